@@ -1,0 +1,1 @@
+"""The part of flowdap that runs beside a job."""

@@ -1,0 +1,98 @@
+"""The seam between engines and the agent: all that an engine needs to have its UDFs debugged.
+
+An engine calls `declare` in the driver, and `gated` wherever the UDF will run. Outside a debug
+session the UDF comes back untouched.
+"""
+
+import itertools
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple, Protocol
+
+from flowdap.callables import Function, dissect
+
+
+class Udf(NamedTuple):
+    """What an engine says of a UDF. It travels to the workers."""
+
+    name: str
+    bare_name: str
+    """The name without the `_2` that tells namesakes apart."""
+    unary: bool = False
+    """The engine always passes exactly one positional argument, which allows a cheaper gate."""
+    private_rows: bool = False
+    """Rows are unpickled for this UDF alone, so no other code of the user's has seen them."""
+    locate: Callable[[], Mapping[str, object]] | None = None
+    """Called on a stopped worker's thread: its partition, task and attempt."""
+
+
+class Debugger(Protocol):
+    def gate(self, function: Function, udf: Udf) -> Function: ...
+    def flush(self) -> None: ...
+
+
+debugger: Debugger | None = None
+"""Set at start-up in each process of a debugged job."""
+
+is_shipping = ContextVar("is_shipping", default=False)
+
+_names: dict[tuple[str, Hashable], str] = {}
+
+
+def declare(
+    function: Function,
+    *,
+    name: str | None = None,
+    identity: Hashable = None,
+    unary: bool = False,
+    private_rows: bool = False,
+    locate: Callable[[], Mapping[str, object]] | None = None,
+) -> Udf:
+    """Names a UDF. One `identity`, by default its place in the source, keeps one name."""
+    anatomy = dissect(function)
+    bare_name = name or anatomy.name
+    if identity is None and anatomy.entry is not None:
+        code = anatomy.entry.__code__
+        identity = code.co_filename, code.co_qualname, code.co_firstlineno
+    key = bare_name, identity
+    if key not in _names:
+        taken = set(_names.values())
+        candidates = itertools.chain([bare_name], (f"{bare_name}_{n}" for n in itertools.count(2)))
+        _names[key] = next(candidate for candidate in candidates if candidate not in taken)
+    return Udf(_names[key], bare_name, unary, private_rows, locate)
+
+
+def gated(function: Function, udf: Udf) -> Function:
+    """What the engine calls in place of `function`, in this process."""
+    return function if debugger is None else debugger.gate(function, udf)
+
+
+class Travelling:
+    """Stands in for a UDF that the engine will pickle, and is unpickled as the gated UDF."""
+
+    def __init__(self, function: Function, udf: Udf) -> None:
+        self.__wrapped__ = function
+        self._udf = udf
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return gated(self.__wrapped__, self._udf)(*args, **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return gated, (self.__wrapped__, self._udf)
+
+
+@contextmanager
+def shipping() -> Iterator[None]:
+    """Code that cloudpickle writes meanwhile is bound for workers, and takes probes on arrival."""
+    token = is_shipping.set(True)
+    try:
+        yield
+    finally:
+        is_shipping.reset(token)
+
+
+def flush() -> None:
+    """Reports this process's row counts now. For a worker that is about to exit."""
+    if debugger is not None:
+        debugger.flush()
