@@ -1,0 +1,96 @@
+"""Gathers a stage's output into batches: small while rows are few or slow, large when they pour."""
+
+import threading
+from collections.abc import Callable, Iterable
+from typing import Protocol
+
+from flowdap.workflow.encoding import Row, snapshot
+
+MAX_BATCH_ROWS = 2048
+MAX_BATCH_BYTES = 64 * 1024
+LINGER_SECONDS = 0.05
+
+# A batch is at most this fraction of what a consumer has had so far. The input may end at any
+# row, and whenever it does the consumers' shares are about even.
+_GROWTH = 1 / 8
+
+
+class Sender(Protocol):
+    """An executor's way to the stages downstream."""
+
+    @property
+    def width(self) -> int:
+        """The most workers that share one copy of the output."""
+
+    def send(self, rows: list[Row]) -> int:
+        """Waits for room, sends one batch, and returns its size in bytes."""
+
+    def close(self) -> None:
+        """Says that no more rows will come."""
+
+
+class Outbox:
+    """Filled by one thread. Another sends what lingers while the first is in the user's code."""
+
+    def __init__(self, sender: Sender, on_error: Callable[[BaseException], object]) -> None:
+        self._sender = sender
+        self._pending: list[Row] = []
+        self._rows_sent = 0
+        self._sending = threading.Lock()
+        self._stopped = threading.Event()
+        self.batch_size = 1
+        self.append = self._pending.append
+        """Adds a row as it is, and never waits: for operators that emit no more than they take."""
+        threading.Thread(
+            target=self._send_lingering, args=(on_error,), name="flowdap outbox", daemon=True
+        ).start()
+
+    def extend(self, rows: Iterable[Row]) -> int:
+        """Adds rows that exist already, as they are. Returns how many."""
+        rows = list(rows)
+        self._pending += rows
+        self.flush()
+        return len(rows)
+
+    def stream(self, rows: Iterable[Row]) -> int:
+        """Adds a copy of each row as it is drawn, for its maker may reuse it. Returns how many."""
+        pending = self._pending
+        count = 0
+        for count, row in enumerate(rows, 1):  # noqa: B007
+            pending.append(snapshot(row))
+            if len(pending) >= self.batch_size:
+                self.flush(keep_remainder=True)
+        return count
+
+    def flush(self, *, keep_remainder: bool = False) -> None:
+        with self._sending:
+            # Rows may be appended meanwhile, so only those counted here are touched.
+            due = len(self._pending)
+            while due >= (self.batch_size if keep_remainder else 1):
+                batch = self._pending[: min(due, self.batch_size)]
+                size_in_bytes = self._sender.send(batch)
+                del self._pending[: len(batch)]
+                due -= len(batch)
+                self._resize(len(batch), size_in_bytes)
+
+    def close(self) -> None:
+        self.stop()
+        self.flush()
+        self._sender.close()
+
+    def stop(self) -> None:
+        """Ends the background thread, and sends nothing."""
+        self._stopped.set()
+
+    def _resize(self, rows: int, size_in_bytes: int) -> None:
+        self._rows_sent += rows
+        fair = int(self._rows_sent / self._sender.width * _GROWTH)
+        fitting = MAX_BATCH_BYTES * rows // max(size_in_bytes, 1)
+        self.batch_size = max(1, min(fair, fitting, MAX_BATCH_ROWS))
+
+    def _send_lingering(self, on_error: Callable[[BaseException], object]) -> None:
+        try:
+            while not self._stopped.wait(LINGER_SECONDS):
+                self.flush()
+        except BaseException as error:
+            on_error(error)

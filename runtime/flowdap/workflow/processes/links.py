@@ -1,0 +1,113 @@
+"""A bounded, one-way stream of batches between two processes, on a socket pair.
+
+The driver keeps both ends open for the whole run. So a process that exits, whether done or dead,
+breaks no link: its peers go on or wait, and the supervisor alone says what happened.
+"""
+
+import select
+import socket
+import struct
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from flowdap.workflow.encoding import Row, decode
+
+WINDOW = 4
+"""How many batches a link's receiver may have left to finish."""
+
+_LENGTH = struct.Struct("!Q")
+_END = b""
+_RECEIPT = b"."
+
+E = TypeVar("E", bound="Endpoint")
+
+
+class PeerLost(Exception):
+    """The link was severed, because the run is over."""
+
+
+class Endpoint:
+    """A socket that carries whole messages."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        connection.setblocking(True)  # whatever `socket.setdefaulttimeout` says
+        self.socket = connection
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.socket,)
+
+    def write(self, message: bytes) -> None:
+        with _peer():
+            self.socket.sendall(_LENGTH.pack(len(message)) + message, socket.MSG_NOSIGNAL)
+
+    def read(self) -> bytearray:
+        (length,) = _LENGTH.unpack(self._read_exactly(_LENGTH.size))
+        return self._read_exactly(length)
+
+    def _read_exactly(self, length: int) -> bytearray:
+        message = bytearray(length)
+        rest = memoryview(message)
+        with _peer():
+            while rest:
+                if not (count := self.socket.recv_into(rest)):
+                    raise PeerLost
+                rest = rest[count:]
+        return message
+
+
+class Outlet(Endpoint):
+    """A link's sending end."""
+
+    unfinished = 0
+
+    def send(self, payload: bytes) -> None:
+        while self.unfinished >= WINDOW:
+            self.await_receipts()
+        self.write(payload)
+        self.unfinished += 1
+
+    def end(self) -> None:
+        self.write(_END)
+
+    def await_receipts(self) -> None:
+        with _peer():
+            if not (receipts := self.socket.recv(WINDOW)):
+                raise PeerLost
+        self.unfinished -= len(receipts)
+
+
+class Inlet(Endpoint):
+    """A link's receiving end."""
+
+    def acknowledge(self) -> None:
+        with _peer():
+            self.socket.sendall(_RECEIPT, socket.MSG_NOSIGNAL)
+
+
+def receive(inlets: Iterable[tuple[int, Inlet]]) -> Iterator[tuple[int, list[Row]]]:
+    """Batches with their ports, as they arrive, until every link has ended."""
+    ports = {inlet: port for port, inlet in inlets}
+    while ports:
+        for inlet in readable(list(ports)):
+            if (payload := inlet.read()) == _END:
+                del ports[inlet]
+            else:
+                yield ports[inlet], decode(payload)
+                inlet.acknowledge()
+
+
+def readable(endpoints: Sequence[E], *, wait: bool = True) -> list[E]:
+    poller = select.poll()
+    for endpoint in endpoints:
+        poller.register(endpoint.socket, select.POLLIN)
+    ready = dict(poller.poll(None if wait else 0))
+    return [endpoint for endpoint in endpoints if endpoint.socket.fileno() in ready]
+
+
+@contextmanager
+def _peer() -> Iterator[None]:
+    try:
+        yield
+    except ConnectionError as error:
+        raise PeerLost from error
