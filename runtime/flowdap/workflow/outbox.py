@@ -41,9 +41,10 @@ class Outbox:
         self.batch_size = 1
         self.append = self._pending.append
         """Adds a row as it is, and never waits: for operators that emit no more than they take."""
-        threading.Thread(
+        self._thread = threading.Thread(
             target=self._send_lingering, args=(on_error,), name="flowdap outbox", daemon=True
-        ).start()
+        )
+        self._thread.start()
 
     def extend(self, rows: Iterable[Row]) -> int:
         """Adds rows that exist already, as they are. Returns how many."""
@@ -79,8 +80,9 @@ class Outbox:
         self._sender.close()
 
     def stop(self) -> None:
-        """Ends the background thread, and sends nothing."""
+        """Ends the background thread, leaving pending rows unsent."""
         self._stopped.set()
+        self._thread.join()
 
     def _resize(self, rows: int, size_in_bytes: int) -> None:
         self._rows_sent += rows

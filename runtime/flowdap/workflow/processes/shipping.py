@@ -1,8 +1,11 @@
 """Carries an operator to a worker that was not forked from the driver."""
 
+import io
 import pickle
 import sys
 from contextlib import suppress
+from types import CodeType
+from typing import Any
 
 import cloudpickle
 
@@ -29,12 +32,11 @@ def unpack(parcel: bytes | bytearray) -> Operator:
 
 def _pack_operator(stage: Stage) -> bytes:
     try:
-        packed: bytes = cloudpickle.dumps(stage.work)
+        return _dumps(stage.work)
     except Exception as error:
         raise WorkflowError(
             f"operator {stage.name!r} cannot be pickled for its workers: {headline(error)}"
         ) from error
-    return packed
 
 
 def _pack_script_classes() -> dict[str, bytes]:
@@ -47,5 +49,28 @@ def _pack_script_classes() -> dict[str, bytes]:
     for name, value in list(vars(sys.modules["__main__"]).items()):
         if isinstance(value, type) and value.__module__ == "__main__":
             with suppress(Exception):
-                classes[name] = cloudpickle.dumps(value)
+                classes[name] = _dumps(value)
     return classes
+
+
+def _dumps(value: object) -> bytes:
+    _FaithfulPickler(buffer := io.BytesIO()).dump(value)
+    return buffer.getvalue()
+
+
+class _FaithfulPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Keeps two names that cloudpickle drops."""
+
+    def reducer_override(self, value: object) -> Any:
+        if isinstance(value, CodeType):  # its file, without which a traceback shows no source
+            rebuild, arguments, *rest = self.dispatch_table[CodeType](value)
+            arguments = tuple(
+                value.co_filename if isinstance(field, str) and field == "<dynamic-code>" else field
+                for field in arguments
+            )
+            return rebuild, arguments, *rest
+        reduced = super().reducer_override(value)
+        match value, reduced:
+            case type() as cls, (_, _, (dict() as attributes, _), *_):
+                attributes["__qualname__"] = cls.__qualname__  # how rows name a nested class
+        return reduced

@@ -18,6 +18,10 @@ from flowdap.workflow.processes.wiring import Ports
 # A process's sentinel stays silent at its death if a child that it forked lives on.
 _ROLL_CALL_SECONDS = 0.5
 
+_GUARD_HINT = (
+    'Workers import the script, so run() and collect() belong under `if __name__ == "__main__":`'
+)
+
 
 class Worker:
     """The driver's handle on one worker process."""
@@ -77,10 +81,7 @@ class Worker:
             return f"died, killed by {names.get(-status, f'signal {-status}')}"
         if self._report:
             return f"died with exit status {status}"
-        return (
-            f"died with exit status {status} as it started. A worker imports the script, so "
-            'run() and collect() belong under `if __name__ == "__main__":`'
-        )
+        return f"died with exit status {status} as it started. {_GUARD_HINT}"
 
 
 class Supervisor:
@@ -91,13 +92,17 @@ class Supervisor:
         self._thread = threading.Thread(target=self._watch, name="flowdap supervisor", daemon=True)
 
     def start(self) -> None:
-        for member in self.workers:
-            member.process.start()
+        try:
+            for member in self.workers:
+                member.process.start()
+        except (ConnectionError, EOFError) as error:
+            raise WorkflowError(f"the fork server died as it started. {_GUARD_HINT}") from error
         self._thread.start()
 
     def wait(self) -> None:
         if self._thread.ident is not None:
-            self._all_exited.wait()
+            self._all_exited.wait()  # before 3.13, Ctrl-C in `join` marks a live thread as ended
+            self._thread.join()
 
     def kill(self) -> None:
         for member in self.workers:
