@@ -14,14 +14,16 @@ class Anatomy(NamedTuple):
     """What calling a UDF comes down to."""
 
     name: str
-    entry: FunctionType | None = None
+    entry: Any = None
     """The function that holds the UDF's own code; None if it is not written in Python."""
-    instance: object = None
-    """The operator's `self`."""
     leading: tuple[object, ...] = ()
     """Arguments that come before the engine's: `self`, then those of partials."""
     keywords: tuple[tuple[str, object], ...] = ()
     decorated: bool = False
+
+    @property
+    def is_bound(self) -> bool:
+        return bool(self.leading or self.keywords)
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -38,14 +40,14 @@ class Anatomy(NamedTuple):
         twin = FunctionType(code, entry.__globals__, None, entry.__defaults__, entry.__closure__)
         twin.__kwdefaults__ = entry.__kwdefaults__
         twin.__qualname__ = entry.__qualname__
-        if self.leading or self.keywords:
+        if self.is_bound:
             return partial(twin, *self.leading, **dict(self.keywords))
         return twin
 
 
 def dissect(function: Function) -> Anatomy:
     target: Any = function
-    name = instance = None
+    name = None
     leading: tuple[object, ...] = ()
     keywords: dict[str, object] = {}
     decorated = False
@@ -54,18 +56,18 @@ def dissect(function: Function) -> Anatomy:
             leading, keywords = target.args + leading, target.keywords | keywords
             target = target.func
         elif isinstance(target, MethodType):
-            instance, leading = target.__self__, (target.__self__, *leading)
+            leading = target.__self__, *leading
             target = target.__func__
         elif (wrapped := _own_attribute(target, "__wrapped__")) is not None:
             target, decorated = wrapped, True
-        elif isinstance(call := type(target).__call__, FunctionType):
+        elif callable(target) and isinstance(call := type(target).__call__, FunctionType):
             name = name or type(target).__name__
             target = MethodType(call, target)
         else:
             break
     entry = target if isinstance(target, FunctionType) else None
     name = name or _name_of(target)
-    return Anatomy(name, entry, instance, leading, tuple(keywords.items()), decorated)
+    return Anatomy(name, entry, leading, tuple(keywords.items()), decorated)
 
 
 def _own_attribute(target: object, name: str) -> object:

@@ -1,20 +1,29 @@
 """Every private corner of CPython that flowdap relies on, and how it differs by version."""
 
 import _thread
+import builtins
 import dis
 import gc
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from itertools import accumulate, chain, repeat, takewhile
-from types import CodeType, FrameType
+from types import (
+    AsyncGeneratorType,
+    CodeType,
+    CoroutineType,
+    FrameType,
+    FunctionType,
+    GeneratorType,
+)
 from typing import Any
 
-HAS_MONITORING = sys.version_info >= (3, 12)
 LOAD_ATTR_HAS_FLAG_BIT = sys.version_info >= (3, 12)
 LOAD_FAST_SKIPS_CHECK = sys.version_info >= (3, 12)
 RETURN_GENERATOR_COUNTS_ITS_PUSH = sys.version_info >= (3, 13)
+FINISHED_LOOP_SKIPS_POP_TOP = sys.version_info[:2] == (3, 13)
+THROW_REPORTS_ITS_LINE = sys.version_info >= (3, 13)
 LOCALS_WRITE_THROUGH = sys.version_info >= (3, 13)
 
 CO_OPTIMIZED = 0x1
@@ -22,6 +31,14 @@ CO_GENERATOR = 0x20
 CO_COROUTINE = 0x80
 CO_ASYNC_GENERATOR = 0x200
 CO_SUSPENDS = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
+
+_FRAME_ATTRIBUTES: dict[type, str] = {
+    GeneratorType: "gi_frame",
+    CoroutineType: "cr_frame",
+    AsyncGeneratorType: "ag_frame",
+}
+
+RUNPY_READERS = ("_get_code_from_file",)
 
 get_frame = sys._getframe
 frames_by_thread = sys._current_frames
@@ -32,6 +49,12 @@ def stack(frame: FrameType | None) -> Iterator[FrameType]:
     while frame is not None:
         yield frame
         frame = frame.f_back
+
+
+def hide_current_frame(error: BaseException) -> None:
+    """Drops the frame that caught `error` from its traceback. A bare `raise` keeps it out."""
+    if error.__traceback__ is not None:
+        error.__traceback__ = error.__traceback__.tb_next
 
 
 def start_hidden_thread(target: Callable[[], object]) -> int:
@@ -71,10 +94,32 @@ def cache_entries(opname: str) -> int:
     return count
 
 
+def current_opname(frame: FrameType) -> str:
+    return dis.opname[frame.f_code.co_code[frame.f_lasti]]
+
+
 def exception_entries(code: CodeType) -> list[Any]:
     """The exception table, as records of `start`, `end`, `target`, `depth` and `lasti`."""
     entries: list[Any] = dis._parse_exception_table(code)  # type: ignore[attr-defined]
     return entries
+
+
+def all_functions() -> list[FunctionType]:
+    """Every function refers to the builtins, and this search leaves the heap's pages clean."""
+    return [each for each in gc.get_referrers(vars(builtins)) if type(each) is FunctionType]
+
+
+def suspended_in(codes: Collection[CodeType]) -> list[Any]:
+    """The generators and coroutines that run one of `codes`."""
+    codes = [code for code in codes if code.co_flags & CO_SUSPENDS]
+    referrers = gc.get_referrers(*codes) if codes else []
+    return [each for each in referrers if type(each) in _FRAME_ATTRIBUTES]
+
+
+def frame_of(suspended: object) -> FrameType | None:
+    """None once the generator or coroutine has finished."""
+    frame: FrameType | None = getattr(suspended, _FRAME_ATTRIBUTES.get(type(suspended), ""), None)
+    return frame
 
 
 def trace_all_threads(function: Callable[..., Any]) -> None:

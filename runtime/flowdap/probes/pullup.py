@@ -1,0 +1,234 @@
+"""Evaluates the part of a condition that depends on the row once, before the UDF is called.
+
+A row for which that part is false runs a copy of the UDF without the probe. That is right only if
+the part would have had the same value on the probe's line, so it must be free of effects, and
+the values that it reads must be unable to change on the way. One of two proofs has to hold:
+
+- Frozen: the parameter is not rebound, and the values are scalars inside tuples.
+- Confined: the engine made the row for this UDF alone, the UDF never lets the row or a container
+  in it out of its hands, and it writes to the row only after the line.
+
+What the instructions cannot show, such as the type of the row, is checked on each call.
+"""
+
+import ast
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import CodeType
+from typing import Any, NamedTuple
+
+from flowdap import cpython
+from flowdap.callables import Function
+from flowdap.probes import expressions, kinds
+from flowdap.probes.bytecode import disassemble
+from flowdap.probes.flow import Flow
+from flowdap.probes.probe import Probe
+from flowdap.probes.usage import Access, Path, Use, uses_of
+
+_PURE_BUILTINS = frozenset(
+    {"abs", "bool", "bytes", "float", "int", "isinstance", "len", "max", "min", "round", "str"}
+)
+# No `**` or `<<`: on a row that never reaches the line, they could take for ever.
+_PURE_SYNTAX = (
+    *(ast.BoolOp, ast.boolop, ast.Compare, ast.cmpop, ast.UnaryOp, ast.unaryop, ast.IfExp),
+    *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.BitAnd),
+    *(ast.Constant, ast.Tuple, ast.List, ast.Set, ast.Subscript, ast.Slice, ast.Load, ast.Call),
+)
+_ABSENT = object()
+
+
+class Plan(NamedTuple):
+    probes: tuple[Probe, ...]
+    """Those that the plain copy goes without."""
+    chooser: Callable[[Function, Function], Callable[..., Function]]
+    """Given the probed UDF and its plain copy: a function that picks one for a call's arguments."""
+
+
+class _Part(NamedTuple):
+    """A conjunct of a condition that reads nothing but one parameter."""
+
+    source: str
+    parameter: str
+    paths: list[Path]
+    names_the_row: bool
+
+
+def plan(
+    code: CodeType,
+    parameters: Sequence[str],
+    probes: Sequence[Probe],
+    *,
+    module_names: Mapping[str, object],
+    private_rows: bool,
+) -> Plan | None:
+    """`code` is the UDF's own, without probes, and `parameters` are those that the engine fills."""
+    if code.co_flags & cpython.CO_SUSPENDS or not parameters:
+        return None
+    planner = _Planner(code, parameters, module_names, private_rows)
+    tests = {probe: test for probe in probes if (test := planner.cannot_fire(probe))}
+    if not tests:
+        return None
+    source = f"""
+def chooser(_probed, _plain):
+    def choose({", ".join(f"{name}=_absent" for name in parameters)}, /, *_more, **_named):
+        try:
+            if {_all(*tests.values())}:
+                return _plain
+        except Exception:
+            pass
+        return _probed
+    return choose
+"""
+    exec(expressions.compile_quietly(ast.parse(source), "exec"), planner.namespace)
+    return Plan(tuple(tests), planner.namespace["chooser"])
+
+
+class _Planner:
+    def __init__(
+        self,
+        code: CodeType,
+        parameters: Sequence[str],
+        module_names: Mapping[str, object],
+        private_rows: bool,
+    ) -> None:
+        self._code = code
+        self._parameters = parameters
+        self._private_rows = private_rows
+        self._instructions = disassemble(code)
+        self._flow = Flow(self._instructions)
+        self._builtins = _PURE_BUILTINS - {*expressions.local_names(code), *module_names}
+        self.namespace: dict[str, Any] = {
+            "_absent": _ABSENT,
+            "_type": type,
+            "_scalars": kinds.SCALARS,
+            "_inert": kinds.INERT,
+            "_flat": kinds.is_flat,
+            "_every": lambda members: all(map(kinds.is_flat, members)),
+            "_writable": kinds.PLAINLY_WRITABLE,
+        }
+
+    def cannot_fire(self, probe: Probe) -> str | None:
+        """Source of a test that is true only for calls in which the probe would stay silent."""
+        if probe.condition is None or self.namespace.keys() & self._parameters:
+            return None
+        earlier = self._flow.before(self._flow.arrivals(probe.line))
+        tests = []
+        for part in self._parts(expressions.parse(probe.condition)):
+            uses = uses_of(part.parameter, self._code, self._instructions)
+            if uses is None:
+                continue
+            kinds_so_far = {use.kind for use in uses if use.instruction in earlier}
+            if "rebind" in kinds_so_far:
+                continue
+            proofs = [self._reads(part, mutable=False)]
+            escapes = any(use.kind == "take" and not use.path for use in uses)
+            if self._private_rows and not escapes and "write" not in kinds_so_far:
+                proofs.insert(0, _all(self._reads(part, mutable=True), self._confined(part, uses)))
+            alone = [self._is_only_argument()] if part.names_the_row else []
+            tests.append(_all(*alone, _any(*proofs), f"not ({part.source})"))
+        return _any(*tests) if tests else None
+
+    def _parts(self, condition: ast.expr) -> Iterator[_Part]:
+        is_and = isinstance(condition, ast.BoolOp) and isinstance(condition.op, ast.And)
+        for conjunct in condition.values if is_and else [condition]:  # type: ignore[attr-defined]
+            names_the_row = self._respell_row(conjunct)
+            read: list[tuple[str, Path]] = []
+            if self._is_pure(conjunct, read) and len({name for name, _ in read}) == 1:
+                paths = [path for _, path in read]
+                yield _Part(ast.unparse(conjunct), read[0][0], paths, names_the_row)
+            elif any(isinstance(node, ast.Call | ast.NamedExpr) for node in ast.walk(conjunct)):
+                return  # it might change what the later parts read
+
+    def _respell_row(self, tree: ast.expr) -> bool:
+        rows = [
+            node
+            for node in ast.walk(tree)
+            if isinstance(node, ast.Name) and node.id == expressions.ROW
+        ]
+        if not rows or expressions.has_own_row(self._code):
+            return False
+        for node in rows:
+            node.id = self._parameters[0]
+        return True
+
+    def _is_pure(self, node: ast.AST, read: list[tuple[str, Path]]) -> bool:
+        """Whether the expression has no effects, if the paths it adds to `read` are scalars."""
+        if (found := _as_path(node)) and found[0] in self._parameters:
+            read.append(found)
+            return True
+        match node:
+            case ast.Name(id=name):
+                return name in self._builtins
+            case ast.Call(func=ast.Attribute(value=owner, attr=method), args=args, keywords=[]):
+                operands = (owner, *args)
+                return method[0] != "_" and all(self._is_pure(each, read) for each in operands)
+        return isinstance(node, _PURE_SYNTAX) and all(
+            self._is_pure(child, read) for child in ast.iter_child_nodes(node)
+        )
+
+    def _is_only_argument(self) -> str:
+        return _all("not _more", "not _named", *(f"{n} is _absent" for n in self._parameters[1:]))
+
+    def _reads(self, part: _Part, *, mutable: bool) -> str:
+        """The condition's paths lead through plain containers to scalars."""
+        guards: list[str] = []
+        for path in part.paths:
+            value = self._walk(part.parameter, path, guards, mutable)
+            guards.append(f"_type({value}) in _scalars")
+        return _all(*guards)
+
+    def _confined(self, part: _Part, uses: list[Use]) -> str:
+        """Nothing that the UDF takes from the row, or gets beside it, can lead back to a row."""
+        others = (name for name in self._parameters if name != part.parameter)
+        guards = ["not _more", "not _named"]
+        guards += (f"({name} is _absent or _inert[_type({name})])" for name in others)
+        for _, kind, path in uses:
+            if kind == "take":
+                value = self._walk(part.parameter, path, guards)
+                guards.append(f"(_type({value}) in _scalars or _flat({value}))")
+            elif kind == "copy":
+                value = self._walk(part.parameter, (*path, Access("get", None)), guards)
+                guards.append(f"_every({value.removesuffix('.get(None)')}.values())")
+            elif kind in ("write", "return"):
+                self._walk(part.parameter, path, guards)
+                if kind == "write" and path[-1].kind == "attribute":
+                    guards.append(f"_writable[_type({self._walk(part.parameter, path[:-1], [])})]")
+        return _all(*guards)
+
+    def _walk(self, value: str, path: Path, guards: list[str], mutable: bool = True) -> str:
+        """Source of the value at `path`. Adds the guards under which getting it is harmless."""
+        for access in path:
+            verdicts = kinds.supporting(access, mutable=mutable)
+            name = (
+                f"_supports_{id(verdicts) if access.kind == 'attribute' else access.kind}_{mutable}"
+            )
+            self.namespace[name] = verdicts
+            guards.append(f"{name}[_type({value})]")
+            value += _SPELLINGS[access.kind].format(access.key)
+        return value
+
+
+_SPELLINGS = {"item": "[{!r}]", "get": ".get({!r})", "attribute": ".{}"}
+
+
+def _as_path(node: ast.AST) -> tuple[str, Path] | None:
+    match node:
+        case ast.Name(id=name):
+            return name, ()
+        case ast.Subscript(value=owner, slice=ast.Constant(value=key)):
+            access = Access("item", key)
+        case ast.Attribute(value=owner, attr=key) if not key.startswith("__"):
+            access = Access("attribute", key)
+        case ast.Call(ast.Attribute(owner, "get"), [ast.Constant(key)], []):
+            access = Access("get", key)
+        case _:
+            return None
+    found = _as_path(owner)
+    return found and (found[0], (*found[1], access))
+
+
+def _all(*tests: str) -> str:
+    return " and ".join(dict.fromkeys(tests))
+
+
+def _any(*tests: str) -> str:
+    return f"({' or '.join(tests)})"

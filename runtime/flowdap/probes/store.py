@@ -1,0 +1,140 @@
+"""Remembers what every probed code object was made from, so that any probe can be undone."""
+
+from collections.abc import Callable, Iterator
+from types import CodeType, FrameType
+from typing import NamedTuple
+
+from flowdap import cpython
+from flowdap.probes.probe import Probe
+from flowdap.probes.splice import Site, splice
+
+Probes = tuple[Probe, ...]
+
+
+class _Version(NamedTuple):
+    code: CodeType
+    probes: Probes = ()
+    sites: tuple[Site, ...] = ()
+    ruled_out: Probes = ()
+    """Left out on the proof that they cannot fire in the calls that run this version."""
+
+
+class _Family:
+    """A code object as the compiler made it, and its copies."""
+
+    def __init__(self, original: CodeType) -> None:
+        self.original = original
+        self.versions = {id(original): _Version(original)}
+        self.wanted: Probes = ()
+        self.current: CodeType | None = None
+        self.reusable: dict[tuple[Probes, Probes], CodeType] = {((), ()): original}
+
+
+class CodeStore:
+    """Code objects are keyed by `id`, as they compare by value; the store keeps them alive."""
+
+    def __init__(self, probes_for: Callable[[CodeType], Probes]) -> None:
+        self._probes_for = probes_for
+        self._families: dict[int, _Family] = {}
+
+    def current(self, code: CodeType) -> CodeType:
+        """The version of `code` that has today's probes.
+
+        Code nested in it is brought up to date in every version, so that a frame which is already
+        running goes on to define probed functions.
+        """
+        family = self._family(code)
+        if family.current is None:
+            family.wanted = self._probes_for(family.original)
+            family.current = self._version(family, family.wanted, ruled_out=())
+            for index, nested in _nested(family.original):
+                current = self.current(nested)
+                for version in family.versions.values():
+                    if version.code.co_consts[index] is not current:
+                        cpython.replace_constant(version.code, index, current)
+        return family.current
+
+    def without(self, code: CodeType, ruled_out: Probes) -> CodeType:
+        """The current version, less some probes."""
+        family = self._family(self.current(code))
+        kept = tuple(probe for probe in family.wanted if probe not in ruled_out)
+        return self._version(family, kept, ruled_out)
+
+    def refresh(self) -> None:
+        """Takes up a change in what `probes_for` answers."""
+        families = set(self._families.values())
+        for family in families:
+            family.current = None
+        for family in families:
+            self.current(family.original)
+
+    def void_proofs(self) -> None:
+        """Versions made by `without` now count as lacking their probes, and are retired."""
+        for family in set(self._families.values()):
+            for key in [key for key in family.reusable if key[1]]:
+                identity = id(family.reusable.pop(key))
+                family.versions[identity] = family.versions[identity]._replace(ruled_out=())
+
+    def knows(self, code: CodeType) -> bool:
+        return id(code) in self._families
+
+    def original(self, code: CodeType) -> CodeType:
+        family = self._families.get(id(code))
+        return code if family is None else family.original
+
+    def pristine(self, code: CodeType) -> CodeType:
+        """`code` with no probe at any depth."""
+        if not self.knows(code):
+            return code
+        original = self.original(code)
+        constants = list(original.co_consts)
+        for index, nested in _nested(original):
+            constants[index] = self.pristine(nested)
+        return original.replace(co_consts=tuple(constants))
+
+    def wanted(self, code: CodeType) -> Probes:
+        return self._family(self.current(code)).wanted
+
+    def lacking(self, code: CodeType) -> list[Probe]:
+        """The probes that belong in `code` and are not in it."""
+        family = self._families.get(id(code))
+        if family is None:
+            return []
+        return [each for each in family.wanted if each not in family.versions[id(code)].probes]
+
+    def outdated(self) -> list[CodeType]:
+        """Versions that would miss a line's probe if a frame were still running them."""
+        return [
+            version.code
+            for family in set(self._families.values())
+            for version in family.versions.values()
+            if any(
+                probe.line and probe not in version.probes + version.ruled_out
+                for probe in family.wanted
+            )
+        ]
+
+    def sites(self, code: CodeType) -> tuple[Site, ...]:
+        family = self._families.get(id(code))
+        return () if family is None else family.versions[id(code)].sites
+
+    def is_in_probe(self, frame: FrameType) -> bool:
+        return any(frame.f_lasti in site.offsets for site in self.sites(frame.f_code))
+
+    def _family(self, code: CodeType) -> _Family:
+        if id(code) not in self._families:
+            self._families[id(code)] = _Family(code)
+        return self._families[id(code)]
+
+    def _version(self, family: _Family, probes: Probes, ruled_out: Probes) -> CodeType:
+        key = probes, ruled_out
+        if key not in family.reusable:
+            code, sites = splice(family.original, probes)
+            family.versions[id(code)] = _Version(code, probes, tuple(sites), ruled_out)
+            family.reusable[key] = code
+            self._families[id(code)] = family
+        return family.reusable[key]
+
+
+def _nested(code: CodeType) -> Iterator[tuple[int, CodeType]]:
+    return (each for each in enumerate(code.co_consts) if isinstance(each[1], CodeType))
