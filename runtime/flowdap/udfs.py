@@ -8,6 +8,7 @@ import itertools
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from types import CodeType, FrameType
 from typing import Any, NamedTuple, Protocol
 
 from flowdap.callables import Function, dissect
@@ -28,7 +29,11 @@ class Udf(NamedTuple):
 
 
 class Debugger(Protocol):
-    def gate(self, function: Function, udf: Udf) -> Function: ...
+    def wrap(self, function: Function, udf: Udf) -> Function: ...
+    def adopt(self, code: CodeType) -> CodeType: ...
+    def pristine(self, code: CodeType) -> CodeType: ...
+    def is_in_udf(self, frame: FrameType) -> bool: ...
+    def notify(self, text: str) -> None: ...
     def flush(self) -> None: ...
 
 
@@ -65,7 +70,7 @@ def declare(
 
 def gated(function: Function, udf: Udf) -> Function:
     """What the engine calls in place of `function`, in this process."""
-    return function if debugger is None else debugger.gate(function, udf)
+    return function if debugger is None else debugger.wrap(function, udf)
 
 
 class Travelling:

@@ -3,6 +3,16 @@
 from flowdap.values.budget import Budget
 from flowdap.values.children import Child, Children, children_of
 from flowdap.values.completion import Completion, complete
+from flowdap.values.static import describe_error
 from flowdap.values.summary import summarize
 
-__all__ = ["Budget", "Child", "Children", "Completion", "children_of", "complete", "summarize"]
+__all__ = [
+    "Budget",
+    "Child",
+    "Children",
+    "Completion",
+    "children_of",
+    "complete",
+    "describe_error",
+    "summarize",
+]

@@ -1,0 +1,1 @@
+"""The debugger inside each process of a job. It knows no engine."""

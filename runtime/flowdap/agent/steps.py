@@ -1,0 +1,46 @@
+"""Where a step ends."""
+
+from collections.abc import Iterable
+from types import FrameType
+
+from flowdap import cpython
+from flowdap.agent.gate import is_gate
+from flowdap.wire.messages import StepKind
+
+_ASYNC = cpython.CO_COROUTINE | cpython.CO_ASYNC_GENERATOR
+
+
+class Step:
+    def __init__(
+        self, serial: int | None, kind: StepKind, stack: Iterable[FrameType], reason: str = "step"
+    ) -> None:
+        """`stack` begins at the frame that steps. If it is empty, any line ends the step."""
+        self.serial = serial
+        self.reason = reason
+        self.awaits_next_call = False
+        self._kind = kind
+        self.frames: list[FrameType] = []
+        """Those of the stack that have not returned, as far as the gate."""
+        for frame in stack:
+            self.frames.append(frame)
+            if is_gate(frame):
+                break
+
+    def ends_at(self, frame: FrameType) -> bool:
+        """Whether the line that `frame` is about to run ends the step."""
+        if self.awaits_next_call:
+            return False
+        if self._kind == StepKind.IN:
+            # An event loop interleaves other calls, which are not this step's.
+            chain = [each for each in self.frames if each.f_code.co_flags & _ASYNC]
+            return not chain or frame in self.frames or chain[-1] in cpython.stack(frame)
+        return frame in self.frames[self._kind == StepKind.OUT :]
+
+    def note_exit(self, frame: FrameType) -> bool:
+        """Whether `frame` was one that the step began in or under."""
+        if frame not in self.frames:
+            return False
+        del self.frames[: self.frames.index(frame) + 1]
+        if self._kind == StepKind.OUT:
+            self._kind = StepKind.OVER
+        return True

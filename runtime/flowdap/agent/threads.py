@@ -1,0 +1,97 @@
+"""What the agent knows of each thread of the job."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Callable, Iterator
+from queue import SimpleQueue
+from types import FrameType
+from typing import TYPE_CHECKING
+
+from flowdap import cpython, origins
+
+if TYPE_CHECKING:
+    from flowdap.agent.gate import Seat
+    from flowdap.agent.steps import Step
+
+Errand = Callable[[], None]
+
+
+class JobThread:
+    """As a context manager: the thread is on the agent's business, so nothing in it may stop."""
+
+    def __init__(self, number: int, ident: int, *, is_ours: bool) -> None:
+        self.number = number
+        self.ident = ident
+        self.is_ours = is_ours
+        self.busy = int(is_ours)
+        self.seats: list[Seat] = []
+        self.step: Step | None = None
+        self.ticket: int | None = None
+        """Of the hit that the coordinator has yet to release."""
+        self.held_at: FrameType | None = None
+        self.has_been_held = False
+        self.is_on_errand = False
+        self.mailbox: SimpleQueue[Errand | None] = SimpleQueue()
+        """Read while the thread is held. None only wakes it."""
+
+    def __enter__(self) -> None:
+        self.busy += 1
+
+    def __exit__(self, *_: object) -> None:
+        self.busy -= 1
+
+    def call_to_attention(self) -> None:
+        """Sends the thread's next UDF call through the gate's slow path."""
+        for seat in self.seats:
+            seat.token = None
+
+
+class Threads:
+    def __init__(self, inherited: FrameType | None = None) -> None:
+        self._local = threading.local()
+        self._numbers = itertools.count(1)
+        self._by_number: dict[int, JobThread] = {}
+        self._by_ident: dict[int, JobThread] = {}
+        # After a fork, these belong to the parent's story, unless the user's code forked itself.
+        self._inherited = {
+            frame for frame in cpython.stack(inherited) if not _is_users_or_ours(frame)
+        }
+
+    def __iter__(self) -> Iterator[JobThread]:
+        return iter(list(self._by_number.values()))
+
+    def get(self, number: int) -> JobThread | None:
+        return self._by_number.get(number)
+
+    def current(self) -> JobThread:
+        thread: JobThread | None = getattr(self._local, "thread", None)
+        if thread is None:
+            *_, first = cpython.stack(cpython.get_frame())
+            is_ours = origins.is_ours(first.f_code.co_filename)
+            thread = JobThread(next(self._numbers), threading.get_ident(), is_ours=is_ours)
+            self._local.thread = self._by_ident[thread.ident] = thread
+            if not is_ours:
+                self._by_number[thread.number] = thread
+        return thread
+
+    def top_frame(self, thread: JobThread) -> FrameType | None:
+        """None once the thread has ended."""
+        if self._by_ident.get(thread.ident) is not thread:  # a later thread has its ident
+            return None
+        return thread.held_at or cpython.frames_by_thread().get(thread.ident)
+
+    def stack(self, top: FrameType | None) -> Iterator[FrameType]:
+        return itertools.takewhile(lambda frame: frame not in self._inherited, cpython.stack(top))
+
+    def running_frames(self) -> dict[int, list[FrameType]]:
+        return {ident: list(self.stack(top)) for ident, top in cpython.frames_by_thread().items()}
+
+    def forget(self, thread: JobThread) -> None:
+        del self._by_number[thread.number]
+
+
+def _is_users_or_ours(frame: FrameType) -> bool:
+    filename = frame.f_code.co_filename
+    return origins.is_users(filename) or origins.is_ours(filename)

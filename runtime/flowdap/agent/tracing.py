@@ -1,0 +1,181 @@
+"""Line events, for the moments that probes cannot serve. They are off while a job runs.
+
+They are needed to step, to pause a row in its middle, and to reach frames that were already
+running when a breakpoint was set.
+"""
+
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Collection
+from types import CodeType, FrameType
+from typing import Any, Literal, Protocol
+
+from flowdap import cpython
+
+Exit = Literal["return", "yield", "raise"]
+
+
+class Listener(Protocol):
+    def on_line(self, frame: FrameType, offset: int) -> None: ...
+    def on_exit(self, frame: FrameType, how: Exit) -> None: ...
+    def is_shown(self, code: CodeType) -> bool: ...
+    def lacks_probe(self, code: CodeType, line: int) -> bool: ...
+    def running_frames(self) -> dict[int, list[FrameType]]: ...
+
+
+class Tracer(Protocol):
+    def follow(self, everything: bool) -> None:
+        """Switches events for all shown code, on all threads, on or off."""
+
+    def watch(self, codes: Collection[CodeType]) -> None:
+        """Replaces the code objects whose lines are reported in any case."""
+
+
+if sys.version_info >= (3, 12):
+    _monitoring = sys.monitoring
+    _events = _monitoring.events
+
+    class MonitoringTracer:
+        _TOOL = 4  # unassigned, which leaves the debugger's slot to a pdb in the job
+        _LINES = _events.LINE | _events.JUMP
+
+        def __init__(self, listener: Listener) -> None:
+            self._listener = listener
+            self._everything = False
+            self._watched: Collection[CodeType] = ()
+            self._restarts = 0
+
+        def follow(self, everything: bool) -> None:
+            if everything != self._everything:
+                self._everything = everything
+                self._restart()
+                exits = _events.PY_RETURN | _events.PY_UNWIND
+                _monitoring.set_events(self._TOOL, self._LINES | exits if everything else 0)
+
+        def watch(self, codes: Collection[CodeType]) -> None:
+            if codes or self._watched:
+                self._restart()
+            for code in codes:
+                _monitoring.set_local_events(self._TOOL, code, self._LINES)
+            kept = set(map(id, codes))
+            for code in self._watched:
+                if id(code) not in kept:
+                    _monitoring.set_local_events(self._TOOL, code, 0)
+            self._watched = codes
+
+        def _restart(self) -> None:
+            if not self._restarts:
+                _monitoring.use_tool_id(self._TOOL, "flowdap")
+                _monitoring.register_callback(self._TOOL, _events.LINE, self._on_line)
+                _monitoring.register_callback(self._TOOL, _events.JUMP, self._on_jump)
+                _monitoring.register_callback(self._TOOL, _events.PY_RETURN, self._on_return)
+                _monitoring.register_callback(self._TOOL, _events.PY_UNWIND, self._on_unwind)
+            self._restarts += 1
+            _monitoring.restart_events()
+
+        def _on_line(self, code: CodeType, line: int) -> object:
+            frame = cpython.get_frame(1)
+            return self._report(frame, line, frame.f_lasti)
+
+        def _on_jump(self, code: CodeType, source: int, target: int) -> object:
+            # LINE stays silent when a loop fits on one line.
+            line = _line_at(code, target) if target <= source else None
+            if line is None or line != _line_at(code, source):
+                return _monitoring.DISABLE
+            return self._report(cpython.get_frame(1), line, target)
+
+        def _report(self, frame: FrameType, line: int, offset: int) -> object:
+            restarts, listener, code = self._restarts, self._listener, frame.f_code
+            if listener.is_shown(code) and (self._everything or listener.lacks_probe(code, line)):
+                listener.on_line(frame, offset)
+                return None
+            # If events were restarted meanwhile, the verdict is out of date.
+            return _monitoring.DISABLE if restarts == self._restarts else None
+
+        def _on_return(self, code: CodeType, offset: int, value: object) -> None:
+            self._listener.on_exit(cpython.get_frame(1), "return")
+
+        def _on_unwind(self, code: CodeType, offset: int, error: BaseException) -> None:
+            self._listener.on_exit(cpython.get_frame(1), "raise")
+
+    def _line_at(code: CodeType, offset: int) -> int | None:
+        return next(line for start, end, line in code.co_lines() if start <= offset < end)
+
+
+class SettraceTracer:
+    """For 3.11, where tracing slows a whole thread. So each leaves it as soon as it can."""
+
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+        self._everything = False
+        self._watched: dict[int, CodeType] = {}
+        self._outermost: dict[int, FrameType] = {}
+        """By thread: the watched frame that will be the last to return."""
+        self._suspended: list[weakref.ref[Any]] = []
+
+    def follow(self, everything: bool) -> None:
+        self._everything = everything
+        if everything:
+            self._switch_on()
+
+    def watch(self, codes: Collection[CodeType]) -> None:
+        self._watched = {id(code): code for code in codes}
+        self._suspended = list(map(weakref.ref, cpython.suspended_in(codes)))
+        self._outermost = {
+            ident: frame
+            for ident, frames in (self._listener.running_frames() if codes else {}).items()
+            for frame in frames
+            if id(frame.f_code) in self._watched
+        }
+        if self._outermost or self._suspended:
+            self._switch_on()
+
+    def _switch_on(self) -> None:
+        cpython.trace_all_threads(self._on_call)
+        for frames in self._listener.running_frames().values():
+            for frame in frames:
+                if self._is_wanted(frame):
+                    frame.f_trace = self._on_event
+
+    def _is_wanted(self, frame: FrameType) -> bool:
+        return self._everything or id(frame.f_code) in self._watched
+
+    def _is_needed_here(self) -> bool:
+        if self._everything or threading.get_ident() in self._outermost:
+            return True
+        return any(cpython.frame_of(generator()) for generator in self._suspended)
+
+    def _leave_if_idle(self) -> None:
+        if not self._is_needed_here():
+            sys.settrace(None)
+            if self._is_needed_here():  # another thread has asked in between
+                sys.settrace(self._on_call)
+
+    def _on_call(self, frame: FrameType, event: str, arg: object) -> Callable[..., Any] | None:
+        self._leave_if_idle()
+        return self._on_event if self._is_wanted(frame) else None
+
+    def _on_event(self, frame: FrameType, event: str, arg: object) -> None:
+        if event == "line":
+            if self._listener.is_shown(frame.f_code):
+                self._listener.on_line(frame, frame.f_lasti)
+        elif event == "return":
+            self._listener.on_exit(frame, _EXITS.get(cpython.current_opname(frame), "raise"))
+            if self._outermost.get(threading.get_ident()) is frame:
+                self._outermost.pop(threading.get_ident(), None)
+        self._leave_if_idle()
+        if frame.f_code.co_cellvars or frame.f_code.co_freevars:
+            # The interpreter is about to write the last snapshot of the variables back, which
+            # would undo what other frames did to shared cells since. So take a fresh one.
+            frame.f_locals  # noqa: B018
+
+
+_EXITS: dict[str, Exit] = {"RETURN_VALUE": "return", "YIELD_VALUE": "yield"}
+
+
+def create(listener: Listener) -> Tracer:
+    if sys.version_info >= (3, 12):
+        return MonitoringTracer(listener)
+    else:  # noqa: RET505 (lets the type checker skip one branch)
+        return SettraceTracer(listener)

@@ -1,0 +1,38 @@
+"""cloudpickle, and the copies of it inside engines. It pickles code, which may have probes."""
+
+import marshal
+from collections.abc import Callable
+from functools import lru_cache
+from types import CodeType
+from typing import Any
+
+from flowdap import hooks, udfs
+
+
+def hook(module: Any) -> None:
+    debugger = udfs.debugger
+    assert debugger is not None
+    reducers = module.Pickler._dispatch_table
+    reduce_as_usual = reducers[CodeType]
+
+    def reduce_code(code: CodeType) -> Any:
+        code = debugger.pristine(code)
+        # marshal keeps the file's name, which cloudpickle does not.
+        return (land, (marshal.dumps(code),)) if udfs.is_shipping.get() else reduce_as_usual(code)
+
+    def globals_used_by(extract: Callable[[CodeType], object], code: CodeType) -> object:
+        return extract(debugger.pristine(code))
+
+    reducers[CodeType] = reduce_code
+    hooks.around(module, "_extract_code_globals", globals_used_by)
+
+
+def land(marshalled: bytes) -> CodeType:
+    code = _unmarshal(marshalled)
+    return code if udfs.debugger is None else udfs.debugger.adopt(code)
+
+
+@lru_cache(maxsize=4096)  # engines unpickle a function anew for each task
+def _unmarshal(marshalled: bytes) -> CodeType:
+    code: CodeType = marshal.loads(marshalled)
+    return code

@@ -1,0 +1,67 @@
+"""The standard library's pools: `multiprocessing.Pool` and the two executors."""
+
+from collections.abc import Callable
+from functools import partial
+from types import FrameType
+from typing import Any
+
+from flowdap import cpython, hooks, origins, udfs
+from flowdap.callables import Function, dissect
+
+_UNARY_METHODS = ("map", "map_async", "imap", "imap_unordered")
+_OTHER_METHODS = ("apply", "apply_async", "starmap", "starmap_async")
+
+
+def hook_pool(module: Any) -> None:
+    def has_processes(pool: object) -> bool:
+        return not isinstance(pool, module.ThreadPool)
+
+    for method in (*_UNARY_METHODS, *_OTHER_METHODS):
+        submit = partial(_submit, "func", method in _UNARY_METHODS, has_processes)
+        hooks.around(module.Pool, method, submit)
+
+
+def hook_process_executor(module: Any) -> None:
+    _hook_executor(module.ProcessPoolExecutor, lambda _: True)
+
+
+def hook_thread_executor(module: Any) -> None:
+    _hook_executor(module.ThreadPoolExecutor, lambda _: False)
+
+
+def _hook_executor(executor: type, has_processes: Callable[[object], bool]) -> None:
+    hooks.around(executor, "submit", partial(_submit, None, False, has_processes))
+    hooks.around(executor, "map", partial(_submit, "fn", False, has_processes))
+
+
+def _submit(
+    keyword: str | None,
+    unary: bool,
+    has_processes: Callable[[object], bool],
+    method: Callable[..., Any],
+    pool: object,
+    /,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    """`keyword` is the name by which `method` also takes the task's function."""
+    if _is_users_call(cpython.get_frame(2)):
+        if args:
+            args = _wrap(args[0], unary, has_processes(pool)), *args[1:]
+        elif keyword and keyword in kwargs:
+            kwargs[keyword] = _wrap(kwargs[keyword], unary, has_processes(pool))
+    return method(pool, *args, **kwargs)
+
+
+def _is_users_call(caller: FrameType) -> bool:
+    assert udfs.debugger is not None
+    return origins.is_users(caller.f_code.co_filename) and not udfs.debugger.is_in_udf(caller)
+
+
+def _wrap(function: Function, unary: bool, in_processes: bool) -> Function:
+    anatomy = dissect(function)
+    if anatomy.entry is None or not origins.is_users(anatomy.entry.__code__.co_filename):
+        return function
+    # A partial's arguments are pickled together with the rows, and may be among them.
+    udf = udfs.declare(function, unary=unary, private_rows=in_processes and not anatomy.is_bound)
+    return udfs.Travelling(function, udf) if in_processes else udfs.gated(function, udf)

@@ -1,0 +1,51 @@
+"""PySpark."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from flowdap import hooks, origins, udfs
+from flowdap.callables import Function
+
+
+def hook_udf(module: Any) -> None:
+    # `spark-submit` brings its own copies, outside `site-packages`.
+    for package in filter(sys.modules.__contains__, ("pyspark", "py4j")):
+        origins.add_library(os.path.dirname(sys.modules[package].__file__ or ""))
+    kinds = module.PythonEvalType
+    row_by_row = kinds.SQL_BATCHED_UDF, kinds.SQL_ARROW_BATCHED_UDF
+
+    def create(
+        original: Callable[..., object], self: Any, func: Function, *args: Any, **kwargs: Any
+    ) -> object:
+        if self.evalType not in row_by_row or not _runs_on_this_machine():
+            return original(self, func, *args, **kwargs)
+        udf = udfs.declare(func, name=_given_name(self._name, func), locate=_locate)
+        with udfs.shipping():
+            return original(self, udfs.Travelling(func, udf), *args, **kwargs)
+
+    hooks.around(module.UserDefinedFunction, "_create_judf", create)
+
+
+def _runs_on_this_machine() -> bool:
+    session = sys.modules["pyspark.sql"].SparkSession._getActiveSessionOrCreate()
+    master: str = session.sparkContext.master
+    if not master.startswith("local") and udfs.debugger:
+        udfs.debugger.notify(f"UDFs run undebugged on {master}: only local Spark is supported.")
+    return master.startswith("local")
+
+
+def _given_name(name: str, function: Function) -> str | None:
+    return None if name == getattr(function, "__name__", type(function).__name__) else name
+
+
+def _locate() -> Mapping[str, object]:
+    task = sys.modules["pyspark"].TaskContext.get()
+    if task is None:
+        return {}
+    return {
+        "partition": task.partitionId(),
+        "task": task.taskAttemptId(),
+        "attempt": task.attemptNumber(),
+    }

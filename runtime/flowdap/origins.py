@@ -1,0 +1,54 @@
+"""Whose code a file is: the user's, a library's, or flowdap's own."""
+
+import os
+import sys
+from functools import lru_cache
+
+from flowdap.probes import GENERATED_FILENAME
+
+_OURS = os.path.join(os.path.dirname(os.path.realpath(__file__)), "")
+_PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages"})
+_library_folders = [os.path.dirname(os.path.realpath(os.__file__))]
+_STARTED_IN = os.path.abspath("")
+
+
+@lru_cache(maxsize=1 << 16)
+def real_path(filename: str) -> str:
+    """One spelling for each file. `filename` is a code object's, so it may be no path at all."""
+    if filename.startswith("<"):
+        return filename
+    return os.path.realpath(os.path.join(_STARTED_IN, filename))
+
+
+@lru_cache(maxsize=1 << 16)
+def is_ours(filename: str) -> bool:
+    return filename == GENERATED_FILENAME or real_path(filename).startswith(_OURS)
+
+
+@lru_cache(maxsize=1 << 16)
+def is_users(filename: str) -> bool:
+    path = real_path(filename)
+    return not (
+        filename.startswith("<")
+        or is_ours(filename)
+        or _PACKAGE_FOLDERS.intersection(path.split(os.sep))
+        or any(path.startswith(os.path.join(folder, "")) for folder in _library_folders)
+        or _is_installed_script(path)
+    )
+
+
+def is_shown(filename: str, just_my_code: bool) -> bool:
+    """Whether the debugger may stop in the file."""
+    if just_my_code:
+        return is_users(filename)
+    return not (filename.startswith("<") or is_ours(filename))
+
+
+def add_library(folder: str) -> None:
+    """For an engine that is installed outside `site-packages`."""
+    _library_folders.append(os.path.realpath(folder))
+    is_users.cache_clear()
+
+
+def _is_installed_script(path: str) -> bool:
+    return os.path.dirname(path) == real_path(os.path.join(sys.prefix, "bin"))

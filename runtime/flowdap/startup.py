@@ -1,0 +1,95 @@
+"""Puts the agent in a process, before any of the user's code runs."""
+
+import atexit
+import io
+import os
+import sys
+from collections.abc import Callable
+from functools import partial
+from importlib.machinery import PathFinder, SourceFileLoader
+from types import CodeType, FrameType, ModuleType
+from typing import Any
+
+from flowdap import cpython, engines, hooks, origins, udfs
+from flowdap.agent.agent import Agent
+from flowdap.wire.handshake import LINE_BUFFERING_VARIABLE
+
+# Modules that compile the user's files without the import system, and where they do it.
+_SCRIPT_READERS = {
+    "runpy": cpython.RUNPY_READERS,
+    "_pytest.assertion.rewrite": ("_rewrite_test", "_read_pyc"),
+}
+
+
+def install(run_folder: str, already_imported: set[str]) -> None:
+    agent = udfs.debugger = Agent(run_folder)
+    loading = _Loading(agent, borrowed=set(sys.modules) - already_imported)
+    hooks.around(SourceFileLoader, "get_code", loading.import_code)
+    for module, functions in _SCRIPT_READERS.items():
+        hooks.when_imported(module, partial(loading.follow_readers, functions))
+    engines.install()
+
+    if not os.environ.get("PYTHONBREAKPOINT"):
+        sys.breakpointhook = agent.reactions.on_breakpoint_call
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(
+            before=agent.before_fork,
+            after_in_parent=agent.after_fork_in_parent,
+            after_in_child=agent.after_fork_in_child,
+        )
+    if os.environ.get(LINE_BUFFERING_VARIABLE) and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
+    atexit.register(agent.flush)
+    if sys.argv[:1] != ["-m"]:
+        loading.catch_script(lambda frame: frame.f_globals.get("__name__") == "__main__")
+
+
+class _Loading:
+    """Shows the agent each module just before it runs."""
+
+    def __init__(self, agent: Agent, borrowed: set[str]) -> None:
+        self._agent = agent
+        self._borrowed = {name for name in borrowed if not name.startswith("flowdap")}
+
+    def import_code(self, get_code: Callable[..., CodeType], *args: Any) -> CodeType:
+        code = get_code(*args)
+        self._give_way(code)
+        return self._agent.adopt(code)
+
+    def follow_readers(self, functions: tuple[str, ...], module: ModuleType) -> None:
+        """Each of the functions reads a file's code, which the module then runs."""
+
+        def is_run_by_module(frame: FrameType) -> bool:
+            return frame.f_back is not None and frame.f_back.f_globals is vars(module)
+
+        def read(original: Callable[..., object], *args: Any, **kwargs: Any) -> object:
+            if result := original(*args, **kwargs):
+                self.catch_script(is_run_by_module)
+            return result
+
+        for name in functions:
+            if hasattr(module, name):
+                hooks.around(module, name, read)
+
+    def catch_script(self, is_expected: Callable[[FrameType], bool]) -> None:
+        """For code that no import hook sees: waits for its frame to begin."""
+
+        def profile(frame: FrameType, event: str, arg: object) -> None:
+            if event == "call" and frame.f_code.co_name == "<module>" and is_expected(frame):
+                sys.setprofile(None)
+                self._give_way(frame.f_code)
+                self._agent.adopt_running(frame)
+
+        if sys.getprofile() is None:  # a profiler of the job's own comes first
+            sys.setprofile(profile)
+
+    def _give_way(self, loading: CodeType) -> None:
+        """A `queue.py` beside the script must win over the one that flowdap imported first."""
+        if not self._borrowed or not origins.is_users(loading.co_filename):
+            return
+        borrowed, self._borrowed = self._borrowed, set()
+        for name in borrowed:
+            spec = PathFinder.find_spec(name.partition(".")[0], sys.path[:1])
+            ours = getattr(sys.modules.get(name), "__spec__", None)
+            if spec and spec.loader and ours and ours.has_location and spec.origin != ours.origin:
+                del sys.modules[name]

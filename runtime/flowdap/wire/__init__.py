@@ -1,0 +1,1 @@
+"""The control channel between a job's processes and their coordinator."""
