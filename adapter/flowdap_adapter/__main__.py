@@ -1,0 +1,3 @@
+from flowdap_adapter.cli import main
+
+main(prog_name="flowdap")

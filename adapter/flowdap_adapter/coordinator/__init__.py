@@ -1,0 +1,1 @@
+"""One per job: its breakpoints, its stop queue and its pause."""

@@ -1,0 +1,87 @@
+"""Where in a source file a breakpoint can go."""
+
+import ast
+import warnings
+from collections.abc import Iterator
+from types import CodeType
+
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
+_NUMBA_COMPILERS = frozenset({"jit", "njit", "vectorize", "guvectorize", "cfunc", "stencil"})
+
+
+class Unbindable(Exception):
+    """Says why, for the user."""
+
+
+class Source:
+    def __init__(self, content: bytes) -> None:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                self._tree = ast.parse(content)
+                code = compile(self._tree, "<source>", "exec", dont_inherit=True)
+        except SyntaxError as error:
+            place = f" on line {error.lineno}" if error.lineno else ""
+            raise Unbindable(f"The file has a syntax error{place}: {error.msg}") from None
+        except (ValueError, RecursionError, MemoryError) as error:
+            raise Unbindable(f"The file is not Python that compiles: {error}") from None
+        self._lines = sorted(set(_lines_of(code)))
+
+    def bind(self, line: int) -> int:
+        """The line itself if it has code, else the start of its statement, else the next one."""
+        around = [
+            node
+            for node in ast.walk(self._tree)
+            if isinstance(node, ast.stmt) and node.lineno <= line <= _last_line(node)
+        ]
+        functions = [node for node in around if isinstance(node, _Function)]
+        if any(line > each.lineno and self._is_compiled(each) for each in functions):
+            raise Unbindable("numba compiles this function, so it has no Python lines to stop on.")
+        first = line
+        if around and line not in self._lines and not hasattr(around[-1], "body"):
+            first = around[-1].lineno
+        last = _last_line(functions[-1]) if functions else max(self._lines, default=0)
+        found = next((each for each in self._lines if first <= each <= last), None)
+        if found is None or line < 1:
+            place = f"in {functions[-1].name}" if functions else "in this file"
+            raise Unbindable(f"There is no code on line {line}, or after it {place}.")
+        return found
+
+    def names(self) -> set[str]:
+        """What functions and UDFs in the file may be called."""
+        names = set()
+        for node in ast.walk(self._tree):
+            match node:
+                case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
+                    names.add(name)
+                case ast.ClassDef(name, body=body):
+                    methods = {each.name for each in body if isinstance(each, _Function)}
+                    names |= {f"{name}.{method}" for method in methods}
+                    names |= {name} if "__call__" in methods else set()
+                case ast.keyword("name", ast.Constant(str(name))):
+                    names.add(name)
+                case ast.Lambda():
+                    names.add(f"lambda_{node.lineno}")
+        return names
+
+    def _is_compiled(self, function: _Function) -> bool:
+        imports_numba = any(
+            isinstance(node, ast.Import | ast.ImportFrom) and "numba" in ast.unparse(node)
+            for node in ast.walk(self._tree)
+        )
+        decorators = (
+            each.func if isinstance(each, ast.Call) else each for each in function.decorator_list
+        )
+        return imports_numba and any(
+            ast.unparse(each).rpartition(".")[2] in _NUMBA_COMPILERS for each in decorators
+        )
+
+
+def _last_line(node: ast.stmt) -> int:
+    return node.end_lineno or node.lineno
+
+
+def _lines_of(code: CodeType) -> Iterator[int]:
+    yield from (line for _, _, line in code.co_lines() if line)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _lines_of(constant)

@@ -1,0 +1,101 @@
+"""The coordinator's end of the control channel: a loopback port that only this run can use."""
+
+import asyncio
+import secrets
+import tempfile
+from collections.abc import Callable
+from typing import Protocol, cast
+
+from flowdap.wire import framing, handshake
+
+_LOOPBACK = "127.0.0.1"
+_REPLY_BYTES = handshake.NONCE_BYTES + handshake.PROOF_BYTES
+
+
+class Receiver(Protocol):
+    def received(self, message: object) -> None: ...
+    def closed(self) -> None: ...
+
+
+class Peer(asyncio.Protocol):
+    """One connection. The first message after the handshake decides who receives the rest."""
+
+    def __init__(self, channel: "Channel") -> None:
+        self._channel = channel
+        self._nonce = handshake.new_nonce()
+        self._unproven: bytes | None = b""
+        self._decoder = framing.Decoder()
+        self._receiver: Receiver | None = None
+
+    def send(self, message: object) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(framing.encode(message))
+
+    def close(self) -> None:
+        self._transport.abort()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        self._channel.peers.add(self)
+        self._deadline = asyncio.get_running_loop().call_later(
+            handshake.TIMEOUT_SECONDS, self.close
+        )
+        self._transport.write(self._nonce)
+
+    def data_received(self, data: bytes) -> None:
+        try:
+            self._decoder.feed(self._after_handshake(data))
+            for message in self._decoder:
+                if self._receiver:
+                    self._receiver.received(message)
+                else:
+                    self._receiver = self._channel.greet(self, message)
+        except framing.WireError:
+            self.close()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._deadline.cancel()
+        self._channel.peers.discard(self)
+        if self._receiver:
+            self._receiver.closed()
+
+    def _after_handshake(self, data: bytes) -> bytes:
+        if self._unproven is None:
+            return data
+        self._unproven += data
+        if len(self._unproven) < _REPLY_BYTES:
+            return b""
+        reply, rest = self._unproven[:_REPLY_BYTES], self._unproven[_REPLY_BYTES:]
+        secret, nonces = self._channel.secret, self._nonce + reply[: handshake.NONCE_BYTES]
+        handshake.verify(secret, "caller", nonces, reply[handshake.NONCE_BYTES :])
+        self._transport.write(handshake.prove(secret, "coordinator", nonces))
+        self._unproven = None
+        self._deadline.cancel()
+        return rest
+
+
+class Channel:
+    def __init__(self, greet: Callable[[Peer, object], Receiver]) -> None:
+        self.greet = greet
+        self.secret = secrets.token_hex(32)
+        self.peers: set[Peer] = set()
+        self._folder = tempfile.TemporaryDirectory(prefix="flowdap-")
+        self._server: asyncio.Server | None = None
+
+    @property
+    def folder(self) -> str:
+        """Readable by this user alone. It holds the address and the secret."""
+        return self._folder.name
+
+    async def open(self) -> None:
+        loop = asyncio.get_running_loop()
+        self._server = await loop.create_server(lambda: Peer(self), _LOOPBACK, 0, backlog=4096)
+        port = self._server.sockets[0].getsockname()[1]
+        handshake.Invitation(_LOOPBACK, port, self.secret).save(self.folder)
+
+    def close(self) -> None:
+        if self._server:
+            self._server.close()
+        for peer in list(self.peers):
+            peer.close()
+        self._folder.cleanup()

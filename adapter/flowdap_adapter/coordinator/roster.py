@@ -1,0 +1,104 @@
+"""The processes and threads of a job, and how many rows each has done."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from flowdap.wire.messages import ThreadState
+from flowdap_adapter.coordinator.stops import ThreadKey
+
+_thread_ids = itertools.count(1)  # not reused when a job is restarted
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    is_driver: bool
+
+
+@dataclass
+class Thread:
+    key: ThreadKey
+    process: Process
+    state: ThreadState
+    id: int = field(default_factory=lambda: next(_thread_ids))
+    worker: int | None = None
+    last_progress: int = 0
+
+    @property
+    def is_driver(self) -> bool:
+        return self.process.is_driver and self.state.is_main
+
+    @property
+    def name(self) -> str:
+        if self.is_driver:
+            return "driver"
+        if self.worker is not None:
+            return f"{self.state.udf} (worker {self.worker})"
+        place = "driver" if self.process.is_driver else f"process {self.process.pid}"
+        return f"{self.state.name} ({place})"
+
+
+class Roster:
+    def __init__(self) -> None:
+        self.processes: dict[int, Process] = {}
+        self._threads: dict[ThreadKey, Thread] = {}
+        self._rows_of_ended: Counter[str] = Counter()
+        self._workers = itertools.count(1)
+        self._clock = itertools.count(1)
+
+    def __iter__(self) -> Iterator[Thread]:
+        return iter(self._threads.values())
+
+    def __getitem__(self, key: ThreadKey) -> Thread:
+        return self._threads[key]
+
+    def by_id(self, identifier: int) -> Thread | None:
+        return next((thread for thread in self if thread.id == identifier), None)
+
+    def join(self, agent: int, pid: int) -> Process:
+        """Whichever process first runs the user's code is the driver, until it ends."""
+        has_driver = any(process.is_driver for process in self.processes.values())
+        process = self.processes[agent] = Process(pid, is_driver=not has_driver)
+        return process
+
+    def leave(self, agent: int) -> list[Thread]:
+        del self.processes[agent]
+        return [self.remove(key) for key in list(self._threads) if key.agent == agent]
+
+    def update(self, agent: int, state: ThreadState) -> tuple[Thread, bool]:
+        """Also says whether the thread is new."""
+        key = ThreadKey(agent, state.thread)
+        is_new = key not in self._threads
+        if is_new:
+            self._threads[key] = Thread(key, self.processes[agent], state)
+        thread = self._threads[key]
+        if is_new or state.rows != thread.state.rows:
+            thread.last_progress = next(self._clock)
+        thread.state = state
+        if state.udf is not None and thread.worker is None and not thread.is_driver:
+            thread.worker = next(self._workers)
+        return thread, is_new
+
+    def remove(self, key: ThreadKey) -> Thread:
+        thread = self._threads.pop(key)
+        self._rows_of_ended.update(dict(thread.state.rows))
+        return thread
+
+    def rows_by_udf(self) -> dict[str, int]:
+        rows = self._rows_of_ended.copy()
+        for thread in self:
+            rows.update(dict(thread.state.rows))
+        return dict(rows)
+
+    def pick_for_pause(self, asked_for: int | None) -> ThreadKey | None:
+        """The worker that was asked for, else the one stuck longest in a row, else the driver."""
+
+        def interest(thread: Thread) -> tuple[int, ...]:
+            is_worker, is_asked = thread.worker is not None, thread.id == asked_for
+            in_row = thread.state.in_row
+            return is_asked and is_worker, in_row, is_worker, is_asked, -thread.last_progress
+
+        candidates = [thread for thread in self if thread.state.in_user_code]
+        return max(candidates, key=interest).key if candidates else None

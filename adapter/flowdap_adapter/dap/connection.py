@@ -1,0 +1,74 @@
+"""DAP messages over a pair of streams, for either end of a session."""
+
+import asyncio
+import itertools
+import json
+from typing import Any
+
+MAX_MESSAGE_BYTES = 16 * 1024 * 1024
+
+Json = dict[str, Any]
+
+
+class Malformed(Exception):
+    """One message could not be read. The next one may be fine."""
+
+
+class Connection:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader = reader
+        self._writer = writer
+        self._sequence = itertools.count(1)
+
+    def send(self, message: Json) -> int:
+        """Returns the `seq` that the message was given."""
+        seq = next(self._sequence)
+        body = json.dumps({"seq": seq, **message}).encode()
+        if not self._writer.is_closing():
+            self._writer.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        return seq
+
+    async def drain(self) -> None:
+        """Waits while the peer is behind with its reading."""
+        try:
+            await self._writer.drain()
+        except ConnectionError:
+            self._writer.close()
+
+    async def receive(self) -> Json | None:
+        """None when the peer has gone."""
+        try:
+            body = await self._read_body(await self._read_length())
+        except (asyncio.IncompleteReadError, ConnectionError):
+            return None
+        try:
+            message = json.loads(body)
+        except (ValueError, RecursionError) as error:
+            raise Malformed(f"its body is not JSON ({error})") from None
+        if not isinstance(message, dict):
+            raise Malformed("its body is not a JSON object")
+        return message
+
+    async def close(self) -> None:
+        """Sends what is still buffered first."""
+        self._writer.transport.set_write_buffer_limits(0)
+        await self.drain()
+        self._writer.close()
+
+    async def _read_length(self) -> int:
+        try:
+            header = await self._reader.readuntil(b"\r\n\r\n")
+        except asyncio.LimitOverrunError as error:
+            await self._reader.readexactly(error.consumed)
+            raise Malformed("its header never ends") from None
+        # The last one, as what is left of an unreadable message may come first.
+        _, found, rest = header.lower().rpartition(b"content-length:")
+        digits = rest.partition(b"\r\n")[0].strip()
+        if not (found and digits.isdigit() and len(digits) < 20):
+            raise Malformed("its header has no valid Content-Length")
+        return int(digits)
+
+    async def _read_body(self, length: int) -> bytes:
+        if length > MAX_MESSAGE_BYTES:
+            raise Malformed(f"at {length:,} bytes it is over the limit of {MAX_MESSAGE_BYTES:,}")
+        return await self._reader.readexactly(length)

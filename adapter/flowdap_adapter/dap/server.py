@@ -1,0 +1,126 @@
+"""Serves one client: reads its requests, runs their handlers, and answers each exactly once."""
+
+import asyncio
+import hmac
+import traceback
+from typing import TypeVar
+
+import msgspec
+
+from flowdap_adapter.dap import arguments
+from flowdap_adapter.dap.client import Client
+from flowdap_adapter.dap.connection import Connection, Json, Malformed
+from flowdap_adapter.dap.handlers import HANDLERS
+from flowdap_adapter.dap.session import Session
+from flowdap_adapter.errors import Problem, Refusal
+
+_T = TypeVar("_T")
+
+# To cancel one of the others would leave it half done.
+_CANCELLABLE = frozenset({"evaluate", "setVariable", "variables", "completions", "stackTrace"})
+
+
+async def serve(
+    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, token: str | None = None
+) -> None:
+    """Returns when the client has left and its job has ended."""
+    await _Server(Connection(reader, writer), token).run()
+
+
+class _Server:
+    def __init__(self, connection: Connection, token: str | None) -> None:
+        self._connection = connection
+        self._awaited_token = token
+        self._session = Session(Client(connection))
+        self._requests: dict[asyncio.Task[None], Json] = {}
+
+    async def run(self) -> None:
+        try:
+            await self._read_requests()
+        finally:
+            await self._session.close()
+            await asyncio.gather(*self._requests, return_exceptions=True)
+            await asyncio.sleep(0)  # events are sent on the loop's next turn
+            await self._connection.close()
+
+    async def _read_requests(self) -> None:
+        while True:
+            try:
+                message = await self._connection.receive()
+                if message is None:
+                    return
+                self._take(message)
+            except Malformed as problem:
+                if self._awaited_token is not None:  # not a DAP client, such as a web page
+                    return
+                self._session.client.say(f"Ignored a message from the client: {problem}.")
+            else:
+                await asyncio.sleep(0)  # lets the request begin before the next is read
+                if message.get("command") == "disconnect":
+                    return
+
+    def _take(self, message: Json) -> None:
+        match message:
+            case {"type": "response"}:
+                self._session.client.responded(message)
+            case {"type": "request", "seq": int()}:
+                task = asyncio.create_task(self._answer(message))
+                self._requests[task] = message
+                task.add_done_callback(self._requests.pop)
+            case _:
+                raise Malformed("it is not a request with a 'seq'")
+
+    async def _answer(self, request: Json) -> None:
+        command = str(request.get("command", ""))
+        response = {"type": "response", "request_seq": request["seq"], "command": command}
+        try:
+            body = await self._handle(command, request.get("arguments") or {})
+            response |= {"success": True} | ({} if body is None else {"body": body})
+        except Refusal as refusal:
+            response |= _failure(refusal)
+        except asyncio.CancelledError:
+            response |= _failure(Problem.CANCELLED())
+        except Exception as error:
+            traceback.print_exc()
+            response |= _failure(Problem.INTERNAL(command=command, detail=repr(error)))
+        self._connection.send(response)
+
+    async def _handle(self, command: str, given: object) -> Json | None:
+        self._authorize(command, given)
+        if command == "cancel":
+            self._cancel(_convert(command, given, arguments.Cancel))
+            return None
+        if command not in HANDLERS:
+            raise Problem.UNKNOWN_REQUEST(command=command)
+        handler = HANDLERS[command]
+        return await handler.run(self._session, _convert(command, given, handler.arguments))
+
+    def _authorize(self, command: str, given: object) -> None:
+        if self._awaited_token is None or command == "initialize":
+            return
+        token = given.get("token") if command == "launch" and isinstance(given, dict) else None
+        offered = token.encode(errors="replace") if isinstance(token, str) else b""
+        if not hmac.compare_digest(offered, self._awaited_token.encode(errors="replace")):
+            raise Problem.NEEDS_TOKEN()
+        self._awaited_token = None
+
+    def _cancel(self, args: arguments.Cancel) -> None:
+        for task, request in self._requests.items():
+            if request["seq"] == args.request_id and request["command"] in _CANCELLABLE:
+                task.cancel()
+
+
+def _convert(command: str, given: object, kind: type[_T]) -> _T:
+    try:
+        return msgspec.convert(given, kind)
+    except msgspec.ValidationError as error:
+        raise Problem.BAD_ARGUMENTS(command=command, detail=error) from None
+
+
+def _failure(refusal: Refusal) -> Json:
+    # Clients substitute `{names}` in `format`, and the user's own text may hold braces.
+    text = str(refusal)
+    error: Json = {"id": refusal.problem.number, "format": text}
+    if "{" in text:
+        error |= {"format": "{_text}", "variables": {"_text": text}}
+    return {"success": False, "message": text, "body": {"error": error}}

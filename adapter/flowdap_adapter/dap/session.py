@@ -1,0 +1,97 @@
+"""One client's session: its breakpoints, and the runs of its job."""
+
+import asyncio
+
+from flowdap_adapter.coordinator.breakpoints import BreakpointTable
+from flowdap_adapter.coordinator.coordinator import Coordinator, Settings
+from flowdap_adapter.coordinator.roster import Thread
+from flowdap_adapter.dap.client import Client
+from flowdap_adapter.errors import Problem
+from flowdap_adapter.launch.config import LaunchConfig
+from flowdap_adapter.launch.job import Job
+
+
+class Session:
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.breakpoints = BreakpointTable()
+        self.job: Job | None = None
+        self._is_configured = False
+        self._running: asyncio.Task[None] | None = None
+
+    @property
+    def coordinator(self) -> Coordinator:
+        if self.job is None:
+            raise Problem.NOT_LAUNCHED()
+        return self.job.coordinator
+
+    def thread(self, identifier: int) -> Thread:
+        if thread := self.coordinator.roster.by_id(identifier):
+            return thread
+        raise Problem.NO_SUCH_THREAD(thread=identifier)
+
+    def launch(self, config: LaunchConfig) -> None:
+        if self.job:
+            raise Problem.ALREADY_LAUNCHED()
+        self._adopt(self._prepare(config))
+        self.client.event("initialized")
+
+    def finish_configuration(self) -> None:
+        self._is_configured = True
+        if self.job and not self._running:
+            self._running = asyncio.create_task(self._run(self.job))
+
+    async def restart(self, config: LaunchConfig | None) -> None:
+        if self.job is None:
+            raise Problem.NOT_LAUNCHED()
+        # Prepared first, so that a bad configuration leaves the old run as it is.
+        old, self.job = self.job, self._prepare(config or self.job.config)
+        if (shown := old.coordinator.queue.shown) is not None:
+            self.client.continued(old.coordinator.roster[shown.thread])
+        old.end()
+        if self._running:
+            await asyncio.shield(self._running)
+        self._adopt(self.job)
+
+    def terminate(self) -> None:
+        if self.job and self._running:
+            self.job.end()
+        else:
+            self.client.event("terminated")
+
+    async def close(self) -> None:
+        """Returns when no process of the job is left."""
+        self._is_configured = False
+        if self.job and self._running:
+            self.job.end()
+            await asyncio.shield(self._running)
+
+    def _prepare(self, config: LaunchConfig) -> Job:
+        if config.console != "internalConsole" and not self.client.has_terminal:
+            raise Problem.NO_TERMINAL()
+        settings = Settings(pause_job=config.pause == "job", stop_on_entry=config.stop_on_entry)
+        return Job(config, Coordinator(settings, self.breakpoints, self.client), self.client)
+
+    def _adopt(self, job: Job) -> None:
+        self.job, self._running, config = job, None, job.config
+        self.client.places.use_mappings(config.path_mappings, config.directory)
+        if config.program_path:
+            self.client.places.remember(config.program_path)
+        self.breakpoints.just_my_code = config.just_my_code
+        self.breakpoints.program = config.program_path
+        for changed in self.breakpoints.start_afresh():
+            self.client.breakpoint_changed(changed)
+        if self._is_configured:
+            self.finish_configuration()
+
+    async def _run(self, job: Job) -> None:
+        try:
+            status = await job.run()
+        except OSError as error:
+            self.client.say(f"The job did not start: {error}")
+            status = 1
+        await asyncio.sleep(0)  # lets the last threads be reported as exited
+        self.client.forget_stop()
+        if job is self.job:  # else it is being restarted
+            self.client.event("exited", exitCode=status)
+            self.client.event("terminated")

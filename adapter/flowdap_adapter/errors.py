@@ -1,0 +1,43 @@
+"""Every way in which a request is refused, in the words that the user reads."""
+
+from enum import Enum
+
+
+class Problem(Enum):
+    BAD_ARGUMENTS = 1, "Bad arguments to '{command}': {detail}"
+    UNKNOWN_REQUEST = 2, "flowdap does not support the request '{command}'."
+    INTERNAL = 3, "flowdap failed to handle '{command}': {detail}"
+    NEEDS_TOKEN = 4, "On a port, 'launch' must come first, with 'token' set to FLOWDAP_TOKEN."
+    URI_PATHS = 5, "flowdap takes sources as paths, not as URIs."
+    CANCELLED = 6, "cancelled"
+
+    NOTHING_TO_LAUNCH = 10, "Give exactly one of 'program', 'module' and 'command'."
+    NO_SUCH_PATH = 11, "Cannot launch: the {what} {path} does not exist."
+    NOT_EXECUTABLE = 12, "Cannot launch: the {what} {path} was not found, or is not executable."
+    BAD_SETTING = 13, "Cannot launch: '{key}' is unusable: {detail}"
+    NO_TERMINAL = 14, "This client cannot open a terminal. Use 'console': 'internalConsole'."
+    ALREADY_LAUNCHED = 15, "This session has a job already."
+    NOT_LAUNCHED = 16, "There is no job yet."
+    TERMINAL_FAILED = 17, "the client could not open a terminal: {detail}"
+
+    NOT_STOPPED = 20, "The job is running. Pause it first."
+    NO_SUCH_THREAD = 21, "There is no thread {thread}."
+    STALE_HANDLE = 22, "That {what} is from an earlier stop, or never existed."
+    NO_FRAME = 23, "This thread is not in your code, so there is no frame to evaluate in."
+    WORKER_GONE = 24, "That worker has ended."
+    WORKER_SILENT = 25, "That worker does not answer. It may be in native code that keeps the GIL."
+    WORKER_SAYS = 26, "{detail}"
+    UNKNOWN_COMMAND = 27, "There is no command {name}. %help lists them."
+
+    def __init__(self, number: int, template: str) -> None:
+        self.number = number
+        self.template = template
+
+    def __call__(self, **details: object) -> "Refusal":
+        return Refusal(self, self.template.format(**details))
+
+
+class Refusal(Exception):
+    def __init__(self, problem: Problem, message: str) -> None:
+        super().__init__(message)
+        self.problem = problem

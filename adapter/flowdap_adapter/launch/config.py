@@ -1,0 +1,108 @@
+"""The keys of a `launch` request, and the process that they describe."""
+
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+import flowdap
+from flowdap.wire import handshake, messages
+from flowdap_adapter.errors import Problem
+
+TOKEN_VARIABLE = "FLOWDAP_TOKEN"
+
+_BOOT_FOLDER = str(Path(flowdap.__file__).with_name("boot"))
+
+
+class PathMapping(msgspec.Struct, rename="camel"):
+    local_root: str
+    remote_root: str
+
+
+class LaunchConfig(msgspec.Struct, rename="camel"):
+    program: str | None = None
+    module: str | None = None
+    command: list[str] | str | None = None
+    args: list[str | int | float] | str = []
+    cwd: str | None = None
+    env: dict[str, str | None] | None = None
+    env_file: str | None = None
+    python: list[str] | str | None = None
+    python_args: list[str] = []
+    console: Literal["internalConsole", "integratedTerminal", "externalTerminal"] = (
+        "internalConsole"
+    )
+    just_my_code: bool = True
+    stop_on_entry: bool = False
+    no_debug: bool = False
+    path_mappings: list[PathMapping] = []
+    pause: Literal["job", "worker"] = "job"
+    token: str | None = None
+
+    @property
+    def directory(self) -> str:
+        default = os.path.dirname(self.program) if self.program else ""
+        return os.path.abspath(self.cwd or default)
+
+    @property
+    def program_path(self) -> str | None:
+        return self.program and os.path.abspath(os.path.join(self.cwd or "", self.program))
+
+    def to_start(self) -> messages.Start:
+        """Refuses a configuration that could not start."""
+        if sum(map(bool, (self.program, self.module, self.command))) != 1:
+            raise Problem.NOTHING_TO_LAUNCH()
+        if self.program_path and not os.path.exists(self.program_path):
+            raise Problem.NO_SUCH_PATH(what="program", path=self.program_path)
+        if not os.path.isdir(self.directory):
+            raise Problem.NO_SUCH_PATH(what="working directory", path=self.directory)
+        env = self._environment()
+        argv = self._argv()
+        executable = os.path.join(self.directory, argv[0]) if os.sep in argv[0] else argv[0]
+        if not shutil.which(executable, path=env.get("PATH")):
+            raise Problem.NOT_EXECUTABLE(what="command" if self.command else "Python", path=argv[0])
+        boot_folder = None if self.no_debug else _BOOT_FOLDER
+        return messages.Start(argv, self.directory, list(env.items()), boot_folder)
+
+    def _argv(self) -> list[str]:
+        args = _words("args", self.args)
+        if self.command:
+            if not (command := _words("command", self.command)):
+                raise Problem.NOTHING_TO_LAUNCH()
+            return command + args
+        python = [self.python] if isinstance(self.python, str) and self.python else self.python
+        # With a `cwd`, the program is passed as typed, so that the job sees the same `sys.argv`.
+        program = self.program if self.cwd else self.program_path
+        target = [program] if program else ["-m", self.module or ""]
+        return [*(python or [sys.executable]), *self.python_args, *target, *args]
+
+    def _environment(self) -> dict[str, str | None]:
+        env: dict[str, str | None] = {TOKEN_VARIABLE: None}
+        if self.console == "internalConsole":
+            env[handshake.LINE_BUFFERING_VARIABLE] = "1"
+        if self.env_file:
+            env |= _read_env_file(os.path.join(self.directory, self.env_file))
+        return env | (self.env or {})
+
+
+def _words(key: str, value: list[str] | list[str | int | float] | str) -> list[str]:
+    try:
+        return shlex.split(value) if isinstance(value, str) else list(map(str, value))
+    except ValueError as error:
+        raise Problem.BAD_SETTING(key=key, detail=error) from None
+
+
+def _read_env_file(path: str) -> dict[str, str]:
+    from dotenv import dotenv_values  # most launches have no use for it
+
+    if not os.path.isfile(path):
+        raise Problem.NO_SUCH_PATH(what="envFile", path=path)
+    try:
+        values = dotenv_values(path, encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise Problem.BAD_SETTING(key="envFile", detail=error) from None
+    return {name: value for name, value in values.items() if value is not None}
