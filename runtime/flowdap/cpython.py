@@ -139,7 +139,7 @@ def trace_all_threads(function: Callable[..., Any]) -> None:
             ("c_tracefunc", pointer),
         )
 
-    sys.settrace(function)
+    sys.settrace(lambda *_: None)  # not `function`, which may switch itself off at the next call
     trampoline = ThreadState.from_address(api("PyThreadState_Get")()).c_tracefunc
     head = map(api("PyInterpreterState_ThreadHead", pointer), [api("PyInterpreterState_Get")()])
     following = api("PyThreadState_Next", pointer, pointer)  # ignores the second argument
