@@ -1,0 +1,52 @@
+import importlib.util
+
+import pytest
+
+from tests.conformance.engines import ENGINES
+from tests.conformance.shared import SharedDebugger, write_job
+from tests.support.gates import Gates
+
+
+@pytest.fixture(scope="session", params=ENGINES)
+def engine(request):
+    engine = ENGINES[request.param]
+    if importlib.util.find_spec(engine.needs) is None:
+        pytest.skip(f"{engine.needs} is not installed")
+    return engine
+
+
+@pytest.fixture(scope="session")
+def idle_debuggers(engine):
+    idle = []
+    yield idle
+    for each in idle:
+        each.close()
+
+
+@pytest.fixture
+def debugger(engine, idle_debuggers, tmp_path_factory):
+    """The engine's shared session. A test that leaves its job unfinished takes it down too."""
+    if not idle_debuggers:
+        idle_debuggers.append(SharedDebugger(engine, tmp_path_factory.mktemp("driver")))
+    shared = idle_debuggers.pop()
+    yield shared
+    if shared.is_running:
+        shared.close()
+    else:
+        shared.reset()
+        idle_debuggers.append(shared)
+
+
+@pytest.fixture
+def job(tmp_path):
+    """Writes a script that maps `udf` over `range(rows)`, and prints the sorted results."""
+
+    def write(source, *, udf="work", rows=4):
+        return write_job(tmp_path / "job.py", source, udf, rows)
+
+    return write
+
+
+@pytest.fixture
+def gates(tmp_path):
+    return Gates(tmp_path)

@@ -1,0 +1,97 @@
+"""One debug session and one driver, which serve many tests in turn."""
+
+import itertools
+import os
+import sys
+import textwrap
+from pathlib import Path
+
+from tests.support.debugger import Debugger, Script, Stop
+from tests.support.gates import LIBRARY
+
+END = "<end of script>\n"
+
+MAIN = """
+
+if __name__ == "__main__":
+    import engine
+    print(sorted(engine.run({udf}, {rows})))  # @run
+"""
+
+
+def environment(folder):
+    return {
+        "PYTHONPATH": os.pathsep.join([str(folder), LIBRARY]),
+        "PYSPARK_PYTHON": sys.executable,
+        "SPARK_LOCAL_IP": "127.0.0.1",
+    }
+
+
+class SharedDebugger(Debugger):
+    """To a test it is a session of its own, in which `run` stands for `launch` and `start`."""
+
+    def __init__(self, engine, folder):
+        super().__init__(folder / "adapter.stderr")
+        self.engine = engine
+        self.folder = folder
+        self.is_running = False
+        self._first_message = 0
+        self._scripts_with_breakpoints = set()
+        self._numbers = itertools.count(1)
+        Script(folder / "engine.py", engine.source)
+        os.mkfifo(requests := folder / "requests")
+        self._requests = os.open(requests, os.O_RDWR)
+        driver = str(Path(__file__).with_name("driver.py"))
+        self.launch(program=driver, args=[str(requests)], cwd=str(folder), env=environment(folder))
+        self.start()
+
+    def module(self, source):
+        """A file that jobs can import. Workers may outlive a test, so each has a new name."""
+        return Script(self.folder / f"module_{next(self._numbers)}.py", source)
+
+    def run(self, script):
+        self.is_running = True
+        os.write(self._requests, f"{script.path}\n".encode())
+        return self
+
+    def break_at(self, script, *markers, **options):
+        self._scripts_with_breakpoints.add(script)
+        return super().break_at(script, *markers, **options)
+
+    def next_stop(self):
+        def untaken_stop():
+            stops = (each for each in self._recent() if each.get("event") == "stopped")
+            return any(each["seq"] not in self._taken for each in stops)
+
+        self.wait_until(lambda: untaken_stop() or END in self.output())
+        if untaken_stop():
+            return Stop(self, self.event("stopped")["body"])
+        self.is_running = False
+        return None
+
+    def finish(self):
+        """Waits for the script to end with no further stop, and returns what it printed."""
+        stop = self.next_stop()
+        assert stop is None, f"unexpected stop: {stop.body} at {stop.frames[:1]}"
+        return self.output().removesuffix(END).strip()
+
+    def events(self, name):
+        return [each.get("body") for each in self._recent() if each.get("event") == name]
+
+    def reset(self):
+        for script in list(self._scripts_with_breakpoints):
+            self.break_at(script)
+        self._scripts_with_breakpoints.clear()
+        self.break_in()
+        self._first_message = len(self.messages)
+
+    def close(self):
+        os.close(self._requests)
+        super().close()
+
+    def _recent(self):
+        return self.messages[self._first_message :]
+
+
+def write_job(path, source, udf, rows):
+    return Script(path, textwrap.dedent(source) + MAIN.format(udf=udf, rows=rows))
