@@ -1,0 +1,19 @@
+import argparse
+import os
+import platform
+
+from benchmarks import latency, overhead, startup
+
+SUITES = {"overhead": overhead.run, "startup": startup.run, "latency": latency.run}
+
+parser = argparse.ArgumentParser(prog="benchmarks", description="Prints Markdown tables.")
+parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of: {', '.join(SUITES)}")
+chosen = parser.parse_args().suites or SUITES
+if unknown := set(chosen) - SUITES.keys():
+    parser.error(f"no such suite: {', '.join(unknown)}")
+
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed flowdap has its bytecode cached
+print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {platform.machine()}")
+for name in chosen:
+    print(f"\n## {name}\n")
+    SUITES[name]()

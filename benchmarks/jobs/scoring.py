@@ -1,0 +1,58 @@
+"""Maps a UDF of about 10 µs over rows, in a pool of one. Answers with the CPU time per row."""
+
+import multiprocessing
+import sys
+import time
+from contextlib import suppress
+from multiprocessing.connection import Client
+
+
+def score(row):
+    weight = row["weight"]
+    total = 0
+    for step in range(160):
+        total += step * weight % 7  # @loop
+    return total
+
+
+def under_pdb(line, condition):
+    import pdb
+
+    debugger = pdb.Pdb(nosigint=True)
+    debugger.reset()
+    debugger.set_break(__file__, line, cond=condition)
+    debugger.botframe = sys._getframe()
+    debugger.set_continue()
+    sys.settrace(debugger.trace_dispatch)
+
+
+def under_debugpy():
+    import debugpy
+
+    return debugpy.listen(("127.0.0.1", 0))
+
+
+def wait_for_debugpy():
+    import debugpy
+
+    debugpy.wait_for_client()
+
+
+def serve(pool, connection):
+    def cpu_seconds():
+        return time.process_time() + pool.apply(time.process_time)
+
+    while True:
+        match connection.recv():
+            case str(name), *args:
+                connection.send(pool.apply(globals()[name], args))
+            case int(count):
+                rows = [{"id": index, "weight": index % 13} for index in range(count)]
+                before = cpu_seconds()
+                scores = pool.map(score, rows, chunksize=1000)
+                connection.send(((cpu_seconds() - before) / count, scores[:100]))
+
+
+if __name__ == "__main__":
+    with multiprocessing.get_context("fork").Pool(1) as pool, suppress(EOFError):
+        serve(pool, Client(sys.argv[1]))
