@@ -2,12 +2,12 @@
 
 import _thread
 import builtins
+import ctypes
 import dis
 import gc
 import sys
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from functools import cache
 from itertools import accumulate, chain, repeat, takewhile
 from types import (
     AsyncGeneratorType,
@@ -25,6 +25,7 @@ RETURN_GENERATOR_COUNTS_ITS_PUSH = sys.version_info >= (3, 13)
 FINISHED_LOOP_SKIPS_POP_TOP = sys.version_info[:2] == (3, 13)
 THROW_REPORTS_ITS_LINE = sys.version_info >= (3, 13)
 LOCALS_WRITE_THROUGH = sys.version_info >= (3, 13)
+PENDING_ERROR_STALLS_TRACING = sys.version_info < (3, 12)
 
 CO_OPTIMIZED = 0x1
 CO_GENERATOR = 0x20
@@ -64,23 +65,33 @@ def start_hidden_thread(target: Callable[[], object]) -> int:
 
 def raise_in_thread(ident: int, error: type[BaseException] | None) -> None:
     """Raises `error` at that thread's next bytecode. None withdraws one that is still pending."""
-    ctypes = _ctypes()
     pending = None if error is None else ctypes.py_object(error)
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(ident), pending)
+    set_pending = ctypes.pythonapi.PyThreadState_SetAsyncExc
+    set_pending(ctypes.c_ulong(ident), pending)
+    if PENDING_ERROR_STALLS_TRACING:
+        # One flag now says that some thread has an error pending. Until one is delivered, every
+        # traced thread spins at its next call, so deliver one here, with no call on the way. The
+        # other thread raises the flag again when it next takes the GIL.
+        try:  # noqa: SIM105
+            set_pending(ctypes.c_ulong(_thread.get_ident()), ctypes.py_object(_Delivered))
+        except _Delivered:
+            pass
+
+
+class _Delivered(BaseException):
+    pass
 
 
 def set_local(frame: FrameType, name: str, value: object) -> None:
     if LOCALS_WRITE_THROUGH:
         frame.f_locals[name] = value
         return
-    ctypes = _ctypes()
     frame.f_locals[name] = value
     ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), 0)
 
 
 def replace_constant(code: CodeType, index: int, value: object) -> None:
     """Changes a constant in place, so that frames already running `code` load the new one."""
-    ctypes = _ctypes()
     # The old value keeps its reference for good: a frame may have borrowed it.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
     address = id(code.co_consts) + tuple.__basicsize__ + index * tuple.__itemsize__
@@ -124,13 +135,12 @@ def frame_of(suspended: object) -> FrameType | None:
 
 def trace_all_threads(function: Callable[..., Any]) -> None:
     """`sys.settrace` for every thread, this one included. Only 3.11 needs it, or allows it."""
-    ctypes = _ctypes()
     pointer = ctypes.c_void_p
 
     def api(name: str, *arguments: object) -> Any:
         return ctypes.PYFUNCTYPE(pointer, *arguments)((name, ctypes.pythonapi))
 
-    class ThreadState(ctypes.Structure):  # type: ignore[misc, name-defined]
+    class ThreadState(ctypes.Structure):
         _fields_ = (
             ("links", pointer * 3),
             ("counters", ctypes.c_int * 7),
@@ -153,10 +163,3 @@ def trace_all_threads(function: Callable[..., Any]) -> None:
     finally:
         if collecting:
             gc.enable()
-
-
-@cache
-def _ctypes() -> Any:
-    import ctypes  # slow to import, and of no use before the first breakpoint
-
-    return ctypes

@@ -2,6 +2,7 @@
 
 import atexit
 import io
+import itertools
 import os
 import sys
 from collections.abc import Callable
@@ -88,8 +89,9 @@ class _Loading:
         if not self._borrowed or not origins.is_users(loading.co_filename):
             return
         borrowed, self._borrowed = self._borrowed, set()
+        ahead = list(itertools.takewhile(os.path.dirname(os.__file__).__ne__, sys.path))
         for name in borrowed:
-            spec = PathFinder.find_spec(name.partition(".")[0], sys.path[:1])
+            spec = PathFinder.find_spec(name.partition(".")[0], ahead)
             ours = getattr(sys.modules.get(name), "__spec__", None)
             if spec and spec.loader and ours and ours.has_location and spec.origin != ours.origin:
                 del sys.modules[name]

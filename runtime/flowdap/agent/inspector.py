@@ -21,6 +21,11 @@ MAX_PAGE = 1000
 UNPAGED = 300
 """How many items a client that does not page gets at a time, before one that holds the rest."""
 _SETTLE_SECONDS = 0.05
+_UNWIND_SECONDS = 1
+_STUCK = (
+    "The cancelled evaluation is waiting in native code, which cannot be interrupted there. "
+    "Its thread stays where it is until that returns."
+)
 
 Json = dict[str, Any]
 
@@ -61,8 +66,14 @@ class Inspector:
                     cpython.start_hidden_thread(errand)
             case messages.Cancel(identifier) if cancelled := self._running.get(identifier):
                 cancelled.cancel()
+                cpython.start_hidden_thread(partial(self._report_if_stuck, identifier))
             case messages.Forget():
                 self._handles.clear()
+
+    def _report_if_stuck(self, identifier: int) -> None:
+        time.sleep(_UNWIND_SECONDS)
+        if identifier in self._running:
+            self._agent.send(messages.Notice(_STUCK))
 
     def _thread_for(self, question: messages.Question) -> JobThread | None:
         match question, self._handles.get(question[0] if question else 0):

@@ -116,6 +116,7 @@ class SettraceTracer:
 
     def follow(self, everything: bool) -> None:
         self._everything = everything
+        self._tell_new_threads()
         if everything:
             self._switch_on()
 
@@ -128,8 +129,14 @@ class SettraceTracer:
             for frame in frames
             if id(frame.f_code) in self._watched
         }
+        self._tell_new_threads()
         if self._outermost or self._suspended:
             self._switch_on()
+
+    def _tell_new_threads(self) -> None:
+        if threading.gettrace() in (None, self._on_call):  # a tracer of the job's own comes first
+            is_needed = self._everything or self._suspended
+            threading.settrace(self._on_call if is_needed else None)
 
     def _switch_on(self) -> None:
         cpython.trace_all_threads(self._on_call)

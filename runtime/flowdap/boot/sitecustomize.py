@@ -18,6 +18,19 @@ def _load_flowdap(package):  # type: (str) -> None
         spec.loader.exec_module(sys.modules["flowdap"])
 
 
+def _start(package, run_folder):  # type: (str, str) -> None
+    already_imported, path = set(sys.modules), sys.path[:]
+    # A `queue.py` on the job's PYTHONPATH is not the one that flowdap means.
+    library = os.path.dirname(os.__file__)
+    sys.path[:0] = library, os.path.join(library, "lib-dynload")
+    try:
+        _load_flowdap(package)
+        from flowdap import startup
+    finally:
+        sys.path[:] = path
+    startup.install(run_folder, already_imported)
+
+
 def _main():  # type: () -> None
     here = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
@@ -32,11 +45,7 @@ def _main():  # type: () -> None
         run_folder = os.environ.get("FLOWDAP_RUN")
         is_cpython = "PyPy" not in sys.version
         if run_folder and is_cpython and (3, 11) <= sys.version_info[:2] <= (3, 14):
-            already_imported = set(sys.modules)
-            _load_flowdap(os.path.dirname(here))
-            from flowdap import startup
-
-            startup.install(run_folder, already_imported)
+            _start(os.path.dirname(here), run_folder)
 
 
 _main()

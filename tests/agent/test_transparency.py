@@ -1,0 +1,149 @@
+"""The job cannot tell that it is being debugged."""
+
+import os
+import pickle
+import re
+import subprocess
+import sys
+
+import pytest
+
+FAILING = """
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+    from flowdap import Workflow
+
+    def work(n):
+        return 1 / n  # @divide
+
+    if __name__ == "__main__":
+        {}
+"""
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "work(0)",
+        "import missing_module",
+        "import broken",
+        "multiprocessing.Pool(1).map(work, [0])",
+        "multiprocessing.Pool(1).map(work, 5)",
+        "multiprocessing.Pool(1).map(lambda n: n, [0])",
+        "list(ProcessPoolExecutor(1).map(work, [0]))",
+        "ThreadPoolExecutor(1).submit(work, 0).result()",
+        "ThreadPoolExecutor(1).submit(work, 0, 0).result()",
+        "Workflow().source([0]).map(work).collect()",
+    ],
+)
+def test_tracebacks_are_unchanged(debugger, script, statement):
+    script("def broken(:", "broken.py")
+    job = script(FAILING.format(statement))
+    undebugged = job.run_undebugged()
+    debugger.launch(job).break_at(job, "divide", condition="n == 5")
+
+    assert debugger.start().finish() == undebugged.returncode == 1
+    debugged = debugger.output("stderr")
+    assert without_addresses(debugged) == without_addresses(undebugged.stderr)
+
+
+def without_addresses(text):
+    return re.sub(r"0x[0-9a-f]+|pid \d+", "", text)
+
+
+def test_the_users_own_sitecustomize_runs(debugger, script):
+    site = script("MARK = 'mine'", "site/sitecustomize.py")
+    job = script("import sitecustomize\nprint(sitecustomize.MARK)  # @print")
+    debugger.launch(job, env={"PYTHONPATH": str(site.path.parent)}).break_at(job, "print")
+
+    debugger.start().stop().resume().finish()
+
+    assert debugger.output() == "mine\n"
+
+
+@pytest.mark.parametrize("folder", [".", "on_the_path"])
+def test_the_users_modules_win_over_the_standard_librarys(debugger, script, tmp_path, folder):
+    names = ["queue", "socket", "ast", "struct", "ctypes", "dis"]
+    for name in names:
+        script("MARK = 'mine'", f"{folder}/{name}.py")
+    job = script(f"""
+        import {", ".join(names)}
+
+        def work(n):
+            return n  # @return
+
+        print(*{{each.MARK for each in [{", ".join(names)}]}}, work(1))
+    """)
+    debugger.launch(job, env={"PYTHONPATH": str(tmp_path / "on_the_path")})
+    debugger.break_at(job, "return", condition="n == 1")
+    stop = debugger.start().stop()
+
+    stop.evaluate("n = 2")
+    assert stop.values("Locals") == {"n": "2"}
+    stop.resume().finish()
+    assert (debugger.output(), debugger.output("stderr")) == ("mine 2\n", "")
+
+
+def test_probes_do_not_leak_through_cloudpickle(debugger, script, tmp_path):
+    job = script("""
+        import cloudpickle, pathlib
+        SECRET = 5
+
+        def work(n):
+            return (lambda: n + 1)()  # @return
+
+        pathlib.Path(__file__).with_name("pickle").write_bytes(cloudpickle.dumps(work))
+    """)
+    job.run_undebugged()
+    undebugged = pickle.loads((tmp_path / "pickle").read_bytes())
+    debugger.launch(job).break_at(job, "return", condition="n == SECRET")
+    debugger.start().finish()
+
+    pickled = (tmp_path / "pickle").read_bytes()
+    assert b"flowdap" not in pickled
+    assert b"SECRET" not in pickled
+    assert pickle.loads(pickled).__code__ == undebugged.__code__
+
+
+def test_a_thread_pool_takes_arguments_that_cannot_be_pickled(debugger, launch):
+    job = launch("""
+        import threading
+        from concurrent.futures import ThreadPoolExecutor
+
+        def work(lock, items):
+            return lock.locked(), next(items)  # @return
+
+        print(ThreadPoolExecutor().submit(work, threading.Lock(), (n for n in [7])).result())
+    """)
+    debugger.break_at(job, "return")
+    stop = debugger.start().stop()
+
+    assert stop["row._fields"] == "('lock', 'items')"
+    assert "row" in stop.values("Row")
+    stop.resume().finish()
+    assert (debugger.output(), debugger.output("stderr")) == ("(False, 7)\n", "")
+
+
+@pytest.mark.parametrize("run", ["first", "cached"])
+def test_a_test_under_pytest(debugger, script, tmp_path, run):
+    tests = script(
+        """
+        from concurrent.futures import ThreadPoolExecutor
+
+        def work(n):
+            return n * 2  # @work
+
+        def test_work():
+            result = ThreadPoolExecutor().submit(work, 2).result()
+            assert result == 4  # @assert
+        """,
+        "test_job.py",
+    )
+    env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    if run == "cached":
+        command = [sys.executable, "-m", "pytest"]
+        subprocess.run(command, cwd=tmp_path, env=os.environ | env, capture_output=True, check=True)
+    debugger.launch(module="pytest", cwd=str(tmp_path), env=env).break_at(tests, "work", "assert")
+
+    assert [stop.names for stop in debugger.start().each_stop()] == [["work"], ["test_work"]]
+    assert debugger.exit_code == 0
