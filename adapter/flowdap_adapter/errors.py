@@ -19,6 +19,7 @@ class Problem(Enum):
     ALREADY_LAUNCHED = 15, "This session has a job already."
     NOT_LAUNCHED = 16, "There is no job yet."
     TERMINAL_FAILED = 17, "the client could not open a terminal: {detail}"
+    NO_DEBUG = 18, "The job was launched with 'noDebug', so it cannot stop."
 
     NOT_STOPPED = 20, "The job is running. Pause it first."
     NO_SUCH_THREAD = 21, "There is no thread {thread}."

@@ -66,6 +66,7 @@ class Breakpoint:
 class BreakpointTable:
     def __init__(self) -> None:
         self.just_my_code = True
+        self.no_debug = False
         self.program: str | None = None
         self._by_id: dict[int, Breakpoint] = {}
         self._ids = itertools.count(1)
@@ -125,6 +126,8 @@ class BreakpointTable:
     def _bind(self, new: Breakpoint, read: Callable[[str], Source]) -> Breakpoint:
         new.line = new.wish.line
         try:
+            if self.no_debug:
+                raise Unbindable("The job was launched with 'noDebug', so it cannot stop.")
             _check(new.wish)
             if new.path is None:
                 new.awaits_function = new.wish.function not in self._names_in_program(read)
@@ -146,9 +149,9 @@ class BreakpointTable:
 
 
 def _read(path: str) -> Source:
-    if not Path(path).is_file():
-        raise Unbindable(f"There is no file {path}.")
     try:
+        if not Path(path).is_file():
+            raise Unbindable(f"There is no file {path}.")
         return Source(Path(path).read_bytes())
     except OSError as error:
         raise Unbindable(f"Cannot read {path}: {error.strerror}.") from None
@@ -164,6 +167,8 @@ def _check(wish: Wish) -> None:
                 parse(text)
         except SyntaxError as error:
             raise Unbindable(f"The {what} has a syntax error: {error.msg}") from None
+        except (ValueError, RecursionError, MemoryError) as error:
+            raise Unbindable(f"The {what} does not compile: {error!r}") from None
     if wish.hit_condition is not None:
         _hit_test(wish.hit_condition)
 

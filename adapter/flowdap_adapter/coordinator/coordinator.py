@@ -216,20 +216,22 @@ class Coordinator:
         is_waiting = bool(self.queue.unacknowledged) and not self._is_ending
         if is_waiting and self._patience is None:
             self._patience = asyncio.get_running_loop().call_later(
-                SILENT_SECONDS, self._stop_waiting
+                SILENT_SECONDS, self._stop_waiting, self.queue.unacknowledged
             )
         elif not is_waiting and self._patience:
             self._patience.cancel()
             self._patience = None
 
-    def _stop_waiting(self) -> None:
+    def _stop_waiting(self, awaited: dict[int, int]) -> None:
         self._patience = None
-        for agent in self.queue.unacknowledged if self.queue.is_paused else ():
+        # Not those that have joined or answered meanwhile: they have not had their time.
+        silent = [agent for agent, _ in awaited.items() & self.queue.unacknowledged.items()]
+        for agent in silent if self.queue.is_paused else ():
             self._observer.say(
                 f"Process {self.roster.processes[agent].pid} does not answer. If it is in native "
                 "code that keeps the GIL, it will pause when that returns."
             )
-        self._do(self.queue.stop_waiting())
+        self._do(self.queue.stop_waiting(silent))
 
     async def _wait_for_slow(self, task: asyncio.Task[Any], thread: Thread) -> None:
         needs_workers = thread.worker is None
@@ -240,9 +242,8 @@ class Coordinator:
                 await asyncio.wait([task])
         finally:
             self._do(self.queue.evaluation_ended(task))
-        await (
-            self.catch_up()
-        )  # so that the job is paused again by the time the user sees the answer
+        # So that the job is paused again by the time the user sees the answer.
+        await self.catch_up()
 
     def _report_blocked_step(self, thread: Thread, serial: int) -> None:
         if self.queue.running_step == serial and not self._is_ending:

@@ -5,7 +5,7 @@ afresh, and whatever differs from its last orders is sent.
 """
 
 import itertools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple
@@ -103,12 +103,13 @@ class StopQueue:
         return self._step_order.serial if self._step_order and is_running else None
 
     @property
-    def unacknowledged(self) -> list[int]:
-        return [
-            number
+    def unacknowledged(self) -> dict[int, int]:
+        """The agents that a stop would wait for, and the last orders that each acknowledged."""
+        return {
+            number: agent.acknowledged
             for number, agent in self._agents.items()
             if agent.acknowledged < agent.orders.serial and not agent.is_silent
-        ]
+        }
 
     # What agents do
 
@@ -159,7 +160,8 @@ class StopQueue:
             self._wants_pause = True
         elif not was_whole_job:
             self.waiting.insert(0, self.shown)
-            self.shown = None
+            self.shown, self._wants_pause = None, True
+            self._evaluations.clear()
         return self.settle()
 
     def resume(self) -> list[Command]:
@@ -197,9 +199,9 @@ class StopQueue:
             self._evaluations[key] = _Motion(thread, needs_workers, Pace.SLOW)
         return self.settle()
 
-    def stop_waiting(self) -> list[Command]:
+    def stop_waiting(self, silent: Iterable[int]) -> list[Command]:
         """Agents that cannot answer, as in native code that keeps the GIL, delay no more stops."""
-        for number in self.unacknowledged:
+        for number in silent:
             self._agents[number].is_silent = True
         return self.settle()
 

@@ -30,7 +30,7 @@ class Cancel(Arguments):
 
 
 class Source(Arguments):
-    path: str
+    path: Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+$")]
 
 
 class _Conditional(Arguments, kw_only=True):

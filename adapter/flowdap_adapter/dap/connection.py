@@ -7,6 +7,8 @@ from typing import Any
 
 MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 
+_HEADER_BYTES = 1024
+
 Json = dict[str, Any]
 
 
@@ -19,6 +21,8 @@ class Connection:
         self._reader = reader
         self._writer = writer
         self._sequence = itertools.count(1)
+        self._skipped = b""
+        self._is_lost = False
 
     def send(self, message: Json) -> int:
         """Returns the `seq` that the message was given."""
@@ -55,12 +59,28 @@ class Connection:
         await self.drain()
         self._writer.close()
 
+    def abort(self) -> None:
+        """For a peer that has stopped reading."""
+        if self._writer.transport.get_write_buffer_size():
+            self._writer.transport.abort()
+
+    async def _read_header(self) -> bytes:
+        while True:
+            try:
+                header = self._skipped + await self._reader.readuntil(b"\r\n\r\n")
+            except asyncio.LimitOverrunError as error:
+                # Its end is kept, since the next message's header may have begun there.
+                self._skipped += await self._reader.readexactly(error.consumed)
+                self._skipped = self._skipped[-_HEADER_BYTES:]
+                if not self._is_lost:
+                    self._is_lost = True
+                    raise Malformed("its header never ends") from None
+            else:
+                self._skipped, self._is_lost = b"", False
+                return header
+
     async def _read_length(self) -> int:
-        try:
-            header = await self._reader.readuntil(b"\r\n\r\n")
-        except asyncio.LimitOverrunError as error:
-            await self._reader.readexactly(error.consumed)
-            raise Malformed("its header never ends") from None
+        header = await self._read_header()
         # The last one, as what is left of an unreadable message may come first.
         _, found, rest = header.lower().rpartition(b"content-length:")
         digits = rest.partition(b"\r\n")[0].strip()
@@ -70,5 +90,6 @@ class Connection:
 
     async def _read_body(self, length: int) -> bytes:
         if length > MAX_MESSAGE_BYTES:
+            self._is_lost = True  # the length may be a lie, so look for the next header
             raise Malformed(f"at {length:,} bytes it is over the limit of {MAX_MESSAGE_BYTES:,}")
         return await self._reader.readexactly(length)

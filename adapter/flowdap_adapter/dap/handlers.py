@@ -81,7 +81,7 @@ async def restart(session: Session, args: a.Restart) -> None:
 
 @handles("terminate")
 async def terminate(session: Session, args: a.Arguments) -> None:
-    session.terminate()
+    await session.terminate()
 
 
 @handles("disconnect")
@@ -125,6 +125,8 @@ async def _replace_breakpoints(session: Session, path: str | None, wishes: list[
 
 @handles("pause")
 async def pause(session: Session, args: a.OnJob) -> None:
+    if session.job and session.job.config.no_debug:
+        raise Problem.NO_DEBUG()
     session.coordinator.pause(args.thread_id)
 
 
@@ -234,10 +236,19 @@ async def completions(session: Session, args: a.Completions) -> Json:
     if typed.startswith(commands.PREFIX) and " " not in typed:
         names = (name for name in commands.COMMANDS if name.startswith(typed))
         targets = [{"label": name, "type": "keyword", "length": len(typed)} for name in names]
+    elif session.coordinator.queue.shown is None:
+        targets = []  # clients ask at every key, and some would show each refusal
     else:
         thread, frame = await _frame(session, args.frame_id)
         targets = await session.coordinator.ask(thread, messages.Complete(frame, typed))
-    return {"targets": [each | {"start": args.column - each["length"]} for each in targets]}
+    for target in targets:
+        start = _columns(typed[: len(typed) - target["length"]])
+        target |= {"start": start + places.first_column, "length": _columns(typed) - start}
+    return {"targets": targets}
+
+
+def _columns(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
 
 
 async def _stack(session: Session, thread: Thread) -> list[Json]:

@@ -22,6 +22,7 @@ class Places:
                 PurePath(os.path.realpath(os.path.join(cwd, each.remote_root))),
             )
             for each in mappings
+            if each.local_root and each.remote_root
         ]
 
     def to_job(self, spelled: str) -> str:

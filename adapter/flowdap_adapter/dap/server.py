@@ -19,6 +19,9 @@ _T = TypeVar("_T")
 # To cancel one of the others would leave it half done.
 _CANCELLABLE = frozenset({"evaluate", "setVariable", "variables", "completions", "stackTrace"})
 
+_PARTING_SECONDS = 5
+"""After a signal, how long a client that does not read its last messages may keep us."""
+
 
 async def serve(
     reader: asyncio.StreamReader, writer: asyncio.StreamWriter, token: str | None = None
@@ -35,8 +38,20 @@ class _Server:
         self._requests: dict[asyncio.Task[None], Json] = {}
 
     async def run(self) -> None:
+        reading = asyncio.create_task(self._read_requests())
+        serving = asyncio.create_task(self._close_after(reading))
+        # Editors signal an adapter that is already closing, and that must not cut it short.
+        while not serving.done():
+            try:
+                await asyncio.wait([serving])
+            except asyncio.CancelledError:
+                reading.cancel()
+                asyncio.get_running_loop().call_later(_PARTING_SECONDS, self._connection.abort)
+        serving.result()
+
+    async def _close_after(self, reading: asyncio.Task[None]) -> None:
         try:
-            await self._read_requests()
+            await reading
         finally:
             await self._session.close()
             await asyncio.gather(*self._requests, return_exceptions=True)
@@ -63,7 +78,7 @@ class _Server:
         match message:
             case {"type": "response"}:
                 self._session.client.responded(message)
-            case {"type": "request", "seq": int()}:
+            case {"type": "request", "seq": int(seq)} if not isinstance(seq, bool):
                 task = asyncio.create_task(self._answer(message))
                 self._requests[task] = message
                 task.add_done_callback(self._requests.pop)

@@ -1,6 +1,7 @@
 """One client's session: its breakpoints, and the runs of its job."""
 
 import asyncio
+import os
 
 from flowdap_adapter.coordinator.breakpoints import BreakpointTable
 from flowdap_adapter.coordinator.coordinator import Coordinator, Settings
@@ -18,6 +19,9 @@ class Session:
         self.job: Job | None = None
         self._is_configured = False
         self._running: asyncio.Task[None] | None = None
+        self._turn = asyncio.Lock()
+        """Restarts and ends take effect in the order in which they were asked for."""
+        self._is_restarting = False
 
     @property
     def coordinator(self) -> Coordinator:
@@ -38,30 +42,38 @@ class Session:
 
     def finish_configuration(self) -> None:
         self._is_configured = True
-        if self.job and not self._running:
+        if self.job and not (self._running or self.job.is_ending):
             self._running = asyncio.create_task(self._run(self.job))
 
     async def restart(self, config: LaunchConfig | None) -> None:
-        if self.job is None:
-            raise Problem.NOT_LAUNCHED()
-        # Prepared first, so that a bad configuration leaves the old run as it is.
-        old, self.job = self.job, self._prepare(config or self.job.config)
-        if (shown := old.coordinator.queue.shown) is not None:
-            self.client.continued(old.coordinator.roster[shown.thread])
-        old.end()
-        if self._running:
-            await asyncio.shield(self._running)
-        self._adopt(self.job)
+        async with self._turn:
+            if self.job is None:
+                raise Problem.NOT_LAUNCHED()
+            # Prepared first, so that a bad configuration leaves the old run as it is.
+            new = self._prepare(config or self.job.config)
+            if (shown := self.coordinator.queue.shown) is not None:
+                self.client.continued(self.coordinator.roster[shown.thread])
+            self._is_restarting = True
+            try:
+                await self._end_run()
+            finally:
+                self._is_restarting = False
+            self._adopt(new)
 
-    def terminate(self) -> None:
-        if self.job and self._running:
-            self.job.end()
-        else:
-            self.client.event("terminated")
+    async def terminate(self) -> None:
+        async with self._turn:
+            if self.job:
+                self.job.end()
+            if not self._running:
+                self.client.event("terminated")
 
     async def close(self) -> None:
         """Returns when no process of the job is left."""
         self._is_configured = False
+        async with self._turn:
+            await self._end_run()
+
+    async def _end_run(self) -> None:
         if self.job and self._running:
             self.job.end()
             await asyncio.shield(self._running)
@@ -74,10 +86,13 @@ class Session:
 
     def _adopt(self, job: Job) -> None:
         self.job, self._running, config = job, None, job.config
+        if config.env_file_path and not os.path.isfile(config.env_file_path):
+            self.client.say(f"Going on without the envFile {config.env_file_path}: no such file.")
         self.client.places.use_mappings(config.path_mappings, config.directory)
         if config.program_path:
             self.client.places.remember(config.program_path)
         self.breakpoints.just_my_code = config.just_my_code
+        self.breakpoints.no_debug = config.no_debug
         self.breakpoints.program = config.program_path
         for changed in self.breakpoints.start_afresh():
             self.client.breakpoint_changed(changed)
@@ -92,6 +107,6 @@ class Session:
             status = 1
         await asyncio.sleep(0)  # lets the last threads be reported as exited
         self.client.forget_stop()
-        if job is self.job:  # else it is being restarted
+        if not self._is_restarting:
             self.client.event("exited", exitCode=status)
             self.client.event("terminated")

@@ -19,8 +19,8 @@ _BOOT_FOLDER = str(Path(flowdap.__file__).with_name("boot"))
 
 
 class PathMapping(msgspec.Struct, rename="camel"):
-    local_root: str
-    remote_root: str
+    local_root: str = ""
+    remote_root: str = ""
 
 
 class LaunchConfig(msgspec.Struct, rename="camel"):
@@ -51,6 +51,10 @@ class LaunchConfig(msgspec.Struct, rename="camel"):
     @property
     def program_path(self) -> str | None:
         return self.program and os.path.abspath(os.path.join(self.cwd or "", self.program))
+
+    @property
+    def env_file_path(self) -> str | None:
+        return self.env_file and os.path.join(self.directory, self.env_file)
 
     def to_start(self) -> messages.Start:
         """Refuses a configuration that could not start."""
@@ -83,9 +87,11 @@ class LaunchConfig(msgspec.Struct, rename="camel"):
     def _environment(self) -> dict[str, str | None]:
         env: dict[str, str | None] = {TOKEN_VARIABLE: None}
         if self.console == "internalConsole":
-            env[handshake.LINE_BUFFERING_VARIABLE] = "1"
-        if self.env_file:
-            env |= _read_env_file(os.path.join(self.directory, self.env_file))
+            # Whole lines keep workers' output apart, but it takes an agent to ask for them.
+            env["PYTHONUNBUFFERED" if self.no_debug else handshake.LINE_BUFFERING_VARIABLE] = "1"
+            env["PYTHONIOENCODING"] = "utf-8"
+        if self.env_file_path and os.path.isfile(self.env_file_path):
+            env |= _read_env_file(self.env_file_path)
         return env | (self.env or {})
 
 
@@ -99,8 +105,6 @@ def _words(key: str, value: list[str] | list[str | int | float] | str) -> list[s
 def _read_env_file(path: str) -> dict[str, str]:
     from dotenv import dotenv_values  # most launches have no use for it
 
-    if not os.path.isfile(path):
-        raise Problem.NO_SUCH_PATH(what="envFile", path=path)
     try:
         values = dotenv_values(path, encoding="utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:

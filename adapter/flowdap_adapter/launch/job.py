@@ -33,11 +33,13 @@ class Job:
         self._host = host
         self._launcher: Peer | None = None
         self._has_launcher = asyncio.Event()
-        self._is_ending = False
+        self.is_ending = False
         self._status: asyncio.Future[int] = asyncio.get_running_loop().create_future()
 
     async def run(self) -> int:
         """Returns the job's exit status, once all of its output has been passed on."""
+        if self.is_ending:
+            return _NOT_STARTED
         channel = Channel(self._greet)
         try:
             await channel.open()
@@ -50,7 +52,7 @@ class Job:
             channel.close()
 
     def end(self) -> None:
-        self._is_ending = True
+        self.is_ending = True
         self.coordinator.prepare_to_end()
         if self._launcher:
             self._launcher.send(messages.End())
@@ -103,22 +105,24 @@ class Job:
             raise WireError("unexpected greeting")
         self._launcher = peer
         self._has_launcher.set()
-        peer.send(messages.End() if self._is_ending else self._start)
+        peer.send(messages.End() if self.is_ending else self._start)
         return self
 
     def received(self, message: object) -> None:
         match message:
             case messages.Started(pid):
-                self._host.process_started(self.config.program or self._start.argv[0], pid)
+                name = self.config.program or self.config.module or self._start.argv[0]
+                self._host.process_started(name, pid)
             case messages.NotStarted(reason):
                 self._fail(reason)
             case messages.Exited(status, left_behind):
                 if left_behind:
                     self._host.say(f"Ended what the job left running: {', '.join(left_behind)}.")
-                if not (self.coordinator.has_had_agents or self.config.no_debug or self._is_ending):
+                if not (self.coordinator.has_had_agents or self.config.no_debug or self.is_ending):
                     self._host.say(
-                        "None of your code ran under the debugger. flowdap needs CPython 3.11 to "
-                        "3.14, started with the PYTHONPATH that it sets and without -E, -I or -S."
+                        "None of your code ran under the debugger. If it ran at all: flowdap needs "
+                        "CPython 3.11 to 3.14, started with the PYTHONPATH that it sets and "
+                        "without -E, -I or -S."
                     )
                 self._finish(status)
 

@@ -88,9 +88,13 @@ def _await_end(link: Link, family: _Family) -> None:
 
 
 def main(run_folder: str) -> int:
-    link = Link(handshake.Invitation.load(run_folder))
-    link.send(messages.LauncherHello())
-    start = link.receive()
+    try:
+        link = Link(handshake.Invitation.load(run_folder))
+        link.send(messages.LauncherHello())
+        start = link.receive()
+    except OSError as error:  # a terminal may get round to the command after the session is over
+        print(f"flowdap: cannot reach the debug session: {error}", file=sys.stderr)
+        return 1
     if not isinstance(start, messages.Start):
         return 1
     try:
