@@ -124,3 +124,45 @@ def test_the_job_reads_the_terminal(terminal):
     user.sendline("ada")
     user.see("ADA")
     assert user.finish() == 0
+
+
+def test_closing_the_terminal_ends_the_job(terminal, pool_job):
+    user = terminal("-b", "score", "job.py")
+    user.await_prompt()
+    flowdap = psutil.Process(user.pid)
+    job = flowdap.children(recursive=True)
+    user.ptyproc.fileobj.close()
+    user.wait()
+    assert not any(process.is_running() for process in job)
+
+
+def test_a_dumb_terminal_gets_no_escapes(terminal, pool_job):
+    user = terminal("-b", "score if row['id'] == 4", "job.py", shell='TERM=dumb exec "$@"')
+    user.see("(flowdap) ")
+    assert "\x1b" not in user.before
+    user.sendline("c")
+    user.see("65")
+    assert user.finish() == 0
+
+
+def test_messages_appear_above_an_open_prompt(terminal, script, tmp_path):
+    script("""
+        import os, time
+        from concurrent.futures import ThreadPoolExecutor
+
+        def work(number):
+            while number and not os.path.exists("go"):
+                time.sleep(0.01)
+            return number
+
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(work, range(2)))
+    """)
+    user = terminal("--pause", "worker", "-b", "7 if 1 / (1 - number)", "job.py")
+    user.await_prompt()
+    user.send("1111 *")
+    user.see("*")
+    (tmp_path / "go").touch()
+    user.see("ZeroDivisionError")
+    user.enter(" 2")
+    user.see("2222")

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
+from flowdap_adapter.terminal.plain_keyboard import PlainKeyboard
 from flowdap_adapter.terminal.screen import Screen, Style
 from flowdap_adapter.terminal.stop import Stop
 
@@ -35,11 +36,13 @@ class Answers:
         return command
 
     @cached_property
-    def _keyboard(self) -> "Keyboard":
-        from flowdap_adapter.terminal.keyboard import Keyboard
-
+    def _keyboard(self) -> "Keyboard | PlainKeyboard":
         assert self._keys
         self._screen.line(self._screen.paint("Type help for the commands.", Style.FAINT))
+        if not self._screen.can_draw:
+            return PlainKeyboard(self._screen, self._keys, PROMPT)
+        from flowdap_adapter.terminal.keyboard import Keyboard
+
         return Keyboard(self._screen, self._keys, PROMPT)
 
 

@@ -91,7 +91,7 @@ _BINDINGS = KeyBindings()
 @_BINDINGS.add("enter")
 def _accept_or_go_on(event: KeyPressEvent) -> None:
     buffer = event.current_buffer
-    if grammar.split_command(buffer.text, COMMANDS) or not grammar.is_unfinished(buffer.text):
+    if not grammar.is_unfinished(buffer.text):
         buffer.validate_and_handle()
         return
     opens_block = buffer.document.current_line_before_cursor.rstrip().endswith(":")

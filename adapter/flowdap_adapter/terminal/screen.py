@@ -36,7 +36,7 @@ def one_line(text: str, width: int) -> str:
 class Screen:
     def __init__(self) -> None:
         self.is_terminal = os.isatty(2)
-        self.can_draw = self.is_terminal and os.environ.get("TERM", "dumb") != "dumb"
+        self.can_draw = self.is_terminal and os.environ.get("TERM") != "dumb"
         self.has_colour = self.can_draw and not os.environ.get("NO_COLOR")
         self.make_room: Callable[[], AbstractContextManager[None]] = nullcontext
         """Entered around each write, so that an open prompt can step aside."""
