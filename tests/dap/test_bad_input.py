@@ -1,10 +1,12 @@
 """Whatever a client gets wrong, it is told the cause and the session goes on."""
 
+import subprocess
+
 import pytest
 
 from flowdap_adapter.dap.connection import MAX_MESSAGE_BYTES
 from flowdap_adapter.dap.handlers import HANDLERS
-from tests.support.dap import Refused
+from tests.support.dap import ADAPTER, Refused
 
 
 def frame(body):
@@ -28,6 +30,12 @@ def test_unreadable_frames(debugger):
         debugger.threads()
         (said,) = debugger.events("output")[before:]
         assert cause in said["output"]
+
+
+def test_an_adapter_with_no_client_says_so():
+    result = subprocess.run(ADAPTER, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "must be a pipe" in result.stderr
 
 
 def test_bad_requests(debugger, script):

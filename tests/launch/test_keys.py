@@ -101,7 +101,9 @@ def test_just_my_code_decides_about_libraries(debugger, script, just_my_code):
     debugger.launch(job, justMyCode=just_my_code)
     line = max(line or 0 for *_, line in textwrap.dedent.__code__.co_lines())
     source = {"path": textwrap.__file__}
-    body = debugger.request("setBreakpoints", source=source, breakpoints=[{"line": line}])
+    body = debugger.request(
+        "setBreakpoints", source=source, breakpoints=[{"line": line, "hitCondition": "1"}]
+    )
     stops = [stop.names[:2] for stop in debugger.start().each_stop()]
     if just_my_code:
         assert "justMyCode" in body["breakpoints"][0]["message"]

@@ -98,6 +98,14 @@ def test_a_signal_does_not_cut_short_the_ending_of_a_stubborn_job(debugger, scri
     assert not survivors(processes)
 
 
+def test_the_session_ends_if_the_launcher_is_killed(debugger, script):
+    debugger.launch(script("x = 1"), stopOnEntry=True).start().stop()
+    (launcher,) = psutil.Process(debugger.process.pid).children()
+    launcher.kill()
+    assert debugger.finish() == 1
+    assert "launcher was killed" in debugger.output("console")
+
+
 def test_a_job_terminated_before_it_starts_never_does(debugger, script):
     debugger.launch(script("print('ran')")).request("terminate")
     debugger.event("terminated")

@@ -1,7 +1,9 @@
 """Where the adapter meets its clients: standard streams, or a loopback port."""
 
 import asyncio
+import os
 import signal
+import stat
 import sys
 from collections.abc import Coroutine
 from contextlib import suppress
@@ -10,6 +12,11 @@ from flowdap_adapter.dap.server import serve
 
 
 def serve_stdio() -> None:
+    for stream in (sys.stdin, sys.stdout):
+        mode = os.fstat(stream.fileno()).st_mode
+        # asyncio refuses a file, and would wait on /dev/null for ever.
+        if not (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or stream.isatty()):
+            sys.exit(f"flowdap adapter: {stream.name} must be a pipe or a socket. Or use --port.")
     asyncio.run(_until_signalled(_serve_stdio()))
 
 

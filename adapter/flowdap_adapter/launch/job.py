@@ -2,8 +2,11 @@
 
 import asyncio
 import codecs
+import os
+import signal
 import sys
 from asyncio import subprocess
+from contextlib import suppress
 from typing import Protocol
 
 from flowdap.wire import messages
@@ -32,6 +35,7 @@ class Job:
         self._start = config.to_start()
         self._host = host
         self._launcher: Peer | None = None
+        self._process_group: int | None = None
         self._has_launcher = asyncio.Event()
         self.is_ending = False
         self._status: asyncio.Future[int] = asyncio.get_running_loop().create_future()
@@ -68,6 +72,7 @@ class Job:
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
+        self._process_group = launcher.pid
         assert launcher.stdout
         assert launcher.stderr
         await asyncio.gather(
@@ -127,6 +132,12 @@ class Job:
                 self._finish(status)
 
     def closed(self) -> None:
+        if self._status.done():
+            return
+        self._host.say("The job's launcher was killed.")
+        if self._process_group:  # else nothing could end the job, and its pipes would stay open
+            with suppress(OSError):
+                os.killpg(self._process_group, signal.SIGKILL)
         self._finish(1)
 
     def _fail(self, reason: str) -> None:
