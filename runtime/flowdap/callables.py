@@ -30,7 +30,7 @@ class Anatomy(NamedTuple):
         """The positional parameters that are left for the engine to fill."""
         if self.entry is None:
             return ()
-        code = self.entry.__code__
+        code: CodeType = self.entry.__code__
         return code.co_varnames[len(self.leading) : code.co_argcount]
 
     def with_code(self, code: CodeType) -> Function:

@@ -137,7 +137,7 @@ def trace_all_threads(function: Callable[..., Any]) -> None:
     """`sys.settrace` for every thread, this one included. Only 3.11 needs it, or allows it."""
     pointer = ctypes.c_void_p
 
-    def api(name: str, *arguments: object) -> Any:
+    def api(name: str, *arguments: Any) -> Any:
         return ctypes.PYFUNCTYPE(pointer, *arguments)((name, ctypes.pythonapi))
 
     class ThreadState(ctypes.Structure):

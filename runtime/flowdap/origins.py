@@ -9,6 +9,7 @@ from flowdap.probes import GENERATED_FILENAME
 _OURS = os.path.join(os.path.dirname(os.path.realpath(__file__)), "")
 _PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages"})
 _library_folders = [os.path.dirname(os.path.realpath(os.__file__))]
+_copy_folder_prefixes: set[str] = set()
 _STARTED_IN = os.path.abspath("")
 
 
@@ -48,6 +49,15 @@ def add_library(folder: str) -> None:
     """For an engine that is installed outside `site-packages`."""
     _library_folders.append(os.path.realpath(folder))
     is_users.cache_clear()
+
+
+def add_copy_folders(*prefixes: str) -> None:
+    """For an engine that runs copies of the user's files, from folders whose names begin so."""
+    _copy_folder_prefixes.update(prefixes)
+
+
+def holds_copies(folder: str) -> bool:
+    return os.path.basename(folder).startswith(tuple(_copy_folder_prefixes))
 
 
 def _is_installed_script(path: str) -> bool:

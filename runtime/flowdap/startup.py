@@ -10,6 +10,7 @@ from functools import partial
 from importlib.machinery import PathFinder, SourceFileLoader
 from types import CodeType, FrameType, ModuleType
 from typing import Any
+from zipimport import zipimporter
 
 from flowdap import cpython, engines, hooks, origins, udfs
 from flowdap.agent.agent import Agent
@@ -25,7 +26,8 @@ _SCRIPT_READERS = {
 def install(run_folder: str, already_imported: set[str]) -> None:
     agent = udfs.debugger = Agent(run_folder)
     loading = _Loading(agent, borrowed=set(sys.modules) - already_imported)
-    hooks.around(SourceFileLoader, "get_code", loading.import_code)
+    for loader in SourceFileLoader, zipimporter:
+        hooks.around(loader, "get_code", loading.import_code)
     for module, functions in _SCRIPT_READERS.items():
         hooks.when_imported(module, partial(loading.follow_readers, functions))
     engines.install()

@@ -5,13 +5,13 @@ import pytest
 from tests.support.dap import Refused
 
 DRIVER = """
-    from multiprocessing import Pool
+    import multiprocessing
 
     def work(n):
         return n * 2  # @work
 
     if __name__ == "__main__":
-        with Pool(2) as pool:
+        with multiprocessing.get_context("fork").Pool(2) as pool:
             doubled = pool.map(work, range(3))  # @map
             print(doubled)  # @print
 """
@@ -51,6 +51,15 @@ STUCK = """
 """
 PROCESSES = STUCK.format(pool="multiprocessing import Pool")
 THREADS = STUCK.format(pool="concurrent.futures import ThreadPoolExecutor")
+
+
+def test_an_evaluation_in_the_driver_causes_no_stop_in_workers_that_have_run_nothing_yet(
+    debugger, launch
+):
+    job = launch(DRIVER)
+    debugger.break_at(job, "map", "work")
+
+    assert debugger.start().stop()["pool.map(work, [10, 20])"] == "[20, 40]"
 
 
 def test_a_step_in_the_driver_lets_its_workers_run(debugger, launch):

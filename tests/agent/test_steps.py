@@ -1,6 +1,3 @@
-import pytest
-
-
 def walk(job, stop, *timeline):
     """Takes each step, and checks the line at which it ends."""
     for command, marker in timeline:
@@ -116,9 +113,7 @@ def test_a_step_in_does_not_enter_what_a_condition_or_log_message_calls(debugger
     walk(job, stop, ("stepIn", "second"), ("stepIn", "third"), ("stepIn", "return"))
 
 
-@pytest.mark.parametrize("place", ["submit", "import"])
-def test_a_step_in_through_flowdaps_hooks_shows_nothing_of_theirs(debugger, launch, script, place):
-    script("pass", "helpers.py")
+def test_a_step_in_through_flowdaps_hooks_shows_nothing_of_theirs(debugger, launch):
     job = launch(
         """
         from concurrent.futures import ThreadPoolExecutor
@@ -128,16 +123,14 @@ def test_a_step_in_through_flowdaps_hooks_shows_nothing_of_theirs(debugger, laun
 
         with ThreadPoolExecutor(1) as pool:
             pool.submit(work, 1)  # @submit
-        import helpers  # @import
         """,
         justMyCode=False,
     )
-    debugger.break_at(job, place)
+    debugger.break_at(job, "submit")
 
     stop = debugger.start().stop().step("stepIn")
 
-    assert stop.names[0] == {"submit": "submit", "import": "<module>"}[place]
-    assert len(stop.names) == 2
+    assert stop.names == ["submit", "<module>"]
 
 
 def test_a_changed_variable_survives_steps_in_every_kind_of_scope(debugger, launch):

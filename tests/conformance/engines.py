@@ -64,7 +64,7 @@ def run(udf, count):
 START_METHODS = ("fork", "spawn", "forkserver")
 
 ENGINES = {
-    **{f"workflow-{each}": Engine(WORKFLOW.format(method=each)) for each in ("fork", "spawn")},
+    **{f"workflow-{each}": Engine(WORKFLOW.format(method=each)) for each in START_METHODS},
     **{f"pool-{each}": Engine(POOL.format(method=each)) for each in START_METHODS},
     **{f"executor-{each}": Engine(PROCESS_EXECUTOR.format(method=each)) for each in START_METHODS},
     "threads": Engine(THREAD_EXECUTOR),

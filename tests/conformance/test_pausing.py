@@ -58,8 +58,7 @@ def test_no_row_begins_while_the_job_is_stopped(debugger, job, gates, tmp_path):
             gates.open(f"began_{n}")
             gates.meet()
             if n != 0:
-                gates.open("other_is_waiting")
-                gates.wait("go")  # @wait
+                gates.open("other_is_waiting"); gates.wait("go")
                 gates.open("other_moved")  # @held
             gates.wait("other_is_waiting")
             gates.open(f"ended_{n}")  # @stop
@@ -72,7 +71,7 @@ def test_no_row_begins_while_the_job_is_stopped(debugger, job, gates, tmp_path):
     began = set(tmp_path.glob("began_*"))
 
     gates.open("go")
-    eventually(lambda: other_worker(debugger, stop).line in map(script.line, ["wait", "held"]))
+    eventually(lambda: other_worker(debugger, stop).line == script.line("held"))
     stop = stop.step()
 
     assert not gates.is_open("other_moved")

@@ -6,13 +6,13 @@ import pytest
 pytest.importorskip("pyspark")
 
 
-def test_a_job_started_by_spark_submit(debugger, script):
+def test_spark_submit_with_a_helper_that_workers_run_as_a_copy(debugger, script):
     helpers = script(
         """
         def shout(text):
             return text.upper()  # @shout
         """,
-        "helpers.py",
+        "library/helpers.py",
     )
     job = script("""
         from pyspark.sql import SparkSession
@@ -20,11 +20,12 @@ def test_a_job_started_by_spark_submit(debugger, script):
 
         from helpers import shout
 
+        spark = SparkSession.builder.getOrCreate()
+
         @udf("string")
         def label(n, word):
             return shout(word * n)
 
-        spark = SparkSession.builder.getOrCreate()
         rows = spark.range(0, 3, 1, 2).selectExpr("id", "'a' as word")
         labels = rows.select(label("id", "word"))  # @driver
         print([value for (value,) in labels.collect()])

@@ -114,6 +114,10 @@ class Agent:
 
     # For the agent's other parts
 
+    @property
+    def is_connected(self) -> bool:
+        return self._link is not None
+
     def connect(self) -> bool:
         """Whether there is a coordinator. The first call brings its whole desired state."""
         with self.lock:
@@ -122,7 +126,7 @@ class Agent:
                     self._dial()
                 except OSError:
                     self._let_go()
-            return self._link is not None
+            return self.is_connected
 
     def send(self, message: object) -> None:
         if link := self._link:

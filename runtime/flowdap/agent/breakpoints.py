@@ -9,6 +9,7 @@ from typing import Protocol
 
 from flowdap import cpython, origins
 from flowdap.agent import gate
+from flowdap.agent.copies import Originals
 from flowdap.probes import ENTRY, expressions
 from flowdap.probes.probe import Probe
 from flowdap.probes.pullup import Plan, plan
@@ -74,6 +75,7 @@ class Breakpoints:
         self.store = CodeStore(self._probes_for)
         self.token = object()
         """Changes whenever routes have to be planned anew."""
+        self.originals = Originals()
         self._reactor = reactor
         self._armed: dict[int, Armed] = {}
         self._by_path: dict[str | None, list[Armed]] = {}
@@ -90,6 +92,7 @@ class Breakpoints:
         self._armed, self._by_path = armed, {}
         for probe in armed.values():
             self._by_path.setdefault(probe.spec.path, []).append(probe)
+        self.originals = Originals(near=filter(None, self._by_path))
         self._replan()
         self.store.refresh()
         for code in [*self._loaded.values(), *(frame.f_code for frame in running)]:
@@ -106,7 +109,7 @@ class Breakpoints:
 
     def current(self, code: CodeType) -> CodeType:
         filename = code.co_filename
-        concerned = self.store.knows(code) or origins.real_path(filename) in self._by_path
+        concerned = self.store.knows(code) or self.originals[filename] in self._by_path
         if concerned or (None in self._by_path and origins.is_shown(filename, self.just_my_code)):
             return self.store.current(code)
         return code
@@ -155,7 +158,7 @@ class Breakpoints:
         return changed
 
     def _probes_for(self, code: CodeType) -> tuple[Probe, ...]:
-        in_file = self._by_path.get(origins.real_path(code.co_filename), ())
+        in_file = self._by_path.get(self.originals[code.co_filename], ())
         lines = {line for _, _, line in code.co_lines()} if in_file else ()
         by_name = self._by_path.get(None, ()) if expressions.is_function(code) else ()
         names = {*_names_of(code), *self._udf_names.get(_place(code), ())} if by_name else ()

@@ -141,7 +141,7 @@ class Inspector:
             {
                 "id": self._remember(view),
                 "name": view.name,
-                "path": view.path,
+                "path": self._agent.breakpoints.originals[view.code.co_filename],
                 "line": view.line,
                 "isLibrary": not origins.is_users(view.code.co_filename),
             }

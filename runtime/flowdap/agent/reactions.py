@@ -72,7 +72,7 @@ class Reactions:
         agent, frame = self._agent, cpython.get_frame(1)
         if thread := self._free_thread(frame):
             with thread:
-                if agent.connect() and agent.traffic.orders.mode != Mode.QUIET:
+                if self._join(thread, frame) and agent.traffic.orders.mode != Mode.QUIET:
                     agent.traffic.stop(thread, frame, "breakpoint")
 
     # Line events
@@ -134,6 +134,13 @@ class Reactions:
         callers = agent.threads.stack(frame.f_back)
         return None if any(map(agent.breakpoints.store.is_in_probe, callers)) else thread
 
+    def _join(self, thread: JobThread, frame: FrameType) -> bool:
+        """Connects. A process that was unknown when the job paused obeys that before it stops."""
+        agent = self._agent
+        if not agent.is_connected and agent.connect():
+            agent.traffic.hold_if_ordered(thread, frame)
+        return agent.connect()
+
     def _holds(self, probe: Armed, frame: FrameType) -> bool:
         try:
             return probe.holds(frame)
@@ -149,7 +156,7 @@ class Reactions:
     def _fire(self, thread: JobThread, probe: Armed, frame: FrameType) -> None:
         agent, spec = self._agent, probe.spec
         # A forked process learns only now whether the breakpoint that it inherited still stands.
-        if not (agent.connect() and probe.is_current and probe.applies_to(frame)):
+        if not (self._join(thread, frame) and probe.is_current and probe.applies_to(frame)):
             return
         if spec.log_message is not None:
             agent.send(Logged(spec.id, _render(spec.log_message, frame)))

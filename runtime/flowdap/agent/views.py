@@ -29,10 +29,6 @@ class View:
         self.call = gate.find_call([frame, *callers])
 
     @property
-    def path(self) -> str:
-        return origins.real_path(self.code.co_filename)
-
-    @property
     def locals(self) -> Mapping[str, object]:
         return self.frame.f_locals
 

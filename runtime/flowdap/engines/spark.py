@@ -13,6 +13,7 @@ def hook_udf(module: Any) -> None:
     # `spark-submit` brings its own copies, outside `site-packages`.
     for package in filter(sys.modules.__contains__, ("pyspark", "py4j")):
         origins.add_library(os.path.dirname(sys.modules[package].__file__ or ""))
+    origins.add_copy_folders("userFiles-", "localPyFiles-")
     kinds = module.PythonEvalType
     row_by_row = kinds.SQL_BATCHED_UDF, kinds.SQL_ARROW_BATCHED_UDF
 
