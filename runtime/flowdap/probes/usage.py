@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from types import CodeType
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from flowdap import cpython
 from flowdap.probes.bytecode import Instruction
@@ -57,6 +57,26 @@ def uses_of(name: str, code: CodeType, instructions: Sequence[Instruction]) -> l
             else:
                 uses.append(Use(instruction, "take"))
     return uses
+
+
+def operations(code: CodeType, instructions: Sequence[Instruction]) -> list[tuple[str, Any]] | None:
+    """The instructions in one vocabulary, pairs split. None if the code may look at its frame."""
+    if _SEE_THE_FRAME.intersection(code.co_names):
+        return None
+    targets = {instruction.target for instruction in instructions}
+    found: list[tuple[str, Any]] = []
+    for instruction in instructions:
+        if instruction in targets and found[-1][0] == "function":
+            found[-1] = "LOAD_GLOBAL", None  # only one of the functions that may be called here
+        if variables := [(name, slot) for name, slot, _ in _variable_operations(instruction)]:
+            found += variables
+        elif instruction.name == "LOAD_GLOBAL" and instruction.arg & 1:
+            found.append(("function", code.co_names[instruction.arg >> 1]))
+        elif instruction.name == "COPY":
+            found.append(("COPY", instruction.arg))
+        elif instruction.name not in ("PRECALL", "NOP", "NOT_TAKEN"):
+            found.append(_describe(instruction, code))
+    return found
 
 
 def _variable_operations(instruction: Instruction) -> Iterator[tuple[str, int, bool]]:

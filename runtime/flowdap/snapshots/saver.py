@@ -1,0 +1,211 @@
+"""Generates the function that saves one UDF's input. This is the hot path.
+
+For `def tag(row): row["zone"] = zone_at(row["lat"])` it comes down to:
+
+    if type(row) is dict and len(row) <= 256:
+        log.append((row, DICT, row.copy()))
+        if type(lat := row.get("lat")) not in SCALARS:
+            loose.append(lat)
+    else:
+        loose.append(row)
+
+Whatever is loose, because it escapes or is not of a type that was foreseen, is saved in full.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from gc import get_referents
+from itertools import count
+from types import CodeType
+from typing import Any
+
+from flowdap.probes import GENERATED_FILENAME, kinds
+from flowdap.snapshots.facets import DICT, LIST, OPAQUE, Entry, Facet, facets_of
+from flowdap.snapshots.reach import Reach, reach_of
+from flowdap.snapshots.walk import LIMIT, SMALL_LIMIT, Budget, give_up, walk
+
+LENGTH = Facet(len)
+"""Stands for a list that can only grow, by its length."""
+KEYS = Facet(dict)
+"""Stands for a dict in which only some keys can be set, by their values or ABSENT."""
+ABSENT = object()
+
+# The longest containers that generated loops go through, outermost first.
+_ROW_LOOPS = (16384, 64)
+_TOTAL_LOOPS = (64,)
+_UNROLLED = 32
+
+
+def saver_for(
+    code: CodeType | None,
+    parameters: Sequence[str],
+    *,
+    accumulator: bool = False,
+    unary: bool = False,
+) -> Callable[..., object]:
+    """A function from a call's arguments to a token for `Input`, None if nothing can change.
+
+    `code` is the UDF's own, without probes, or None if it is unknown. `parameters` are those that
+    the engine fills. With `accumulator`, the first is a running total, which may grow without end.
+    `unary` promises that every call brings one positional argument, which makes it cheaper.
+    """
+    reaches = reach_of(code, parameters[:1] if unary else parameters) or [Reach(escapes=True)]
+    names = [f"argument{index}" for index in range(len(reaches))]
+    writer = _Writer()
+    body: list[str] = []
+    for name, reach in zip(names, reaches, strict=True):
+        is_total = accumulator and name == names[0]
+        body += writer.value(name, reach, _TOTAL_LOOPS if is_total else _ROW_LOOPS, is_total)
+        if is_total:
+            body += ["if loose:", "    save_total(loose, log)", "    loose = []"]
+    signature = arguments = ", ".join(names)
+    if not unary:
+        signature = ", ".join(f"{name}=None" for name in names) + ", /, *more, **named"
+        arguments += ", *more, *named.values()"
+        body += ["if more or named:", "    loose += *more, *named.values()"]
+    source = [
+        f"def save({signature}):",
+        "    log = []",
+        "    loose = []",
+        "    try:",
+        *_indent(_indent(body)),
+        "        if loose:",
+        "            save_all(loose, log)",
+        "    except Exception:",
+        f"        return unsaved({arguments})",
+        "    return log or None",
+    ]
+    exec(compile("\n".join(source), GENERATED_FILENAME, "exec"), writer.namespace)
+    save: Callable[..., object] = writer.namespace["save"]
+    return save
+
+
+def _save_total(roots: list[object], log: list[Entry]) -> None:
+    start = len(log)
+    if not walk(roots, log, SMALL_LIMIT):
+        log[start:] = give_up(roots)
+
+
+def _unsaved(*arguments: object) -> list[Entry]:
+    return [(argument, OPAQUE, None) for argument in arguments]
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self._numbers = count()
+        self.namespace: dict[str, Any] = {
+            "ABSENT": ABSENT,
+            "DICT": DICT,
+            "KEYS": KEYS,
+            "LENGTH": LENGTH,
+            "LIST": LIST,
+            "PLAIN": {dict: DICT, list: LIST},
+            "SCALARS": kinds.SCALARS,
+            "SEQUENCES": {list, tuple},
+            "facets_of": facets_of,
+            "members_of": get_referents,
+            "save_all": Budget(LIMIT).save,
+            "save_total": _save_total,
+            "unsaved": _unsaved,
+        }
+
+    def value(self, source: str, reach: Reach, loops: Sequence[int], total: bool) -> Iterator[str]:
+        """Statements that save what the UDF may change of the value of an expression."""
+        accesses = {access.kind for access in (*reach.members, *reach.written)}
+        as_container = bool(reach.measured or reach.rearranged or reach.grows or reach.each)
+        if not (reach.escapes or as_container or accesses):
+            return
+        name = source if source.isidentifier() else f"value{next(self._numbers)}"
+        if name != source:
+            yield f"{name} = {source}"
+        if reach.escapes or (reach.each and not loops):
+            yield from self._whole(name, levels=2 if name.startswith("argument") else 1)
+            return
+        shapes = []
+        if "attribute" not in accesses:
+            shapes = [self._dict, self._sequence]
+        elif not as_container and "item" not in accesses:
+            shapes = [self._record]
+        keyword = "if"
+        for shape in shapes:
+            if lines := list(shape(name, reach, loops, total)):
+                yield f"{keyword} {lines[0]}:"
+                yield from _indent(lines[1:] or ["pass"])
+                keyword = "elif"
+        yield f"{keyword} type({name}) not in SCALARS:"
+        yield f"    loose.append({name})"
+
+    def _whole(self, name: str, levels: int) -> Iterator[str]:
+        """The first levels of the walk, unrolled: most rows have no more than these."""
+        yield f"if type({name}) not in SCALARS:"
+        if not levels:
+            yield f"    loose.append({name})"
+            return
+        member = f"value{next(self._numbers)}"
+        yield f"    if (facet := PLAIN.get(type({name}))) and len({name}) <= {_UNROLLED}:"
+        yield f"        log.append(({name}, facet, {name}.copy()))"
+        yield f"        for {member} in {name} if facet is LIST else members_of({name}):"
+        yield from (f"            {line}" for line in self._whole(member, levels - 1))
+        yield "    else:"
+        yield f"        loose.append({name})"
+
+    # Each shape gives a test and then the statements under it, or nothing if the uses rule it out.
+
+    def _dict(self, name: str, reach: Reach, loops: Sequence[int], total: bool) -> Iterator[str]:
+        if reach.grows:
+            return
+        copied = reach.rearranged or (reach.written and not total)
+        longest = [SMALL_LIMIT] * bool(copied) + [*loops[:1]] * bool(reach.each)
+        yield f"type({name}) is dict" + (f" and len({name}) <= {min(longest)}" if longest else "")
+        if copied:
+            yield f"log.append(({name}, DICT, {name}.copy()))"
+        elif reach.written:
+            olds = (f"{key!r}: {name}.get({key!r}, ABSENT)" for _, key in reach.written)
+            yield f"log.append(({name}, KEYS, {{{', '.join(olds)}}}))"
+        for (_, key), member in reach.members.items():
+            yield from self.value(f"{name}.get({key!r})", member, loops, total)
+        yield from self._loop(f"members_of({name})", reach, loops, total)
+
+    def _sequence(
+        self, name: str, reach: Reach, loops: Sequence[int], total: bool
+    ) -> Iterator[str]:
+        indexes = [key for _, key in reach.members if isinstance(key, int)]
+        if reach.written or reach.rearranged or len(indexes) < len(reach.members):
+            return
+        if reach.grows and indexes:  # an index may then mean another member than it does now
+            return
+        tests = [f"type({name}) is list" if reach.grows else f"type({name}) in SEQUENCES"]
+        if indexes:
+            tests.append(f"len({name}) > {max(max(index, ~index) for index in indexes)}")
+        if reach.each:
+            tests.append(f"len({name}) <= {loops[0]}")
+        yield " and ".join(tests)
+        if reach.grows:
+            yield f"log.append(({name}, LENGTH, len({name})))"
+        for (_, index), member in reach.members.items():
+            yield from self.value(f"{name}[{index}]", member, loops, total)
+        yield from self._loop(name, reach, loops, total)
+
+    def _record(self, name: str, reach: Reach, loops: Sequence[int], total: bool) -> Iterator[str]:
+        verdicts = [
+            kinds.supporting(each, mutable=True) for each in {*reach.members, *reach.written}
+        ]
+        if reach.written:
+            verdicts.append(kinds.PLAINLY_WRITABLE)
+        is_plain = f"is_plain{next(self._numbers)}"
+        self.namespace[is_plain] = kinds.Verdicts(lambda kind: all(v[kind] for v in verdicts))
+        yield f"{is_plain}[type({name})]"
+        if reach.written:
+            yield f"for facet in facets_of(type({name})):"
+            yield f"    log.append(({name}, facet, facet.read({name})))"
+        for (_, key), member in reach.members.items():
+            yield from self.value(f"getattr({name}, {key!r}, None)", member, loops, total)
+
+    def _loop(self, members: str, reach: Reach, loops: Sequence[int], total: bool) -> Iterator[str]:
+        name = f"value{next(self._numbers)}"
+        if reach.each and (body := list(self.value(name, reach.each, loops[1:], total))):
+            yield f"for {name} in {members}:"
+            yield from _indent(body)
+
+
+def _indent(lines: Iterable[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
