@@ -1,0 +1,60 @@
+"""`python -m flowdap.replay RUN`: runs each recorded call through today's code."""
+
+import os
+import sys
+import traceback
+
+from flowdap import origins, udfs
+from flowdap.replay import Unavailable, replay
+from flowdap.replay.folder import Entry, Recording, RecordingError, inert, obstacle, title
+
+_PASSES = "passes"
+
+
+def main(arguments: list[str]) -> int:
+    if len(arguments) != 1:
+        print("usage: python -m flowdap.replay RUN", file=sys.stderr)
+        return 2
+    try:
+        recording = Recording.open(arguments[0])
+    except RecordingError as error:
+        print(inert(str(error)), file=sys.stderr)
+        return 2
+    failures, passed = recording.failures, 0
+    for number, failure in enumerate(failures, 1):
+        outcome = _outcome(recording, failure)
+        passed += outcome == _PASSES
+        print(inert(f"{number}. {title(failure)}: {outcome}"), flush=True)
+    note = " The recording is partial." if recording.is_partial else ""
+    print(f"{passed} of {len(failures)} recorded calls pass.{note}")
+    udfs.flush()
+    return int(passed < len(failures))
+
+
+def _outcome(recording: Recording, failure: Entry) -> str:
+    cwd = recording.job.get("cwd") or os.getcwd()
+    try:
+        blobs = recording.blobs(failure)
+        if reason := obstacle(failure, blobs):
+            raise Unavailable(reason)
+        replay(
+            blobs["operator"],
+            blobs["input"],
+            name=failure.get("udf"),
+            iterates=failure.get("iterates", False),
+            program=os.path.join(cwd, recording.job.get("program") or ""),
+            moved=None if os.path.isdir(cwd) else (cwd, os.getcwd()),
+        )
+    except (Unavailable, RecordingError) as error:
+        return f"cannot be replayed: {error}"
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # its message may quote the row
+        stack = traceback.extract_tb(error.__traceback__)
+        lines = [f" at {f.filename}:{f.lineno}" for f in stack if origins.is_users(f.filename)]
+        return f"still fails with {type(error).__name__}{lines[-1] if lines else ''}"
+    return _PASSES
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,114 @@
+"""Everything that a worker saves of a failing call."""
+
+import ast
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import FrameType
+from typing import Any, NamedTuple
+
+from flowdap import origins
+from flowdap.callables import Function
+from flowdap.replay import places
+from flowdap.replay.privacy import Censor, shape
+from flowdap.replay.saving import NotSaved, Saver
+from flowdap.values.static import first, type_name
+
+MAX_FRAMES = 20
+MAX_VARIABLES = 50
+MAX_LITERAL = 10_000
+
+
+class Capture(NamedTuple):
+    facts: dict[str, Any]
+    blobs: dict[str, bytes]
+
+
+def capture(
+    function: Function,
+    args: Sequence[object],
+    kwargs: Mapping[str, object],
+    frames: list[tuple[FrameType, int]],
+    *,
+    iterates: bool,
+) -> Capture:
+    """`frames` are the user's, innermost first. Never raises: `facts["missing"]` says why not."""
+    saver = Saver()
+    missing: dict[str, str] = {}
+    row = tuple(args), dict(kwargs)
+
+    def attempt(part: str, save: Callable[[], Any], otherwise: object = None) -> Any:
+        try:
+            return save()
+        except NotSaved as error:
+            missing[part] = str(error)
+        except BaseException as error:
+            missing[part] = f"saving it raised {type_name(error)}"
+        return otherwise
+
+    # The input first: the operator's globals include those that its classes' methods use.
+    blobs = {"input": attempt("input", lambda: _input(saver, *row))}
+    blobs["operator"] = attempt("operator", lambda: saver.operator(function))
+    if blobs["input"] and len(blobs["input"]) <= MAX_LITERAL:
+        blobs["literal"] = attempt("literal", lambda: _literal(row))
+    views = attempt("frames", lambda: _views(frames[:MAX_FRAMES]), [])
+    files = {*saver.homes.values(), *(view["path"] for view in views)}
+    facts = {
+        "iterates": iterates,
+        "shape": attempt("shape", lambda: _shape(saver, *row), "unknown"),
+        "frames": views,
+        "omitted_frames": len(frames) - len(views),
+        "sources": sorted(filter(os.path.isfile, files)),
+        "missing": missing,
+    }
+    return Capture(facts, {name: blob for name, blob in blobs.items() if blob})
+
+
+def _input(saver: Saver, args: tuple[object, ...], kwargs: dict[str, object]) -> bytes:
+    if any(issubclass(type(value), Iterator) for value in (*args, *kwargs.values())):
+        raise NotSaved("it is an iterator, whose items are gone once drawn")
+    return saver.dumps((args, kwargs))
+
+
+def _literal(row: object) -> bytes | None:
+    """Source code for the row, if that gives an equal row of the same types."""
+    pending: list[Any] = [row]
+    seen: set[int] = set()
+    for value in pending:
+        if type(value) in (list, dict, set):
+            if id(value) in seen:  # a literal cannot say that two parts are one
+                return None
+            seen.add(id(value))
+        if type(value) in (list, dict, set, tuple):
+            pending += [*value, *value.values()] if type(value) is dict else value
+        elif type(value) not in (str, bytes, int, float, bool, type(None)):
+            return None
+    try:
+        ast.literal_eval(text := repr(row))
+    except (ValueError, SyntaxError):  # nan, or nested too deeply
+        return None
+    return text.encode()
+
+
+def _shape(saver: Saver, args: tuple[object, ...], kwargs: dict[str, object]) -> str:
+    constants = (constant for code in saver.codes() for constant in code.co_consts)
+    keys = frozenset(key for key in constants if type(key) is str and key.isidentifier())
+    return ", ".join(shape(value, keys) for value in [*args, *kwargs.values()][:8]) or "nothing"
+
+
+def _views(frames: list[tuple[FrameType, int]]) -> list[dict[str, object]]:
+    scopes = {id(frame.f_globals): frame.f_globals for frame, _ in frames}
+    censor = Censor([*scopes.values(), *(frame.f_locals for frame, _ in frames)])
+
+    def view(frame: FrameType, line: int) -> dict[str, object]:
+        code = frame.f_code
+        home = places.home_of(frame.f_globals, code)
+        variables = {} if frame.f_locals is frame.f_globals else frame.f_locals
+        named = (item for item in variables.items() if str(item[0]).isidentifier())
+        return {
+            "name": code.co_qualname,
+            "path": home[1] if home else origins.real_path(code.co_filename),
+            "line": line,
+            "variables": {n: censor.show(n, value) for n, value in first(named, MAX_VARIABLES)},
+        }
+
+    return [view(frame, line) for frame, line in frames]

@@ -1,0 +1,135 @@
+"""Names a piece of the user's code in a way that outlasts edits and versions of Python."""
+
+import ast
+import difflib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache, partialmethod
+from types import CodeType, FunctionType
+from typing import Any, NamedTuple
+
+from flowdap import origins, udfs
+
+MAIN = "__main__"
+Def = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Def | ast.Lambda | ast.ClassDef
+Home = tuple[str, str]
+"""A module's name and its file. The file is empty where the worker does not know it."""
+
+
+class Found(NamedTuple):
+    qualname: str
+    node: Definition
+    enclosing: tuple[Def, ...]
+    """The functions around it, innermost first."""
+
+
+def home_of(namespace: dict[str, Any], code: CodeType | None = None) -> Home | None:
+    """None for code that is not the user's."""
+    name = namespace.get("__name__") or MAIN
+    # cloudpickle drops a function's file name, but keeps its module's.
+    is_named = code is not None and code.co_filename != "<dynamic-code>"
+    file = code.co_filename if code and is_named else namespace.get("__file__")
+    if not isinstance(file, str) or not origins.is_users(file):
+        return None
+    return MAIN if name == "__mp_main__" else name, origins.real_path(file)
+
+
+def home_of_class(cls: type) -> Home | None:
+    name = MAIN if cls.__module__ == "__mp_main__" else cls.__module__
+    module = sys.modules.get(name)
+    if name != MAIN and module is not None:
+        return home_of(vars(module))
+    # A copy: this process may have no such module, or a `__main__` of the engine's.
+    homes = (home_of(method.__globals__, method.__code__) for method in methods_of(cls))
+    return next((home for home in homes if home and home[0] == name), (name, ""))
+
+
+def methods_of(cls: type) -> Iterator[FunctionType]:
+    for member in list(vars(cls).values()):
+        if isinstance(member, property):
+            yield from (f for f in (member.fget, member.fset) if isinstance(f, FunctionType))
+            continue
+        if not isinstance(member, FunctionType | partialmethod):
+            with suppress(Exception):
+                member = vars(member).get("func") or member.__wrapped__
+        if isinstance(member := getattr(member, "func", member), FunctionType):
+            yield member
+
+
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from codes_in(constant)
+
+
+def pristine(code: CodeType) -> CodeType:
+    return udfs.debugger.pristine(code) if udfs.debugger else code
+
+
+def qualname_of(code: CodeType) -> str:
+    """Without comprehensions, which only some versions of Python count as scopes."""
+    parts = code.co_qualname.split(".")
+    return ".".join(p for p in parts if not p.endswith(("comp>", "<genexpr>")))
+
+
+def definitions(node: ast.AST, prefix: str = "", around: tuple[Def, ...] = ()) -> Iterator[Found]:
+    if not isinstance(node, Definition):
+        for child in ast.iter_child_nodes(node):
+            yield from definitions(child, prefix, around)
+        return
+    qualname = prefix + getattr(node, "name", "<lambda>")
+    yield Found(qualname, node, around)
+    inside = qualname + ("." if isinstance(node, ast.ClassDef) else ".<locals>.")
+    body = node.body if isinstance(node.body, list) else [node.body]
+    for child in ast.iter_child_nodes(node):
+        if child in body:
+            yield from definitions(
+                child, inside, (node, *around) if isinstance(node, Def) else around
+            )
+        else:
+            yield from definitions(child, prefix, around)
+
+
+def distance(node: Definition, code: CodeType) -> tuple[int, int]:
+    """Least for the node that `code` was compiled from. Lambdas may share a line."""
+    line = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
+    start, end = (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
+    spots = [(row, column) for row, _, column, last in code.co_positions() if row and last]
+    return abs(line - code.co_firstlineno), -any(start <= spot < end for spot in spots)
+
+
+def outline(node: Definition) -> str:
+    return ast.unparse(node) if isinstance(node, ast.Lambda) else node.name
+
+
+def namesakes(file: str, code: CodeType) -> tuple[list[str], int]:
+    """Outlines of the definitions in `file` that share the code's name, and which one it is."""
+    with suppress(OSError, SyntaxError, ValueError):
+        found = _parse(file, os.stat(file).st_mtime_ns)
+        nodes = [each.node for each in found if each.qualname == qualname_of(code)]
+        index = min(range(len(nodes)), key=lambda i: distance(nodes[i], code))
+        return list(map(outline, nodes)), index
+    return [""], 0
+
+
+def follow(before: list[str], index: int, after: list[str]) -> int | None:
+    """Where `before[index]` is in `after`, though it may have been edited, and others added."""
+    if after.count(before[index]) == before.count(before[index]) == 1:
+        return after.index(before[index])
+    for _, start, stop, low, high in difflib.SequenceMatcher(None, before, after).get_opcodes():
+        if start <= index < stop:
+            if stop - start == high - low:
+                return low + index - start
+            closest = difflib.get_close_matches(before[index], after[low:high], 1, cutoff=0.5)
+            return after.index(closest[0], low) if closest else None
+    return None
+
+
+@lru_cache(maxsize=64)
+def _parse(file: str, version: int) -> list[Found]:
+    with open(file, "rb") as source:
+        return list(definitions(ast.parse(source.read())))
