@@ -1,0 +1,34 @@
+"""Hot edits. Every process imports this much; `editor` and the rest wait for the first edit."""
+
+from types import CodeType
+from zlib import crc32
+
+
+class EditError(Exception):
+    """Why an edit cannot take effect, in words for the user."""
+
+
+def version_of_source(content: bytes) -> str:
+    return f"{crc32(content):08x}-{len(content)}"
+
+
+class Versions:
+    """Which text each code object came from. Keyed by `id`, as code compares by value."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[CodeType, str]] = {}
+        self.modules: dict[str, str] = {}
+        """By `co_filename`, the version that was last loaded as a module."""
+
+    def register(self, code: CodeType, version: str, *, loaded: bool = True) -> None:
+        if loaded and code.co_name == "<module>":
+            self.modules[code.co_filename] = version
+        if id(code) not in self._known:
+            self._known[id(code)] = code, version
+            for constant in code.co_consts:
+                if isinstance(constant, CodeType):
+                    self.register(constant, version)
+
+    def of(self, code: CodeType) -> str | None:
+        known = self._known.get(id(code))
+        return known and known[1]

@@ -1,0 +1,94 @@
+"""Brings the code and the globals of this process up to the newest revisions."""
+
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from importlib.util import decode_source
+from types import CodeType
+from typing import Any, cast
+
+from flowdap import cpython, origins
+from flowdap.edits import EditError, Versions, heap, version_of_source
+from flowdap.edits.heap import Namespace
+from flowdap.edits.prepared import Prepared
+from flowdap.edits.revision import Revision, Text
+
+Fetch = Callable[[str, list[str]], Mapping[str, object]]
+
+
+class Editor:
+    """Not thread-safe."""
+
+    def __init__(
+        self, versions: Versions, original: Callable[[CodeType], CodeType], fetch: Fetch
+    ) -> None:
+        self.versions, self.original = versions, original
+        self._fetch = fetch
+        self._texts: dict[str, Text] = {}
+        self._unedited: dict[str, Text | None] = {}
+        self._fetched: dict[tuple[str, str], Namespace] = {}
+        self._awaited: list[tuple[Namespace, set[str]]] = []
+
+    def prepare(self, revisions: Iterable[Mapping[str, Any]]) -> Prepared:
+        """Does all that can fail. Raises `EditError`."""
+        texts = dict(self._texts)
+        for revision in revisions:
+            try:
+                text = Text(cast(Revision, revision), self.versions)
+            except SyntaxError as error:  # newer syntax than this Python's
+                raise EditError(f"{revision['path']}:{error.lineno}: {error.msg}") from None
+            texts[origins.real_path(text.path)] = text
+        prepared = Prepared(self, texts)
+        prepared.add(cpython.all_functions(), map(heap.module_namespace, list(sys.modules)))
+        return prepared
+
+    def commit(self, prepared: Prepared) -> None:
+        self._texts, self._awaited = prepared.texts, prepared.awaited()
+        self._fetched.clear()
+        prepared.apply()
+
+    def catch_up(self, functions: Iterable[object]) -> None:
+        """For what was just unpickled. Raises `EditError`, with nothing changed."""
+        if self._texts:
+            prepared = Prepared(self, self._texts)
+            prepared.add(heap.reachable(functions), ())
+            prepared.apply()
+
+    def settle(self) -> None:
+        """Edits what a running top level has defined, the old way, since the last commit.
+
+        Costs nothing unless there is such a thing. Raises `EditError`.
+        """
+        if any(not names.isdisjoint(namespace) for namespace, names in self._awaited):
+            self._awaited = []
+            self.commit(self.prepare([]))
+
+    def successor(self, code: CodeType) -> CodeType:
+        """The newest code that a frame running old code can make a function of."""
+        text, version = self._texts.get(origins.real_path(code.co_filename)), self.versions.of(code)
+        if text and version and version in text.steps:
+            with suppress(EditError):
+                move = text.move(code, version)
+                # Such a frame supplies the old defaults.
+                if move and move["to"] and move["same_signature"]:
+                    return text.code(move["to"], code.co_filename, code.co_freevars)
+        return code
+
+    def fetch(self, module: str, name: str) -> Namespace:
+        if (module, name) not in self._fetched:
+            if not (found := dict(self._fetch(module, [name]))):
+                return {}
+            self._fetched[module, name] = found
+        return self._fetched[module, name]
+
+    def unedited(self, filename: str) -> Text | None:
+        """A file that may have copied constants from an edited one."""
+        if filename not in self._unedited:
+            self._unedited[filename] = None
+            with suppress(OSError, SyntaxError, ValueError):
+                with open(origins.real_path(filename), "rb") as file:
+                    content = file.read()
+                version, source = version_of_source(content), decode_source(content)
+                revision = Revision(path=filename, version=version, source=source, steps={})
+                self._unedited[filename] = Text(revision, self.versions)
+        return self._unedited[filename]

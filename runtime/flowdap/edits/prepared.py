@@ -1,0 +1,185 @@
+"""One pass over functions and namespaces, which collects what to do to them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
+
+from flowdap import origins
+from flowdap.edits import EditError, codes, heap, imports
+from flowdap.edits.heap import Namespace
+from flowdap.edits.revision import Step, Text
+from flowdap.edits.stage import Action, Stage
+
+if TYPE_CHECKING:
+    from flowdap.edits.editor import Editor
+
+_VERSION = "__flowdap_version__"
+"""In edited globals. A copy cannot be tracked from outside without keeping it alive."""
+
+
+class Prepared:
+    """An edit that is ready, and has changed nothing yet."""
+
+    def __init__(self, editor: Editor, texts: dict[str, Text]) -> None:
+        self.texts = texts
+        self._editor = editor
+        self._stages: dict[int, Stage] = {}
+        self._absent: dict[str, Stage | None] = {}
+        self._functions: dict[int, list[FunctionType]] = {}
+        self._seen: set[FunctionType] = set()
+        self._bound: set[Stage] = set()
+        self._fetched: list[object] = []
+        self._actions: list[Action] = []
+        self._has_changed_names = any(
+            step["changed"] for text in texts.values() for step in text.steps.values()
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        """For the user: what has to wait for `Editor.settle`."""
+        return [
+            f"{stage.text.path}: the job has not defined {name} yet, so its edit has to wait"
+            for stage in self._stages.values()
+            for name in sorted(stage.awaited)
+        ]
+
+    def awaited(self) -> list[tuple[Namespace, set[str]]]:
+        return [(e.namespace, e.awaited) for e in self._stages.values() if e.awaited]
+
+    def add(self, functions: Iterable[FunctionType], modules: Iterable[Namespace | None]) -> None:
+        namespaces = {id(each): each for each in modules if each}
+        fresh = [
+            function
+            for function in functions
+            if function not in self._seen and self._version(function)
+        ]
+        self._seen.update(fresh)
+        for function in fresh:
+            namespaces[id(function.__globals__)] = function.__globals__
+            self._functions.setdefault(id(function.__globals__), []).append(function)
+        for namespace in namespaces.values():
+            if (stage := self._stage(namespace)) and stage not in self._bound:
+                self._bound.add(stage)
+                self._actions += stage.bind()
+        for function in fresh:
+            if stage := self._stages.get(id(function.__globals__)):
+                with stage.when_defined():
+                    self._update(function, stage)
+        if self._fetched:  # the driver's functions may be old ones too
+            fetched, self._fetched = self._fetched, []
+            self.add(heap.reachable(fetched), ())
+
+    def apply(self) -> None:
+        for stage in self._stages.values():
+            stage.publish()
+            if stage.text.steps:
+                # Until the top level has caught up, its names count as old.
+                waits = stage.awaited and not stage.is_copy
+                old = self._versions_of(stage.namespace) if waits else set()
+                stage.namespace[_VERSION] = {*old, stage.text.version}
+        for action in self._actions:
+            action()
+
+    def stage_of(self, module: str, *, for_copy: bool) -> Stage | None:
+        if not for_copy:
+            namespace = heap.module_namespace(module)
+            return self._stage(namespace) if namespace else None
+        # What came by value may have been copied from any version of the module.
+        if module not in self._absent:
+            self._absent[module] = None
+            filename = self._has_changed_names and imports.file_of(module, tuple(self.texts))
+            if filename and (text := self._text(filename)):
+                package = module if filename.endswith("__init__.py") else module.rpartition(".")[0]
+                blank = {"__name__": module, "__package__": package, "__file__": filename}
+                self._absent[module] = Stage(text, blank, filename, [*text.steps.values()], self)
+        return self._absent[module]
+
+    def fetch(self, module: str, name: str) -> Namespace:
+        found = self._editor.fetch(module, name)
+        self._fetched += found.values()
+        return found
+
+    def _version(self, function: FunctionType) -> str | None:
+        return self._editor.versions.of(self._editor.original(function.__code__))
+
+    def _text(self, filename: str) -> Text | None:
+        if text := self.texts.get(origins.real_path(filename)):
+            return text
+        concerned = self._has_changed_names and origins.is_users(filename)
+        return self._editor.unedited(filename) if concerned else None
+
+    def _filename(self, namespace: Namespace) -> str | None:
+        if functions := self._functions.get(id(namespace)):
+            return functions[0].__code__.co_filename
+        file = namespace.get("__file__")
+        return file if isinstance(file, str) and file in self._editor.versions.modules else None
+
+    def _versions_of(self, namespace: Namespace) -> set[str | None]:
+        versions: set[str | None] = namespace.get(_VERSION, set())
+        return (
+            versions
+            or set(map(self._version, self._functions.get(id(namespace), ())))
+            or {self._editor.versions.modules.get(namespace.get("__file__", ""))}
+        )
+
+    def _stage(self, namespace: Namespace) -> Stage | None:
+        if id(namespace) not in self._stages:
+            filename = self._filename(namespace)
+            if not filename or not (text := self._text(filename)):
+                return None
+            versions = self._versions_of(namespace)
+            steps = [text.steps[each] for each in versions if each in text.steps]
+            if text.version in namespace.get(_VERSION, ()):  # what was added may be in use
+                steps = [
+                    Step({**each, "added": [n for n in each["added"] if n not in namespace]})
+                    for each in steps
+                ]
+            if steps:
+                text.compile_file(filename)
+            self._stages[id(namespace)] = Stage(text, namespace, filename, steps, self)
+        return self._stages[id(namespace)]
+
+    def _update(self, function: FunctionType, stage: Stage) -> None:
+        code, version = self._editor.original(function.__code__), self._version(function)
+        text, kept = stage.text, _defaults_by_name(function)
+        if version is None or origins.real_path(code.co_filename) != origins.real_path(text.path):
+            return
+        if version not in text.steps:
+            # Its own text is as it was, but a default may come from another file.
+            places = text.places(code) if kept and stage.stale else []
+            if len(places) == 1:
+                defaults = stage.defaults(text.definition(places[0]), kept)
+                self._actions.append(partial(_set_defaults, function, *defaults))
+            return
+        move = text.move(code, version)
+        if move is None:
+            return
+        try:
+            if move["to"] is None:
+                raise EditError(
+                    f"{codes.where(code)}: {code.co_name} was removed, but the job still holds it"
+                )
+            new = text.code(move["to"], code.co_filename, code.co_freevars)
+            kept = {name: kept[name] for name in move["kept_defaults"] if name in kept}
+            definition = text.definition(move["to"])
+            defaults = stage.defaults(definition, kept)
+        except EditError:
+            if move["is_transient"]:
+                return
+            raise
+        stage.provide(new)
+        self._actions.append(partial(setattr, function, "__code__", new))
+        self._actions.append(partial(_set_defaults, function, *defaults))
+
+
+def _defaults_by_name(function: FunctionType) -> Namespace:
+    names = function.__code__.co_varnames[: function.__code__.co_argcount]
+    pairs = zip(reversed(names), reversed(function.__defaults__ or ()), strict=False)
+    return dict(pairs) | (function.__kwdefaults__ or {})
+
+
+def _set_defaults(function: FunctionType, by_position: Any, by_keyword: Any) -> None:
+    function.__defaults__, function.__kwdefaults__ = by_position, by_keyword

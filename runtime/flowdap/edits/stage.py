@@ -1,0 +1,328 @@
+"""The new values for one namespace, worked out beside it."""
+
+import ast
+import builtins
+from abc import ABCMeta
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from types import CellType, CodeType, FunctionType
+from typing import Any, Protocol
+
+from flowdap.edits import EditError, codes, heap, imports, syntax
+from flowdap.edits.heap import Namespace
+from flowdap.edits.outline import Definition, Statement, qualify
+from flowdap.edits.revision import Step, Text
+
+Action = Callable[[], object]
+
+
+class Undefined(EditError):
+    """The top level has yet to define a name."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} is not defined")
+        self.name = name
+
+
+class Surroundings(Protocol):
+    def stage_of(self, module: str, *, for_copy: bool) -> "Stage | None": ...
+    def fetch(self, module: str, name: str) -> Namespace: ...
+
+
+class Stage:
+    def __init__(
+        self,
+        text: Text,
+        namespace: Namespace,
+        filename: str,
+        steps: list[Step],
+        around: Surroundings,
+    ) -> None:
+        self.text, self.outline, self.namespace = text, text.outline, namespace
+        self.filename, self.is_copy = filename, heap.is_copy(namespace)
+        self.awaited: set[str] = set()
+        self._around, self._steps = around, steps
+        self._added = {name for step in steps for name in step["added"]}
+        self._changed = frozenset(name for step in steps for name in step["changed"])
+        self._removed = {name for step in steps for name in step["removed"]}
+        self._stale: frozenset[str] | None = None
+        self._copied: dict[str, tuple[Stage, str]] = {}
+        self._values: Namespace = {}
+        self._writes: Namespace = {}
+        self._under_way: set[str] = set()
+
+    @property
+    def stale(self) -> frozenset[str]:
+        """The names whose values are not those of a fresh run."""
+        if self._stale is None:
+            self._stale = self._changed  # for modules that import each other
+            self._copied = dict(self._stale_copies())
+            self._stale = self.outline.ripple(self._changed.union(self._copied))
+        return self._stale
+
+    def bind(self) -> list[Action]:
+        """Works out the new and changed names. Returns what to do to classes."""
+        actions: list[Action] = []
+        for name in sorted(self.stale | self._added, key=self._line):
+            binders = self._binders(name)
+            with self.when_defined():
+                if binders and binders[0].owner:
+                    actions += self._bind_in_classes(name, binders)
+                elif "." in name or not (binders or name in self._copied):
+                    continue
+                elif name in self.namespace or (name in self._added and not self.is_copy):
+                    self._writes[name] = self.value(name)
+                elif not (self.is_copy or name in self._copied):
+                    raise Undefined(name)
+        if not self.is_copy:
+            self.awaited.update(self._signatures_to_come())
+        for name in self._removed:
+            owner, _, attribute = name.rpartition(".")
+            for kind in heap.classes_of(self.namespace, owner) if owner else ():
+                if (attribute := _mangle(kind, attribute)) in vars(kind):
+                    actions.append(partial(type.__delattr__, kind, attribute))
+        return actions
+
+    def publish(self) -> None:
+        self.namespace.update(self._writes)
+
+    @contextmanager
+    def when_defined(self) -> Iterator[None]:
+        try:
+            yield
+        except Undefined as error:
+            self.awaited.add(error.name)
+
+    def provide(self, code: CodeType) -> None:
+        """Gives a copied namespace the globals that new code needs."""
+        for name in codes.globals_used(code) if self.is_copy else ():
+            if name in self._writes or name in self._under_way:
+                continue
+            if name in self.namespace:
+                self._import_submodules(name)
+            elif self._may_define(name):
+                with self.when_defined():
+                    self._writes[name] = self.value(name)
+
+    def value(self, name: str) -> Any:
+        """As in a fresh run, but for state."""
+        if name not in self._values:
+            is_new = name in self.stale or name in self._added
+            if name in self._copied:
+                stage, there = self._copied[name]
+                self._values[name] = stage.value(there)
+            elif is_new and (binders := self._binders(name)):
+                self._define(name, binders)
+            elif "." in name:
+                owner, _, attribute = name.rpartition(".")
+                [base, *_] = heap.classes_of(self.namespace, owner) or [self.value(owner)]
+                return getattr(base, _mangle(base, attribute))
+            elif name in self.namespace:
+                return self.namespace[name]
+            elif not self._may_define(name) and hasattr(builtins, name):
+                return getattr(builtins, name)
+            elif self.is_copy:
+                self._recover(name)
+            elif name in self.outline.binders:
+                raise Undefined(name)
+            else:
+                raise NameError(f"name {name!r} is not defined")
+        return self._values[name]
+
+    def evaluate(self, node: ast.expr, owner: str) -> Any:
+        resolve = partial(self.outline.resolve, owner)
+        names = syntax.reads(node)
+        inputs = tuple(sorted(n for n in names if "." not in n or self._is_fresh(resolve(n))))
+        formula = self.text.formula(node, inputs, self.filename)
+        if any(isinstance(each, ast.Lambda) for each in ast.walk(node)):
+            self.provide(formula)
+        with self._blaming(node):
+            return eval(formula, self.namespace)(*(self.value(resolve(n)) for n in inputs))
+
+    def defaults(self, definition: Definition, kept: Namespace) -> tuple[Any, Any]:
+        """`__defaults__` and `__kwdefaults__`. Those in `kept` stay, unless they are stale."""
+        values = {}
+        for name, node in syntax.defaults(definition.node).items():
+            names = self.outline.reads(definition.owner, node)
+            local = names & syntax.variables(definition.enclosing)
+            if name in kept and not (names - local) & self.stale:
+                values[name] = kept[name]
+            elif local:
+                reason = f"the default of {name} needs {min(local)} from a call that has been made"
+                raise self.outline.refusal(node, reason)
+            else:
+                values[name] = self.evaluate(node, definition.owner)
+        arguments = definition.node.args
+        positional = [each.arg for each in arguments.posonlyargs + arguments.args]
+        by_position = tuple(values.pop(name) for name in positional if name in values)
+        return by_position or None, values or None
+
+    def _signatures_to_come(self) -> Iterator[str]:
+        """A top level that is still running will define these with their old defaults."""
+        for move in (each for step in self._steps for each in step["functions"].values()):
+            if move["to"] and not move["same_signature"]:
+                name = syntax.root(self.text.definition(move["to"]).qualname)
+                if name not in self.namespace and self._binders(name):
+                    yield name
+
+    def _import_submodules(self, name: str) -> None:
+        """cloudpickle imports only those that the old code used."""
+        for each in self._binders(name):
+            if isinstance(each.node, ast.Import):
+                with self._blaming(each.node):
+                    __import__(each.node.names[0].name)
+
+    def _line(self, name: str) -> int:
+        return min((each.node.lineno for each in self._binders(name)), default=0)
+
+    def _is_fresh(self, name: str) -> bool:
+        return name in self.stale or name in self._added
+
+    def _binders(self, name: str) -> list[Statement]:
+        is_main = self.namespace.get("__name__") == "__main__"
+        return [e for e in self.outline.binders.get(name, ()) if is_main or not e.main_only]
+
+    def _may_define(self, name: str) -> bool:
+        if self._binders(name):
+            return True
+        is_hidden = "*" in self.outline.binders or name in self.outline.state
+        return is_hidden and not hasattr(builtins, name)
+
+    def _stale_copies(self) -> Iterator[tuple[str, tuple["Stage", str]]]:
+        package = self.namespace.get("__package__")
+        for each in self.outline.statements:
+            if each.kind != "import":
+                continue
+            [alias], target = each.names, imports.target(each.node, package)
+            for module in imports.modules(each.node, package):
+                stage = self._around.stage_of(module, for_copy=self.is_copy)
+                for name in stage.stale if stage else ():
+                    assert stage
+                    if alias == "*":
+                        if not name.startswith("_") and name not in self.outline.binders:
+                            yield name, (stage, name)
+                    elif f"{module}.{name}.".startswith(f"{target}."):
+                        copy = alias + f"{module}.{name}".removeprefix(target)
+                        if len(self._binders(copy)) < 2:
+                            yield copy, (stage, name)
+
+    def _recover(self, name: str) -> None:
+        """A global that did not travel with the functions."""
+        module = self.namespace.get("__name__", "")
+        loaded = heap.module_namespace(module) or {}
+        binders = self._binders(name)
+        kinds = {each.kind for each in binders}
+        is_plain = kinds == {"function"} or (
+            kinds == {"constant"} and name not in self.outline.handled
+        )
+        if name in loaded and loaded.get("__file__") == self.namespace.get("__file__", ""):
+            self._values[name] = loaded[name]
+        elif kinds == {"import"} or (is_plain and not self.outline.is_state(name)):
+            try:
+                self._define(name, binders)
+            except EditError:
+                self._values |= self._around.fetch(module, name)
+                if name not in self._values:
+                    raise
+        else:
+            self._values |= self._around.fetch(module, name)
+        if name not in self._values:
+            raise Undefined(name)
+
+    def _define(self, name: str, binders: list[Statement]) -> None:
+        if name in self._under_way:
+            raise self.outline.refusal(binders[0].node, f"{name} is defined in terms of itself")
+        self._under_way.add(name)
+        try:
+            for each in binders:
+                with self._blaming(each.node):
+                    self._values |= self._run(each)
+        finally:
+            self._under_way.discard(name)
+        if self.is_copy and "." not in name:
+            self._writes[name] = self._values[name]  # it may be recursive
+
+    def _run(self, statement: Statement) -> Namespace:
+        node = getattr(statement.node, "whole", statement.node)
+        if isinstance(node, ast.Assign | ast.AnnAssign):
+            assert node.value
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            value = self.evaluate(node.value, statement.owner)
+            names = [qualify(statement.owner, e.id) for e in getattr(target, "elts", [target])]
+            return dict(zip(names, value if hasattr(target, "elts") else [value], strict=True))
+        if isinstance(node, ast.ImportFrom):
+            module = imports.source(node, self.namespace.get("__package__"))
+            stage = self._around.stage_of(module, for_copy=False)
+            if stage and stage._is_fresh(node.names[0].name):  # from the same edit
+                return {statement.names[0]: stage.value(node.names[0].name)}
+        code = self.text.statement(node, self.filename)
+        defined: Namespace = {}
+        inputs = {
+            name: self.value(name)
+            for name in syntax.reads(node)
+            if name in self.outline.binders and "." not in name and name not in statement.names
+        }
+        self.provide(code)
+        absent = {k: v for k, v in (self._writes | self._values).items() if k not in self.namespace}
+        with _lending(self.namespace, absent | inputs):
+            exec(code, self.namespace, defined)
+        return {qualify(statement.owner, name): value for name, value in defined.items()}
+
+    def _bind_in_classes(self, name: str, binders: list[Statement]) -> Iterator[Action]:
+        first = binders[0]
+        for kind in heap.classes_of(self.namespace, first.owner):
+            attribute = _mangle(kind, name.rpartition(".")[2])
+            if first.kind == "function":
+                for each in binders:  # a property comes in parts
+                    self._values[name] = self._method(each, kind)
+            elif type(kind) not in (type, ABCMeta) or issubclass(kind, tuple):
+                raise self.outline.refusal(first.node, f"{kind.__name__} was built from its fields")
+            value = self.value(name)
+            if hasattr(type(value), "__set_name__"):
+                value.__set_name__(kind, attribute)
+            yield partial(type.__setattr__, kind, attribute, value)
+        if not self.is_copy and "<" not in name and syntax.root(name) not in self.namespace:
+            raise Undefined(syntax.root(name))
+
+    def _method(self, statement: Statement, kind: type) -> Any:
+        node = statement.node
+        assert isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        place = syntax.place(node)
+        free = ("__class__",) if self.text.code(place, self.filename).co_freevars else ()
+        code = self.text.code(place, self.filename, free)
+        self.provide(code)
+        method: Any = FunctionType(code, self.namespace, closure=(CellType(kind),) * len(free))
+        method.__defaults__, method.__kwdefaults__ = self.defaults(self.text.definition(place), {})
+        for decorator in reversed(node.decorator_list):
+            with self._blaming(decorator):
+                method = self.evaluate(decorator, statement.owner)(method)
+        return method
+
+    @contextmanager
+    def _blaming(self, node: ast.stmt | ast.expr) -> Iterator[None]:
+        try:
+            yield
+        except EditError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise self.outline.refusal(node, f"{type(error).__name__}: {error}") from error
+
+
+@contextmanager
+def _lending(namespace: Namespace, values: Namespace) -> Iterator[None]:
+    """A class body or a decorator reads the very globals that its functions will keep."""
+    lent = {k: v for k, v in values.items() if k not in namespace or namespace[k] is not v}
+    before = {name: namespace[name] for name in lent if name in namespace}
+    namespace.update(lent)
+    try:
+        yield
+    finally:
+        namespace.update(before)
+        for name in lent.keys() - before.keys():
+            namespace.pop(name, None)
+
+
+def _mangle(owner: object, name: str) -> str:
+    is_private = isinstance(owner, type) and name.startswith("__") and not name.endswith("__")
+    return f"_{getattr(owner, '__name__', '').lstrip('_')}{name}" if is_private else name
