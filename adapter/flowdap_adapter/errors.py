@@ -11,7 +11,7 @@ class Problem(Enum):
     URI_PATHS = 5, "flowdap takes sources as paths, not as URIs."
     CANCELLED = 6, "cancelled"
 
-    NOTHING_TO_LAUNCH = 10, "Give exactly one of 'program', 'module' and 'command'."
+    NOTHING_TO_LAUNCH = 10, "Give exactly one of 'program', 'module', 'command' and 'replay'."
     NO_SUCH_PATH = 11, "Cannot launch: the {what} {path} does not exist."
     NOT_EXECUTABLE = 12, "Cannot launch: the {what} {path} was not found, or is not executable."
     BAD_SETTING = 13, "Cannot launch: '{key}' is unusable: {detail}"
@@ -29,6 +29,19 @@ class Problem(Enum):
     WORKER_SILENT = 25, "That worker does not answer. It may be in native code that keeps the GIL."
     WORKER_SAYS = 26, "{detail}"
     UNKNOWN_COMMAND = 27, "There is no command {name}. %help lists them."
+    USAGE = 28, "Usage: {usage}"
+
+    EDIT_REFUSED = 30, "The edit was not applied: {reason}. {advice}"
+    POST_MORTEM = (
+        31,
+        (
+            "This call has failed, so there is nothing to step through. Restart Frame runs it "
+            "again from its first line; %retry, %skip and %return resume the job."
+        ),
+    )
+    STEP_AFTER_END = 32, "The driver has failed, so there is nothing to step through."
+    NOT_IN_UDF = 33, "This thread is not running a UDF."
+    NO_EXCEPTION = 34, "This thread has not stopped for an exception."
 
     def __init__(self, number: int, template: str) -> None:
         self.number = number

@@ -20,6 +20,8 @@ class Anatomy(NamedTuple):
     """Arguments that come before the engine's: `self`, then those of partials."""
     keywords: tuple[tuple[str, object], ...] = ()
     decorated: bool = False
+    operator: object = None
+    """The `self` of a method or a callable object."""
 
     @property
     def is_bound(self) -> bool:
@@ -47,7 +49,7 @@ class Anatomy(NamedTuple):
 
 def dissect(function: Function) -> Anatomy:
     target: Any = function
-    name = None
+    name = operator = None
     leading: tuple[object, ...] = ()
     keywords: dict[str, object] = {}
     decorated = False
@@ -56,7 +58,7 @@ def dissect(function: Function) -> Anatomy:
             leading, keywords = target.args + leading, target.keywords | keywords
             target = target.func
         elif isinstance(target, MethodType):
-            leading = target.__self__, *leading
+            operator, leading = target.__self__, (target.__self__, *leading)
             target = target.__func__
         elif (wrapped := _own_attribute(target, "__wrapped__")) is not None:
             target, decorated = wrapped, True
@@ -67,7 +69,7 @@ def dissect(function: Function) -> Anatomy:
             break
     entry = target if isinstance(target, FunctionType) else None
     name = name or _name_of(target)
-    return Anatomy(name, entry, leading, tuple(keywords.items()), decorated)
+    return Anatomy(name, entry, leading, tuple(keywords.items()), decorated, operator)
 
 
 def _own_attribute(target: object, name: str) -> object:

@@ -105,6 +105,16 @@ def cache_entries(opname: str) -> int:
     return count
 
 
+def traceback_frames(error: BaseException) -> list[tuple[FrameType, int]]:
+    """The frames that the exception has left, innermost first, and the line at which it did."""
+    frames, traceback = [], error.__traceback__
+    while traceback is not None:
+        frame = traceback.tb_frame
+        frames.append((frame, traceback.tb_lineno or frame.f_code.co_firstlineno))
+        traceback = traceback.tb_next
+    return frames[::-1]
+
+
 def current_opname(frame: FrameType) -> str:
     return dis.opname[frame.f_code.co_code[frame.f_lasti]]
 

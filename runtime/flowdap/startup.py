@@ -34,6 +34,7 @@ def install(run_folder: str, already_imported: set[str]) -> None:
 
     if not os.environ.get("PYTHONBREAKPOINT"):
         sys.breakpointhook = agent.reactions.on_breakpoint_call
+    hooks.around(sys, "excepthook", partial(_on_uncaught, agent))
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(
             before=agent.before_fork,
@@ -45,6 +46,13 @@ def install(run_folder: str, already_imported: set[str]) -> None:
     atexit.register(agent.flush)
     if sys.argv[:1] != ["-m"]:
         loading.catch_script(lambda frame: frame.f_globals.get("__name__") == "__main__")
+
+
+def _on_uncaught(
+    agent: Agent, report: Callable[..., None], kind: type, error: BaseException, traceback: object
+) -> None:
+    agent.on_uncaught(error)
+    report(kind, error, traceback)
 
 
 class _Loading:

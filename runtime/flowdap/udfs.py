@@ -14,6 +14,19 @@ from typing import Any, NamedTuple, Protocol
 from flowdap.callables import Function, dissect
 
 
+def null(*_args: object, **_kwargs: object) -> None:
+    """What a skipped row gives where the engine needs one value for each."""
+
+
+def nothing(*_args: object, **_kwargs: object) -> tuple[()]:
+    """What a skipped row gives where the engine iterates over the result."""
+    return ()
+
+
+def total_so_far(total: object, *_args: object) -> object:
+    return total
+
+
 class Udf(NamedTuple):
     """What an engine says of a UDF. It travels to the workers."""
 
@@ -26,11 +39,25 @@ class Udf(NamedTuple):
     """Rows are unpickled for this UDF alone, so no other code of the user's has seen them."""
     locate: Callable[[], Mapping[str, object]] | None = None
     """Called on a stopped worker's thread: its partition, task and attempt."""
+    iterates: bool = False
+    """The engine iterates over the result, so the call lasts until that is exhausted."""
+    accumulates: bool = False
+    """The first argument is a running total."""
+    skip: Callable[..., object] | None = null
+    """From a call's arguments, the result that stands for leaving its row out. None if none can."""
+    count_rows: Callable[..., int] | None = None
+    """For a UDF that takes a batch or a group: from a call's arguments, how many rows that is."""
+    is_copied_per_task: bool = False
+    """Each task unpickles the operator anew, so changes to its state do not last."""
 
 
 class Debugger(Protocol):
     def wrap(self, function: Function, udf: Udf) -> Function: ...
     def adopt(self, code: CodeType) -> CodeType: ...
+    def land(self, code: CodeType, version: str | None) -> CodeType: ...
+    def version_of(self, code: CodeType) -> str | None: ...
+    def first_version(self, code: CodeType) -> CodeType: ...
+    def settle(self) -> None: ...
     def pristine(self, code: CodeType) -> CodeType: ...
     def is_in_udf(self, frame: FrameType) -> bool: ...
     def notify(self, text: str) -> None: ...
@@ -40,32 +67,38 @@ class Debugger(Protocol):
 debugger: Debugger | None = None
 """Set at start-up in each process of a debugged job."""
 
+pickle_by_value: Callable[[object], bytes] | None = None
+"""cloudpickle's `dumps`, once the job has imported a copy of it."""
+
 is_shipping = ContextVar("is_shipping", default=False)
 
 _names: dict[tuple[str, Hashable], str] = {}
 
 
 def declare(
-    function: Function,
-    *,
-    name: str | None = None,
-    identity: Hashable = None,
-    unary: bool = False,
-    private_rows: bool = False,
-    locate: Callable[[], Mapping[str, object]] | None = None,
+    function: Function, *, name: str | None = None, identity: Hashable = None, **traits: Any
 ) -> Udf:
-    """Names a UDF. One `identity`, by default its place in the source, keeps one name."""
+    """Names a UDF. One `identity`, by default its place in the source, keeps one name.
+
+    `traits` are the other fields of `Udf`.
+    """
+    if debugger is not None:
+        debugger.settle()
     anatomy = dissect(function)
     bare_name = name or anatomy.name
     if identity is None and anatomy.entry is not None:
         code = anatomy.entry.__code__
+        # Names survive edits, which move code and with it a lambda's own name.
+        code = debugger.first_version(code) if debugger else code
         identity = code.co_filename, code.co_qualname, code.co_firstlineno
+        if name is None and code.co_name == "<lambda>" and bare_name.startswith("lambda_"):
+            bare_name = f"lambda_{code.co_firstlineno}"
     key = bare_name, identity
     if key not in _names:
         taken = set(_names.values())
         candidates = itertools.chain([bare_name], (f"{bare_name}_{n}" for n in itertools.count(2)))
         _names[key] = next(candidate for candidate in candidates if candidate not in taken)
-    return Udf(_names[key], bare_name, unary, private_rows, locate)
+    return Udf(_names[key], bare_name, **traits)
 
 
 def gated(function: Function, udf: Udf) -> Function:

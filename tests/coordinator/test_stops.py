@@ -154,7 +154,7 @@ class World:
 
     def remove_breakpoint(self):
         self.excuse(lambda stop: stop.breakpoint == 1)
-        self.do(self.queue.breakpoints_removed({1}))
+        self.do(self.queue.dismiss(lambda stop: stop.breakpoint == 1))
         assert all(stop.breakpoint != 1 for stop in self.queue.waiting)
 
     # Time

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import jsonschema
 
-PATIENCE_SECONDS = 90
+PATIENCE_SECONDS = float(os.environ.get("FLOWDAP_TEST_PATIENCE", 90))
 """Only ever spent by a test that is failing."""
 
 ADAPTER = [sys.executable, "-m", "flowdap_adapter", "adapter"]

@@ -22,6 +22,12 @@ class Script:
         (number,) = (n for n, line in enumerate(lines, 1) if re.search(rf"# @{marker}\b", line))
         return number
 
+    def edit(self, old, new):
+        """Saves the file with one piece of its text replaced."""
+        text = self.path.read_text(encoding="utf-8")
+        assert text.count(old) == 1
+        self.path.write_text(text.replace(old, new), encoding="utf-8")
+
     def run_undebugged(self, *args):
         return subprocess.run(
             [sys.executable, str(self.path), *args],

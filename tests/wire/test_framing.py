@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from flowdap.wire import framing, messages
 
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.text(st.characters()),
-    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["name", "é"]), inner),
+    st.none() | st.booleans() | st.integers() | st.text(st.characters()) | st.binary(),
+    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["name", "é", "@"]), inner),
     max_leaves=5,
 )
 MESSAGES = st.one_of(
     st.builds(messages.Answer, st.integers(), VALUES),
-    st.builds(messages.Ask, st.integers(), st.from_type(messages.Question)),
-    st.builds(messages.SetBreakpoints, st.lists(st.from_type(messages.Breakpoint), max_size=2)),
+    st.builds(messages.Ask, st.integers(), st.builds(messages.Complete, st.integers(), st.text())),
+    st.builds(messages.SetBreakpoints, st.lists(st.builds(messages.Breakpoint, st.integers()))),
     st.just(messages.End()),
 )
 
@@ -35,7 +35,6 @@ def frame(payload):
 
 @given(st.lists(MESSAGES, max_size=4), st.lists(st.integers()))
 def test_messages_survive_any_split(sent, cuts):
-    # Named tuples of different types can be equal.
     assert repr(decode(b"".join(map(framing.encode, sent)), cuts)) == repr(sent)
 
 

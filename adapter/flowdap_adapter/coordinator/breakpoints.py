@@ -4,13 +4,16 @@ import itertools
 import operator
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cache, lru_cache
 from pathlib import Path
 
 from flowdap import origins
 from flowdap.probes import expressions, templates
 from flowdap.wire import messages
+from flowdap_adapter.coordinator import sources
 from flowdap_adapter.coordinator.binding import Source, Unbindable
 
 _HIT_CONDITION = re.compile(r"\s*(==|=|>=|<=|>|<|%|)\s*(\d{1,18})\s*(==\s*0\s*)?")
@@ -33,18 +36,47 @@ class Wish:
     condition: str | None = None
     hit_condition: str | None = None
     log_message: str | None = None
+    watch: messages.Watch | None = None
+
+
+class Kind(Enum):
+    FUNCTIONS = auto()
+    WATCHES = auto()
+
+
+Group = str | Kind
+"""The breakpoints that one request replaces: a file's, or all of a kind."""
 
 
 @dataclass
 class Breakpoint:
     id: int
     wish: Wish
-    path: str | None
+    group: Group
     line: int = 0
+    text: bytes | None = None
+    """The file's, as last saved. `line` is a line of this."""
+    anchor: tuple[bytes, int] | None = None
+    """Where it was set. It is followed from there each time, so a half-saved file loses nothing."""
     problem: str | None = None
     awaits_function: bool = False
     hits: int = 0
     has_failed: bool = False
+
+    @property
+    def path(self) -> str | None:
+        return self.group if isinstance(self.group, str) else None
+
+    def answers(self, wish: Wish) -> bool:
+        """Whether a client that asks for `wish` means this one, which an edit may have moved."""
+        is_unmoved = self.anchor is None or self.anchor[0] == self.text
+        same = wish == replace(self.wish, line=self.line) or (is_unmoved and wish == self.wish)
+        return same and not self.problem
+
+    def line_in(self, text: bytes) -> int | None:
+        assert self.anchor is not None
+        anchor, line = self.anchor
+        return line if text == anchor else sources.line_map(anchor, text).forward(line)
 
     @property
     def message(self) -> str | None:
@@ -55,6 +87,8 @@ class Breakpoint:
 
     @property
     def place(self) -> str:
+        if self.wish.watch:
+            return f"the watch on {self.wish.watch.name}"
         return self.wish.function or f"{Path(self.path or '').name}:{self.line}"
 
     def count_hit(self) -> bool:
@@ -77,37 +111,33 @@ class BreakpointTable:
     def get(self, identifier: int | None) -> Breakpoint | None:
         return self._by_id.get(identifier or 0)
 
-    def replace(
-        self, path: str | None, wishes: Sequence[Wish]
-    ) -> tuple[list[Breakpoint], set[int]]:
-        """Sets a file's breakpoints, or with None the functions'. Also gives the ids now gone."""
-        old = [each for each in self if each.path == path]
-        read = cache(_read)
+    def replace(self, group: Group, wishes: Sequence[Wish]) -> tuple[list[Breakpoint], set[int]]:
+        """Also gives the ids that are now gone."""
+        old = [each for each in self if each.group == group]
         new = []
         for wish in wishes:
-            kept = next((each for each in old if each.wish == wish and not each.problem), None)
+            kept = next((each for each in old if each.answers(wish)), None)
             if kept:
                 old.remove(kept)
-            new.append(kept or self._bind(Breakpoint(next(self._ids), wish, path), read))
+            new.append(kept or self._create(next(self._ids), wish, group))
         for gone in old:
             del self._by_id[gone.id]
         self._by_id |= {each.id: each for each in new}
         return new, {gone.id for gone in old}
 
+    def follow_saves(self) -> list[Breakpoint]:
+        """Moves breakpoints with their lines in saved files. Returns those that changed."""
+        read = cache(sources.read)
+        moved = [each for each in self if each.path and read(each.path) not in (None, each.text)]
+        return [each for each in moved if self._bind(each, read(each.path or ""))]
+
     def start_afresh(self) -> list[Breakpoint]:
         """For a new run, whose files or settings may differ. Returns those that have changed."""
-        read = cache(_read)
-        before = self._by_id
-        self._by_id = {
-            each.id: self._bind(Breakpoint(each.id, each.wish, each.path), read) for each in self
-        }
-        return [
-            each
-            for each in self
-            if (each.line, each.message) != (before[each.id].line, before[each.id].message)
-        ]
+        for each in self:
+            each.hits, each.has_failed = 0, False
+        return [each for each in self if self._bind(each, _text_of(each))]
 
-    def for_agents(self) -> messages.SetBreakpoints:
+    def for_agents(self, running: sources.Sources) -> messages.SetBreakpoints:
         return messages.SetBreakpoints(
             [
                 messages.Breakpoint(
@@ -117,44 +147,69 @@ class BreakpointTable:
                     each.wish.function,
                     each.wish.condition,
                     each.wish.log_message,
+                    [
+                        (version, each.line_in(text))
+                        for version, text in running.texts_of(each.path).items()
+                        if text != each.text
+                    ],
+                    each.wish.watch,
                 )
                 for each in self
                 if not each.problem
             ]
         )
 
-    def _bind(self, new: Breakpoint, read: Callable[[str], Source]) -> Breakpoint:
-        new.line = new.wish.line
+    def _create(self, identifier: int, wish: Wish, group: Group) -> Breakpoint:
+        new = Breakpoint(identifier, wish, group, line=wish.line)
+        self._bind(new, _text_of(new))
+        return new
+
+    def _bind(self, breakpoint: Breakpoint, text: bytes | None) -> bool:
+        """Whether the client has anything new to learn."""
+        before, wish = (breakpoint.line, breakpoint.message), breakpoint.wish
+        breakpoint.problem = None
         try:
             if self.no_debug:
                 raise Unbindable("The job was launched with 'noDebug', so it cannot stop.")
-            _check(new.wish)
-            if new.path is None:
-                new.awaits_function = new.wish.function not in self._names_in_program(read)
-            elif origins.is_shown(new.path, self.just_my_code):
-                new.line = read(new.path).bind(new.wish.line)
-            elif origins.is_ours(new.path):
-                raise Unbindable("flowdap does not stop in its own code.")
-            else:
-                raise Unbindable('This is library code. Set "justMyCode": false to stop in it.')
+            _check(wish)
+            if breakpoint.path:
+                self._bind_line(breakpoint, breakpoint.path, text)
+            elif wish.function is not None:
+                breakpoint.awaits_function = wish.function not in self._names_in_program()
         except Unbindable as problem:
-            new.problem = str(problem)
-        return new
+            breakpoint.problem = str(problem)
+        return before != (breakpoint.line, breakpoint.message)
 
-    def _names_in_program(self, read: Callable[[str], Source]) -> set[str]:
-        try:
-            return read(self.program).names() if self.program else set()
-        except Unbindable:
-            return set()
+    def _bind_line(self, breakpoint: Breakpoint, path: str, text: bytes | None) -> None:
+        breakpoint.text = text
+        if origins.is_ours(path):
+            raise Unbindable("flowdap does not stop in its own code.")
+        if not origins.is_shown(path, self.just_my_code):
+            raise Unbindable('This is library code. Set "justMyCode": false to stop in it.')
+        if text is None:
+            raise Unbindable(f"There is no file {path}, or it cannot be read.")
+        if breakpoint.anchor is None:
+            breakpoint.line = _parse(text).bind(breakpoint.wish.line)
+            breakpoint.anchor = text, breakpoint.line
+            return
+        anchor, line = breakpoint.anchor
+        breakpoint.line = sources.line_map(anchor, text).nearest(line)
+        with suppress(
+            Unbindable
+        ):  # the job's code has the line still, whatever state the file is in
+            breakpoint.line = _parse(text).bind(breakpoint.line)
+
+    def _names_in_program(self) -> set[str]:
+        with suppress(Unbindable):
+            return _parse((self.program and sources.read(self.program)) or b"").names()
+        return set()
 
 
-def _read(path: str) -> Source:
-    try:
-        if not Path(path).is_file():
-            raise Unbindable(f"There is no file {path}.")
-        return Source(Path(path).read_bytes())
-    except OSError as error:
-        raise Unbindable(f"Cannot read {path}: {error.strerror}.") from None
+_parse = lru_cache(maxsize=8)(Source)
+
+
+def _text_of(breakpoint: Breakpoint) -> bytes | None:
+    return sources.read(breakpoint.path) if breakpoint.path else None
 
 
 def _check(wish: Wish) -> None:

@@ -1,38 +1,125 @@
 """The `%` commands of the debug console and the terminal prompt."""
 
+import os
+import shlex
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from flowdap.wire import messages
 from flowdap_adapter.coordinator.coordinator import Coordinator
+from flowdap_adapter.coordinator.repairing import Action
 from flowdap_adapter.coordinator.roster import Thread
-from flowdap_adapter.errors import Problem
+from flowdap_adapter.coordinator.stops import ThreadKey
+from flowdap_adapter.errors import Problem, Refusal
 
 PREFIX = "%"
 
+_ALL_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Context:
+    coordinator: Coordinator
+    frame: Callable[[], Awaitable[tuple[Thread, int]]]
+    """The frame that the user has selected. Refuses if the job is not stopped."""
+    argument: str = ""
+
 
 class _Command(NamedTuple):
-    run: Callable[[Coordinator, str], Awaitable[str]]
+    run: Callable[[Context], Awaitable[str]]
+    usage: str
     summary: str
 
 
-async def run(coordinator: Coordinator, line: str) -> str:
-    name, _, argument = line.strip().partition(" ")
+async def run(
+    coordinator: Coordinator, frame: Callable[[], Awaitable[tuple[Thread, int]]], line: str
+) -> str:
+    name, *rest = line.split(maxsplit=1)
     if name not in COMMANDS:
         raise Problem.UNKNOWN_COMMAND(name=name)
-    return await COMMANDS[name].run(coordinator, argument.strip())
+    command, argument = COMMANDS[name], "".join(rest).strip()
+    is_optional = command.usage.startswith("[")
+    if bool(argument) != bool(command.usage) and not is_optional:
+        raise Problem.USAGE(usage=f"{name} {command.usage}".strip())
+    return await command.run(Context(coordinator, frame, argument))
 
 
-async def _help(coordinator: Coordinator, argument: str) -> str:
-    return _table([(name, command.summary) for name, command in COMMANDS.items()])
+async def _retry(context: Context) -> str:
+    return await _end_call(context, "retry")
 
 
-async def _workers(coordinator: Coordinator, argument: str) -> str:
+async def _return(context: Context) -> str:
+    return await _end_call(context, "return", context.argument or "None")
+
+
+async def _skip(context: Context) -> str:
+    if context.argument not in ("", "batch"):
+        raise Problem.USAGE(usage="%skip [batch]")
+    return await _end_call(context, "skip batch" if context.argument else "skip")
+
+
+async def _end_call(context: Context, action: Action, expression: str = "") -> str:
+    coordinator = context.coordinator
+    thread, frame = await context.frame()
+    stop = coordinator.queue.stop_of(thread.key)
+    text = await coordinator.repairing.decide(thread, frame, action, expression)
+    if action == "retry":
+        text += await coordinator.repairing.retry_alike(stop)
+    coordinator.resume_after_command(thread)
+    return text
+
+
+async def _reload(context: Context) -> str:
+    return "" if await context.coordinator.editing.reload() else "No saved edit is waiting."
+
+
+async def _all(context: Context) -> str:
+    coordinator = context.coordinator
+    thread, _ = await context.frame()
+    if thread.state.udf is None or thread.worker is None:
+        raise Problem.NOT_IN_UDF()
+    question = messages.RunOnOperators(thread.state.udf, context.argument)
+    rows, lasts = [], True
+    for agent, answer in (await coordinator.ask_all(question, _ALL_SECONDS)).items():
+        if isinstance(answer, Refusal):
+            rows.append((coordinator.roster.name_of(agent, None), str(answer)))
+            continue
+        rows += (
+            (coordinator.roster.name_of(agent, each["thread"]), each["text"]) for each in answer
+        )
+        lasts = lasts and all(each["lasts"] for each in answer)
+    note = "\nThis engine copies the operator for each task: a change to it lasts only that long."
+    return _table(rows) + ("" if lasts else note)
+
+
+async def _test(context: Context) -> str:
+    from flowdap_adapter import recording
+
+    coordinator, policy = context.coordinator, context.coordinator.casebook.policy
+    thread, frame = await context.frame()
+    call: messages.Captured = await coordinator.evaluate(thread, messages.CaptureCall(frame))
+    path = os.path.join(policy.cwd, os.path.expanduser(context.argument.strip("\"'")))
+    facts = call.facts | {"worker": thread.worker}
+    try:
+        recording.write_test(path, [recording.Call(facts, dict(call.blobs), policy.program or "")])
+    except recording.RecordingError as error:
+        raise Problem.WORKER_SAYS(detail=error) from None
+    return f"Wrote this call as a test. Run it with: pytest {shlex.quote(path)}"
+
+
+async def _help(context: Context) -> str:
+    return _table([(f"{name} {each.usage}", each.summary) for name, each in COMMANDS.items()])
+
+
+async def _workers(context: Context) -> str:
+    coordinator = context.coordinator
     await coordinator.catch_up()
     rows = [
         (
             thread.name,
             str(thread.process.pid),
-            _activity(coordinator, thread),
+            _activity(coordinator, thread.key, thread.state.in_user_code),
             ", ".join(f"{udf} {count:,}" for udf, count in thread.state.rows),
         )
         for thread in coordinator.roster
@@ -40,14 +127,12 @@ async def _workers(coordinator: Coordinator, argument: str) -> str:
     return _table([("thread", "pid", "state", "rows done"), *rows])
 
 
-def _activity(coordinator: Coordinator, thread: Thread) -> str:
+def _activity(coordinator: Coordinator, thread: ThreadKey, in_user_code: bool) -> str:
     queue = coordinator.queue
-    if queue.shown and queue.shown.thread == thread.key:
-        return "stopped"
-    if any(stop.thread == thread.key for stop in queue.waiting):
-        return "waiting its turn"
+    if stop := queue.stop_of(thread):
+        return "stopped" if stop is queue.shown else "waiting its turn"
     if queue.holds_job:
-        return "paused" if thread.state.in_user_code else "idle"
+        return "paused" if in_user_code else "idle"
     return "running"
 
 
@@ -57,8 +142,12 @@ def _table(rows: Sequence[Sequence[str]]) -> str:
 
 
 COMMANDS = {
-    "%workers": _Command(
-        _workers, "Lists the driver and the workers, with the rows each has done."
-    ),
-    "%help": _Command(_help, "Lists these commands."),
+    "%retry": _Command(_retry, "", "Applies saved edits, runs this call again, and resumes."),
+    "%return": _Command(_return, "[EXPR]", "Ends this call with that value, and resumes."),
+    "%skip": _Command(_skip, "[batch]", "Records this row, and resumes without it."),
+    "%reload": _Command(_reload, "", "Applies saved edits now."),
+    "%all": _Command(_all, "STATEMENT", "Runs it in every worker of this UDF."),
+    "%test": _Command(_test, "FILE", "Writes this call as a pytest case."),
+    "%workers": _Command(_workers, "", "Lists the driver and the workers, with their rows done."),
+    "%help": _Command(_help, "", "Lists these commands."),
 }

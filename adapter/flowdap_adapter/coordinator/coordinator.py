@@ -2,16 +2,23 @@
 
 import asyncio
 import itertools
+import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
 from flowdap.wire import messages
 from flowdap_adapter.coordinator.agents import AgentLink
 from flowdap_adapter.coordinator.breakpoints import Breakpoint, BreakpointTable
+from flowdap_adapter.coordinator.casebook import OnError, Policy, open_casebook
 from flowdap_adapter.coordinator.channel import Peer
+from flowdap_adapter.coordinator.editing import Editing
+from flowdap_adapter.coordinator.filters import Filters
+from flowdap_adapter.coordinator.repairing import Repairing
 from flowdap_adapter.coordinator.roster import Roster, Thread
+from flowdap_adapter.coordinator.sources import Sources
 from flowdap_adapter.coordinator.stops import (
     Command,
     Send,
@@ -21,7 +28,7 @@ from flowdap_adapter.coordinator.stops import (
     ThreadKey,
     Vanished,
 )
-from flowdap_adapter.errors import Problem
+from flowdap_adapter.errors import Problem, Refusal
 
 SLOW_SECONDS = 0.5
 """After this, a step or an evaluation is taken to be waiting for threads that the pause holds."""
@@ -30,11 +37,14 @@ SILENT_SECONDS = 3
 """How long a stop or a new breakpoint waits for an agent that does not answer."""
 ANSWER_SECONDS = 10
 
+_POST_MORTEM = {"udf": Problem.POST_MORTEM, "uncaught": Problem.STEP_AFTER_END}
+
 
 @dataclass(frozen=True)
 class Settings:
     pause_job: bool = True
     stop_on_entry: bool = False
+    policy: Policy = field(default_factory=Policy)
 
 
 class Observer(Protocol):
@@ -49,11 +59,19 @@ class Observer(Protocol):
 
 class Coordinator:
     def __init__(
-        self, settings: Settings, breakpoints: BreakpointTable, observer: Observer
+        self, settings: Settings, breakpoints: BreakpointTable, filters: Filters, observer: Observer
     ) -> None:
         self.roster = Roster()
         self.queue = StopQueue(pause_job=settings.pause_job, pick_thread=self._pick_for_pause)
         self.has_had_agents = False
+        self.say = observer.say
+        self.sources = Sources()
+        self.editing = Editing(self)
+        self.repairing = Repairing(self)
+        self.casebook = open_casebook(settings.policy, self.sources, self.say)
+        self._filters = filters
+        self._sent_breakpoints: messages.SetBreakpoints | None = None
+        self._requests: set[asyncio.Task[None]] = set()
         self._settings = settings
         self._breakpoints = breakpoints
         self._observer = observer
@@ -78,9 +96,24 @@ class Coordinator:
         self._leave_stop()
         self._do(self.queue.resume())
 
+    def resume_after_command(self, thread: Thread) -> None:
+        """The client did not ask for it, so it has to be told."""
+        self._leave_stop()
+        self._observer.continued(thread)
+        self._do(self.queue.resume(also=thread.key))
+
+    def show_again(self) -> None:
+        """After a refusal: some clients have already taken the stop off the screen."""
+        if (stop := self.queue.shown) and self._shown:
+            self._observer.stopped(self._shown, stop, self.queue.holds_job)
+
     def step(self, thread: Thread, kind: messages.StepKind) -> None:
         if self.queue.shown is None:
             raise Problem.NOT_STOPPED()
+        stop = self.queue.stop_of(thread.key)
+        refusal = _POST_MORTEM.get(stop.failure.filter) if stop and stop.failure else None
+        if refusal and kind != messages.StepKind.RESTART:
+            raise refusal()
         self._leave_stop()
         self._do(self.queue.step(thread.key, kind, needs_workers=thread.worker is None))
         if (serial := self.queue.running_step) is not None:
@@ -90,28 +123,75 @@ class Coordinator:
 
     async def breakpoints_changed(self, removed: set[int]) -> None:
         """Returns once the change is in force in every process that answers."""
-        for agent in self._agents.values():
-            agent.send(self._breakpoints.for_agents())
-        self._do(self.queue.breakpoints_removed(removed))
+        self.send_breakpoints()
+        self._do(self.queue.dismiss(lambda stop: stop.breakpoint in removed))
         await self.catch_up()
+
+    async def filters_changed(self, removed: set[str]) -> None:
+        self.broadcast(self._filters_for_agents())
+        self._do(
+            self.queue.dismiss(lambda stop: bool(stop.failure and stop.failure.filter in removed))
+        )
+        await self.catch_up()
+
+    async def set_on_error(self, on_error: OnError) -> None:
+        self.casebook.policy.on_error = on_error
+        await self.filters_changed(set())
+
+    def send_breakpoints(self) -> None:
+        """Not every editor says when a file is saved, or moves its breakpoints itself."""
+        for breakpoint in self._breakpoints.follow_saves():
+            self._observer.breakpoint_changed(breakpoint)
+        if (wanted := self._breakpoints.for_agents(self.sources)) != self._sent_breakpoints:
+            self._sent_breakpoints = wanted
+            self.broadcast(wanted)
+
+    def broadcast(self, message: object) -> None:
+        for agent in self._agents.values():
+            agent.send(message)
+
+    def enqueue(self, stop: Stop) -> None:
+        if stop.thread.agent in self._agents:
+            self._do(self.queue.hit(stop, counts=True))
+
+    def dismiss(self, stop: Stop) -> None:
+        """Lets a hit go unseen, whether or not it is in the queue."""
+        if stop in self.queue.waiting:
+            self._do(self.queue.dismiss(stop.__eq__))
+        elif stop.thread.agent in self._agents and stop != self.queue.shown:
+            self._do(self.queue.hit(stop, counts=False))
 
     async def catch_up(self) -> None:
         """Waits until agents have taken all that was sent, and have reported their counts."""
-        pings = [
-            asyncio.wait_for(agent.ask(messages.Ping()), SILENT_SECONDS)
-            for agent in self._agents.values()
-        ]
-        await asyncio.gather(*pings, return_exceptions=True)
+        await self.ask_all(messages.Ping(), SILENT_SECONDS)
 
     async def ask(self, thread: Thread, question: messages.Question) -> Any:
+        return await self.ask_agent(thread.key.agent, question)
+
+    async def ask_agent(
+        self, agent: int, question: messages.Question, seconds: float = ANSWER_SECONDS
+    ) -> Any:
         try:
-            return await asyncio.wait_for(self._agent_of(thread).ask(question), ANSWER_SECONDS)
+            return await asyncio.wait_for(self._link_to(agent, question).ask(question), seconds)
         except TimeoutError:
             raise Problem.WORKER_SILENT() from None
 
+    async def ask_all(
+        self, question: messages.Question, seconds: float = ANSWER_SECONDS
+    ) -> dict[int, Any]:
+        """By agent: its answer, or the `Refusal` that stands for it."""
+
+        async def answer_of(agent: int) -> tuple[int, Any]:
+            try:
+                return agent, await self.ask_agent(agent, question, seconds)
+            except Refusal as refusal:
+                return agent, refusal
+
+        return dict(await asyncio.gather(*map(answer_of, self._agents)))
+
     async def evaluate(self, thread: Thread, question: messages.Question) -> Any:
         """Asks a question that runs the user's code, and so may take any time."""
-        task = asyncio.create_task(self._agent_of(thread).ask(question))
+        task = asyncio.create_task(self._link_to(thread.key.agent, question).ask(question))
         self._evaluations.add(task)
         try:
             if not (await asyncio.wait([task], timeout=SLOW_SECONDS))[0]:
@@ -137,7 +217,9 @@ class Coordinator:
         agent.send(
             messages.Welcome(process.is_driver, self._breakpoints.just_my_code, stop_on_entry)
         )
-        agent.send(self._breakpoints.for_agents())
+        agent.send(self._breakpoints.for_agents(self.sources))
+        agent.send(self._filters_for_agents())
+        agent.send(self.editing.applied)
         self._do(self.queue.agent_joined(number))
         return agent
 
@@ -147,11 +229,20 @@ class Coordinator:
                 for state in threads:
                     self._update_thread(agent, state)
                 self._do(self.queue.acknowledged(agent, serial))
-            case messages.Hit(thread, ticket, reason, identifier, ends_step):
-                hit = self._breakpoints.get(identifier)
-                counts = hit.count_hit() if hit else identifier is None and ends_step is None
-                stop = Stop(ThreadKey(agent, thread), reason, ticket, identifier)
-                self._do(self.queue.hit(stop, counts=counts, ends_step=ends_step))
+            case messages.Hit(thread, ticket, reason, identifier, ends_step, text, failure):
+                stop = Stop(ThreadKey(agent, thread), reason, ticket, identifier, text, failure)
+                if not self.repairing.take_if_fixed(stop):
+                    counts = self._counts(stop, ends_step)
+                    self._do(self.queue.hit(stop, counts=counts, ends_step=ends_step))
+            case messages.Loaded(path, version):
+                self._note_loaded(agent, path, version)
+            case messages.Request(identifier, subject):
+                task = asyncio.create_task(self._reply(agent, identifier, subject))
+                self._requests.add(task)
+                task.add_done_callback(self._requests.discard)
+            case messages.FilterFailed(name, error) if name not in self._notices:
+                self._notices.add(name)
+                self.say(f"The condition of the {name} filter raised {error}. It counts as false.")
             case messages.Withdrawn(ticket):
                 self._do(self.queue.withdrawn(agent, ticket))
             case messages.StepLeft(serial):
@@ -164,6 +255,40 @@ class Coordinator:
             case messages.Logged() | messages.Bound() | messages.ConditionFailed():
                 if breakpoint := self._breakpoints.get(message.breakpoint):
                     self._receive_about(breakpoint, message)
+
+    def _counts(self, stop: Stop, ends_step: int | None) -> bool:
+        if stop.failure:
+            is_old_news = stop.failure.filter == "uncaught" and self.repairing.was_shown(
+                stop.failure
+            )
+            return stop.failure.filter in self._filters.on and not is_old_news
+        if breakpoint := self._breakpoints.get(stop.breakpoint):
+            return breakpoint.count_hit()
+        return stop.breakpoint is None and ends_step is None
+
+    def _note_loaded(self, agent: int, path: str, version: str) -> None:
+        if self.sources.loaded(path, version):
+            self.send_breakpoints()
+            self.say(
+                f"Process {self.roster.processes[agent].pid} has loaded another text of "
+                f"{os.path.basename(path)} than the driver or earlier workers, so workers now "
+                "differ. The next continue, or %reload, brings them all to the saved text."
+            )
+
+    async def _reply(
+        self, agent: int, identifier: int, subject: messages.Failed | messages.Export
+    ) -> None:
+        value: object = None
+        try:
+            if isinstance(subject, messages.Failed):
+                thread = self.roster.get(ThreadKey(agent, subject.call.thread))
+                value = self.casebook.on_failed(subject, thread.worker if thread else None)
+            elif (driver := self.roster.driver) is not None:
+                with suppress(Refusal):
+                    value = await self.ask_agent(driver, subject)
+        finally:
+            if link := self._agents.get(agent):
+                link.send(messages.Reply(identifier, value))
 
     def _receive_about(self, breakpoint: Breakpoint, message: object) -> None:
         match message:
@@ -205,6 +330,7 @@ class Coordinator:
                     self._agents[agent].send(message)
                 case Show(stop, whole_job):
                     self._shown = self.roster[stop.thread]
+                    self.repairing.note_shown(stop)
                     self._observer.stopped(self._shown, stop, whole_job)
                 case Vanished() if self._shown:
                     self._leave_stop()
@@ -256,11 +382,16 @@ class Coordinator:
     def _pick_for_pause(self) -> ThreadKey | None:
         return self.roster.pick_for_pause(self._pause_target)
 
-    def _agent_of(self, thread: Thread) -> AgentLink:
-        if thread.key.agent not in self._agents:
+    def _link_to(self, agent: int, question: messages.Question) -> AgentLink:
+        if agent not in self._agents:
             raise Problem.WORKER_GONE()
-        self._asked.add(thread.key.agent)
-        return self._agents[thread.key.agent]
+        if not isinstance(question, messages.Ping):
+            self._asked.add(agent)
+        return self._agents[agent]
+
+    def _filters_for_agents(self) -> messages.SetFilters:
+        on = self._filters.on.values() if self.casebook.policy.on_error == "stop" else ()
+        return messages.SetFilters(list(on), self.casebook.wants_failures)
 
     def _leave_stop(self) -> None:
         self._cancel_evaluations()

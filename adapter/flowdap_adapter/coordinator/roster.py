@@ -54,13 +54,26 @@ class Roster:
     def __getitem__(self, key: ThreadKey) -> Thread:
         return self._threads[key]
 
+    @property
+    def driver(self) -> int | None:
+        return next((agent for agent, each in self.processes.items() if each.is_driver), None)
+
     def by_id(self, identifier: int) -> Thread | None:
         return next((thread for thread in self if thread.id == identifier), None)
 
+    def get(self, key: ThreadKey) -> Thread | None:
+        return self._threads.get(key)
+
+    def name_of(self, agent: int, thread: int | None) -> str:
+        """The thread's name or, with none given, that of a worker in the process."""
+        here = (each for each in self if each.key.agent == agent and each.worker is not None)
+        named = self.get(ThreadKey(agent, thread or 0)) or next(here, None)
+        process = self.processes.get(agent)
+        return named.name if named else f"process {process.pid}" if process else "a worker"
+
     def join(self, agent: int, pid: int) -> Process:
         """Whichever process first runs the user's code is the driver, until it ends."""
-        has_driver = any(process.is_driver for process in self.processes.values())
-        process = self.processes[agent] = Process(pid, is_driver=not has_driver)
+        process = self.processes[agent] = Process(pid, is_driver=self.driver is None)
         return process
 
     def leave(self, agent: int) -> list[Thread]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple
 
-from flowdap.wire.messages import Mode, Orders, Release, StepKind, StepOrder
+from flowdap.wire.messages import Failure, Mode, Orders, Release, StepKind, StepOrder
 
 
 class ThreadKey(NamedTuple):
@@ -25,6 +25,8 @@ class Stop:
     ticket: int | None = None
     """None if the thread did not stop by itself, but is held by the pause."""
     breakpoint: int | None = None
+    text: str | None = None
+    failure: Failure | None = None
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,11 @@ class StopQueue:
             if agent.acknowledged < agent.orders.serial and not agent.is_silent
         }
 
+    def stop_of(self, thread: ThreadKey) -> Stop | None:
+        return next(
+            (each for each in (self.shown, *self.waiting) if each and each.thread == thread), None
+        )
+
     # What agents do
 
     def agent_joined(self, agent: int) -> list[Command]:
@@ -134,7 +141,7 @@ class StopQueue:
         step, order = self._step, self._step_order
         if not counts and not (order and ends_step == order.serial):
             return [Send(stop.thread.agent, Release(stop.ticket or 0))]
-        if not counts:
+        if not counts and stop.breakpoint is not None:
             stop = replace(stop, reason="step", breakpoint=None)
         if step and step.thread == stop.thread:
             self._cancel_step()
@@ -164,23 +171,24 @@ class StopQueue:
             self._evaluations.clear()
         return self.settle()
 
-    def resume(self) -> list[Command]:
+    def resume(self, also: ThreadKey | None = None) -> list[Command]:
+        """`also` is a thread whose waiting hit, if it has one, the user has dealt with."""
         self._leave_stop()
+        self._release_waiting(lambda stop: stop.thread == also)
         self._cancel_step()
         self._wants_pause = False
         return self.settle()
 
     def step(self, thread: ThreadKey, kind: StepKind, *, needs_workers: bool) -> list[Command]:
         self._leave_stop()
-        self._releases += (stop for stop in self.waiting if stop.thread == thread)
-        self.waiting = [stop for stop in self.waiting if stop.thread != thread]
+        self._release_waiting(lambda stop: stop.thread == thread)
         self._step = _Motion(thread, needs_workers)
         self._step_order = StepOrder(next(self._serials), thread.thread, kind)
         return self.settle()
 
-    def breakpoints_removed(self, removed: set[int]) -> list[Command]:
-        self._releases += (stop for stop in self.waiting if stop.breakpoint in removed)
-        self.waiting = [stop for stop in self.waiting if stop.breakpoint not in removed]
+    def dismiss(self, is_unwanted: Callable[[Stop], bool]) -> list[Command]:
+        """Lets waiting hits go unseen."""
+        self._release_waiting(is_unwanted)
         return self.settle()
 
     def evaluation_ended(self, key: Hashable) -> list[Command]:
@@ -248,8 +256,8 @@ class StopQueue:
         commands: list[Command] = []
         for number, agent in self._agents.items():
             wanted = self._orders_for(number)
-            if not agent.orders.serial or wanted != agent.orders._replace(serial=0):
-                agent.orders = wanted._replace(serial=next(self._serials))
+            if not agent.orders.serial or wanted != agent.orders.replace(serial=0):
+                agent.orders = wanted.replace(serial=next(self._serials))
                 commands.append(Send(number, agent.orders))
         return commands
 
@@ -267,13 +275,17 @@ class StopQueue:
             return Orders(mode=Mode.HOLD, step=order)
         in_view = {each.thread for each in (self.shown, *evaluations) if each}
         pinned = sorted(key.thread for key in in_view if key.agent == agent)
-        return Orders(mode=mode, pinned=tuple(pinned), step=order)
+        return Orders(mode=mode, pinned=pinned, step=order)
 
     def _leave_stop(self) -> None:
         if self.shown:
             self._releases.append(self.shown)
         self.shown = None
         self._evaluations.clear()
+
+    def _release_waiting(self, matches: Callable[[Stop], bool]) -> None:
+        self._releases += filter(matches, self.waiting)
+        self.waiting = list(itertools.filterfalse(matches, self.waiting))
 
     def _cancel_step(self) -> None:
         self._step = self._step_order = None

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from flowdap_adapter.coordinator.breakpoints import Wish
+from flowdap_adapter.coordinator.casebook import OnError
 from flowdap_adapter.launch.config import LaunchConfig
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -15,6 +16,7 @@ class Arguments(msgspec.Struct, rename="camel"):
 
 
 class Initialize(Arguments):
+    client_id: str | None = msgspec.field(default=None, name="clientID")
     lines_start_at1: bool = True
     columns_start_at1: bool = True
     path_format: str = "path"
@@ -64,6 +66,34 @@ class SetFunctionBreakpoints(Arguments):
     breakpoints: list[FunctionBreakpoint]
 
 
+class FilterOption(Arguments):
+    filter_id: str
+    condition: str | None = None
+
+
+class SetExceptionBreakpoints(Arguments):
+    filters: list[str] = []
+    filter_options: list[FilterOption] | None = None
+
+
+class DataBreakpointInfo(Arguments):
+    name: str
+    variables_reference: int | None = None
+    frame_id: int | None = None
+
+
+class DataBreakpoint(_Conditional):
+    data_id: str
+
+
+class SetDataBreakpoints(Arguments):
+    breakpoints: list[DataBreakpoint]
+
+
+class SetOnError(Arguments):
+    on_error: OnError
+
+
 class OnThread(Arguments):
     thread_id: int
 
@@ -77,7 +107,7 @@ class StackTrace(OnThread):
     levels: Count = 0
 
 
-class Scopes(Arguments):
+class OnFrame(Arguments):
     frame_id: int
 
 

@@ -3,6 +3,7 @@
 import asyncio
 
 from flowdap_adapter.coordinator.breakpoints import Breakpoint
+from flowdap_adapter.coordinator.filters import headline
 from flowdap_adapter.coordinator.roster import Thread
 from flowdap_adapter.coordinator.stops import Stop
 from flowdap_adapter.dap.connection import Connection, Json
@@ -18,6 +19,7 @@ class Client:
         self.frames = Handles("frame")
         self.variables = Handles("variable")
         self.has_terminal = False
+        self.is_our_terminal = False
         self.known_breakpoints: set[int] = set()
         self._connection = connection
         self._responses: dict[int, asyncio.Future[Json]] = {}
@@ -57,7 +59,11 @@ class Client:
     # For the coordinator
 
     def stopped(self, thread: Thread, stop: Stop, whole_job: bool) -> None:
-        hit = {} if stop.breakpoint is None else {"hitBreakpointIds": [stop.breakpoint]}
+        hit: Json = {} if stop.breakpoint is None else {"hitBreakpointIds": [stop.breakpoint]}
+        if stop.failure:
+            hit |= {"description": "Exception", "text": headline(stop.failure.chain[0])}
+        elif stop.text:
+            hit |= {"description": stop.text, "text": stop.text}
         self.event(
             "stopped", reason=stop.reason, threadId=thread.id, allThreadsStopped=whole_job, **hit
         )

@@ -3,19 +3,26 @@
 import asyncio
 import os
 
+from flowdap.wire.messages import GetStack
 from flowdap_adapter.coordinator.breakpoints import BreakpointTable
 from flowdap_adapter.coordinator.coordinator import Coordinator, Settings
+from flowdap_adapter.coordinator.filters import Filters
 from flowdap_adapter.coordinator.roster import Thread
 from flowdap_adapter.dap.client import Client
+from flowdap_adapter.dap.connection import Json
+from flowdap_adapter.dap.handles import Target
 from flowdap_adapter.errors import Problem
 from flowdap_adapter.launch.config import LaunchConfig
 from flowdap_adapter.launch.job import Job
+
+_SAVE_POLL_SECONDS = 0.5
 
 
 class Session:
     def __init__(self, client: Client) -> None:
         self.client = client
         self.breakpoints = BreakpointTable()
+        self.filters = Filters()
         self.job: Job | None = None
         self._is_configured = False
         self._running: asyncio.Task[None] | None = None
@@ -33,6 +40,23 @@ class Session:
         if thread := self.coordinator.roster.by_id(identifier):
             return thread
         raise Problem.NO_SUCH_THREAD(thread=identifier)
+
+    async def stack(self, thread: Thread) -> list[Json]:
+        if self.coordinator.queue.shown is None:
+            raise Problem.NOT_STOPPED()
+        frames: list[Json] = await self.coordinator.ask(thread, GetStack(thread.key.thread))
+        return frames
+
+    async def frame(self, identifier: int | None) -> Target:
+        """The given frame, or else the top one of the stop."""
+        if (shown := self.coordinator.queue.shown) is None:
+            raise Problem.NOT_STOPPED()
+        if identifier is not None:
+            return self.client.frames[identifier]
+        thread = self.coordinator.roster[shown.thread]
+        if not (frames := await self.stack(thread)):
+            raise Problem.NO_FRAME()
+        return Target(thread, frames[0]["id"])
 
     def launch(self, config: LaunchConfig) -> None:
         if self.job:
@@ -81,8 +105,11 @@ class Session:
     def _prepare(self, config: LaunchConfig) -> Job:
         if config.console != "internalConsole" and not self.client.has_terminal:
             raise Problem.NO_TERMINAL()
-        settings = Settings(pause_job=config.pause == "job", stop_on_entry=config.stop_on_entry)
-        return Job(config, Coordinator(settings, self.breakpoints, self.client), self.client)
+        config = config.resolved()
+        start = config.to_start()
+        settings = Settings(config.pause == "job", config.stop_on_entry, config.policy)
+        coordinator = Coordinator(settings, self.breakpoints, self.filters, self.client)
+        return Job(config, start, coordinator, self.client)
 
     def _adopt(self, job: Job) -> None:
         self.job, self._running, config = job, None, job.config
@@ -100,13 +127,22 @@ class Session:
             self.finish_configuration()
 
     async def _run(self, job: Job) -> None:
+        following = asyncio.create_task(_follow_saves(job.coordinator))
         try:
             status = await job.run()
         except OSError as error:
             self.client.say(f"The job did not start: {error}")
             status = 1
+        following.cancel()
+        job.coordinator.casebook.close(status)
         await asyncio.sleep(0)  # lets the last threads be reported as exited
         self.client.forget_stop()
         if not self._is_restarting:
             self.client.event("exited", exitCode=status)
             self.client.event("terminated")
+
+
+async def _follow_saves(coordinator: Coordinator) -> None:
+    while True:
+        await asyncio.sleep(_SAVE_POLL_SECONDS)
+        coordinator.send_breakpoints()

@@ -5,12 +5,18 @@ import shlex
 import shutil
 import sys
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 import flowdap
 from flowdap.wire import handshake, messages
+from flowdap_adapter.coordinator.casebook import (
+    DEFAULT_MAX_RECORD_MEGABYTES,
+    DEFAULT_MAX_SKIPS,
+    OnError,
+    Policy,
+)
 from flowdap_adapter.errors import Problem
 
 TOKEN_VARIABLE = "FLOWDAP_TOKEN"
@@ -41,6 +47,11 @@ class LaunchConfig(msgspec.Struct, rename="camel"):
     no_debug: bool = False
     path_mappings: list[PathMapping] = []
     pause: Literal["job", "worker"] = "job"
+    on_error: OnError = "stop"
+    max_skips: Annotated[int, msgspec.Meta(ge=0)] = DEFAULT_MAX_SKIPS
+    record: str | None = None
+    max_record_megabytes: Annotated[float, msgspec.Meta(gt=0)] = DEFAULT_MAX_RECORD_MEGABYTES
+    replay: str | None = None
     token: str | None = None
 
     @property
@@ -55,6 +66,37 @@ class LaunchConfig(msgspec.Struct, rename="camel"):
     @property
     def env_file_path(self) -> str | None:
         return self.env_file and os.path.join(self.directory, self.env_file)
+
+    @property
+    def policy(self) -> Policy:
+        scripts = (word for word in self._argv() if word.endswith(".py"))
+        program = self.program_path or next(scripts, None)
+        return Policy(
+            self.on_error,
+            self.max_skips,
+            self.record and os.path.join(self.directory, self.record),
+            self.max_record_megabytes,
+            program and os.path.join(self.directory, program),
+            self.directory,
+            python=self._argv()[0],
+        )
+
+    def resolved(self) -> "LaunchConfig":
+        """A replay is a launch of the module that replays, from where the job ran."""
+        if self.replay is None:
+            return self
+        if self.program or self.module or self.command:
+            raise Problem.NOTHING_TO_LAUNCH()
+        from flowdap_adapter.recording import Recording, RecordingError
+
+        folder = os.path.join(self.directory, self.replay)
+        try:
+            ran_in = Recording.open(folder).job.get("cwd", "")
+        except RecordingError as error:
+            raise Problem.BAD_SETTING(key="replay", detail=error) from None
+        cwd = ran_in if os.path.isdir(ran_in) else self.directory
+        changes = {"module": "flowdap.replay", "args": [folder], "cwd": cwd, "replay": None}
+        return msgspec.structs.replace(self, **changes)
 
     def to_start(self) -> messages.Start:
         """Refuses a configuration that could not start."""

@@ -29,10 +29,12 @@ class Host(Protocol):
 
 
 class Job:
-    def __init__(self, config: LaunchConfig, coordinator: Coordinator, host: Host) -> None:
+    def __init__(
+        self, config: LaunchConfig, start: messages.Start, coordinator: Coordinator, host: Host
+    ) -> None:
         self.config = config
         self.coordinator = coordinator
-        self._start = config.to_start()
+        self._start = start
         self._host = host
         self._launcher: Peer | None = None
         self._process_group: int | None = None

@@ -74,7 +74,9 @@ async def _hosting(link: Link, frontend: Frontend, adapter: socket.socket) -> As
 
 
 async def _launch(link: Link, frontend: Frontend, launch: Json) -> None:
-    await link.request("initialize", adapterID="flowdap", supportsRunInTerminalRequest=True)
+    await link.request(
+        "initialize", clientID="flowdap", adapterID="flowdap", supportsRunInTerminalRequest=True
+    )
     await link.request("launch", **launch, console="integratedTerminal", cwd=os.getcwd())
     await frontend.is_initialized.wait()
 

@@ -2,25 +2,36 @@
 
 import itertools
 import os
+import sys
 import threading
 import warnings
+import weakref
 from collections.abc import Iterable
 from contextlib import suppress
-from types import CodeType, FrameType
+from queue import SimpleQueue
+from types import CodeType, FrameType, FunctionType
+from typing import TYPE_CHECKING, Any
 
 from flowdap import cpython, origins
-from flowdap.agent import gate, tracing
+from flowdap.agent import calls, gate, tracing
 from flowdap.agent.breakpoints import Breakpoints
-from flowdap.agent.inspector import Inspector
+from flowdap.agent.failures import Failures
+from flowdap.agent.fixes import Fixes
+from flowdap.agent.keeper import Keeper
 from flowdap.agent.reactions import Reactions
 from flowdap.agent.reports import Reporter
 from flowdap.agent.threads import JobThread, Threads
 from flowdap.agent.traffic import Traffic
 from flowdap.callables import Function
+from flowdap.copies import content_of, originals
+from flowdap.edits import version_of_source
 from flowdap.udfs import Udf
 from flowdap.wire import messages
 from flowdap.wire.handshake import Invitation
 from flowdap.wire.link import Link
+
+if TYPE_CHECKING:
+    from flowdap.agent.answers import Answerer
 
 REPORT_SECONDS = 0.25
 
@@ -33,7 +44,13 @@ class Agent:
         self._seats: dict[str, gate.Seats] = {}
         self._is_on_its_own = False
         self.reactions = Reactions(self)
-        self.breakpoints = Breakpoints(self.reactions)
+        self.fixes = Fixes(self)
+        self.failures = Failures(self)
+        self.breakpoints = Breakpoints(self.reactions, self.fixes)
+        self.routes: weakref.WeakSet[gate.Route] = weakref.WeakSet()
+        self.plain_routes: dict[str, gate.Route] = {}
+        """By UDF. These hold no state of a task's, so keeping them keeps nothing alive."""
+        self._keeper = Keeper(self)
         self._tracer = tracing.create(self.reactions)
         self._begin_process(inherited=None)
 
@@ -41,7 +58,9 @@ class Agent:
         self.lock = threading.RLock()
         self.threads = Threads(inherited)
         self._link: Link | None = None
-        self._inspector = Inspector(self)
+        self._answerer: Answerer | None = None
+        self._request_ids = itertools.count(1)
+        self._replies: dict[int, SimpleQueue[Any]] = {}
         self._reporter = Reporter(self.threads, self.reactions.is_shown)
         self.traffic = Traffic(
             self.threads,
@@ -56,15 +75,49 @@ class Agent:
 
     def wrap(self, function: Function, udf: Udf) -> Function:
         seats = self._seats.get(udf.name) or self._seats.setdefault(udf.name, gate.Seats(udf.name))
-        return gate.build(gate.Route(function, udf), seats, self.reactions.attend)
+        route = gate.Route(function, udf)
+        with self.threads.current(), self.lock:
+            self.connect()
+            self.routes.add(route)
+            if route.anatomy.entry is function and not function.__closure__:
+                self.plain_routes[udf.name] = route
+        return gate.build(route, seats, self._keeper)
 
     def adopt(self, code: CodeType) -> CodeType:
-        """Code of a module or a function has been loaded. Returns what to run in its place."""
-        if self._link is None and not origins.is_users(code.co_filename):
+        """A module's code has been loaded from its file. Returns what to run in its place."""
+        is_users = origins.is_users(code.co_filename)
+        if self._link is None and not is_users:
             return code
         with self.threads.current(), self.lock:
             self.connect()
+            if is_users and (content := content_of(code.co_filename)) is not None:
+                self.fixes.versions.register(code, version := version_of_source(content))
+                self.send(messages.Loaded(originals[code.co_filename], version))
             return self.breakpoints.adopt(code)
+
+    def land(self, code: CodeType, version: str | None) -> CodeType:
+        """A function's code has been unpickled. Returns what to run in its place."""
+        with self.threads.current(), self.lock:
+            self.connect()
+            if version:
+                self.fixes.versions.register(code, version)
+                self.fixes.has_copies = True
+            return self.breakpoints.adopt(code)
+
+    def version_of(self, code: CodeType) -> str | None:
+        return self.fixes.versions.of(self.breakpoints.store.original(code))
+
+    def first_version(self, code: CodeType) -> CodeType:
+        return self.fixes.first_version(self.breakpoints.store.original(code))
+
+    def settle(self) -> None:
+        with self.threads.current():
+            self.fixes.settle()
+
+    def on_uncaught(self, error: BaseException) -> None:
+        if self._reporter.lists_main_thread and (thread := self.free_thread(cpython.get_frame())):
+            with thread:
+                self.failures.on_uncaught(thread, error)
 
     def pristine(self, code: CodeType) -> CodeType:
         return self.breakpoints.store.pristine(code)
@@ -107,7 +160,9 @@ class Agent:
         for thread in self.threads:
             thread.call_to_attention()
             for seat in thread.seats:
-                seat.rows = 0
+                seat.calls = [0, 0]
+        calls.noted.clear()
+        self.fixes.reset_lock()
         self._begin_process(inherited=cpython.get_frame())
         with self.threads.current():
             self._watch_outdated()
@@ -133,15 +188,48 @@ class Agent:
             with suppress(OSError):  # the control thread sees it too, and lets the job go
                 link.send(message)
 
+    def request(self, subject: messages.Failed | messages.Export) -> Any:
+        """Waits for the coordinator's reply, which is None if it has gone."""
+        with self.lock:
+            if not self.connect():
+                return None
+            identifier = next(self._request_ids)
+            reply = self._replies[identifier] = SimpleQueue()
+        self.send(messages.Request(identifier, subject))
+        return reply.get()
+
+    def free_thread(self, frame: FrameType) -> JobThread | None:
+        """This thread, unless it is working for the debugger: in a condition or an evaluation."""
+        if sys.is_finalizing():  # the control thread is gone
+            return None
+        thread = self.threads.current()
+        if thread.busy:
+            return None
+        callers = self.threads.stack(frame.f_back)
+        return None if any(map(self.breakpoints.store.is_in_probe, callers)) else thread
+
+    def place_of(self, code: CodeType, line: int) -> messages.Place:
+        return messages.Place(originals[code.co_filename], self.version_of(code), line)
+
+    def recompile(self) -> None:
+        with self.lock:
+            self.breakpoints.recompile(self._running_frames())
+            self._after_change()
+
+    def probe(self, functions: Iterable[FunctionType]) -> None:
+        with self.lock:
+            self.breakpoints.update(functions)
+
     def seat(self, thread: JobThread, seat: gate.Seat) -> None:
         if seat not in thread.seats:
             with self.lock:
                 thread.seats.append(seat)
+                self.flush()
 
     def void_proofs(self) -> None:
         with self.lock:
-            self.breakpoints.void_proofs()
-            self._after_change()
+            if self.breakpoints.void_proofs():
+                self._after_change()
 
     # The control thread
 
@@ -174,6 +262,12 @@ class Agent:
                     self.traffic.step_to_next_line(self.threads.current(), None, "entry")
             case messages.SetBreakpoints(breakpoints):
                 self._set_breakpoints(breakpoints)
+            case messages.SetFilters():
+                self._set_filters(message)
+            case messages.ApplyEdits():
+                self._want(message)
+            case messages.Reply(identifier, value):
+                self._replies.pop(identifier).put(value)
             case messages.Orders():
                 self.traffic.obey(message)
             case messages.Release(ticket):
@@ -182,13 +276,35 @@ class Agent:
                 self.flush()
                 self.send(messages.Answer(identifier))
             case _:
-                self._inspector.handle(message)
+                self._get_answerer().handle(message)
 
-    def _set_breakpoints(self, breakpoints: Iterable[messages.Breakpoint]) -> None:
+    def _get_answerer(self) -> "Answerer":
+        if self._answerer is None:
+            from flowdap.agent.answers import Answerer  # most workers are never asked anything
+
+            self._answerer = Answerer(self)
+        return self._answerer
+
+    def _set_breakpoints(self, breakpoints: list[messages.Breakpoint]) -> None:
         with self.lock:
-            running = itertools.chain(*self.threads.running_frames().values())
-            self.breakpoints.replace(breakpoints, running)
+            self.breakpoints.replace(breakpoints, self._running_frames())
             self._after_change()
+
+    def _set_filters(self, message: messages.SetFilters) -> None:
+        with self.lock:
+            self.failures.filters = {each.name: each.condition for each in message.filters}
+            self.failures.reports_failures = message.reports_failures
+            self._tracer.catch("raised" in self.failures.filters)
+
+    def _want(self, edits: messages.ApplyEdits) -> None:
+        """No call begins from now on until the edits are applied."""
+        with self.lock:
+            self.fixes.wanted = edits
+            originals.look_near(self.fixes.edited_paths)
+            self._after_change()
+
+    def _running_frames(self) -> list[FrameType]:
+        return list(itertools.chain(*self.threads.running_frames().values()))
 
     def _after_change(self) -> None:
         for thread in self.threads:
@@ -205,6 +321,9 @@ class Agent:
             if link:
                 link.close()
             self._set_breakpoints([])
+            self._set_filters(messages.SetFilters([]))
+            while self._replies:
+                self._replies.popitem()[1].put(None)
             for thread in self.threads:
                 thread.step = None
             self.traffic.obey(messages.Orders())

@@ -3,103 +3,82 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from types import CodeType, FrameType, FunctionType
-from typing import Protocol
 
 from flowdap import cpython, origins
 from flowdap.agent import gate
-from flowdap.agent.copies import Originals
+from flowdap.agent.armed import Armed, Reactor, names_of
+from flowdap.agent.fixes import Fixes
+from flowdap.agent.watches import Watcher
+from flowdap.callables import Anatomy
+from flowdap.copies import originals
 from flowdap.probes import ENTRY, expressions
 from flowdap.probes.probe import Probe
 from flowdap.probes.pullup import Plan, plan
 from flowdap.probes.store import CodeStore
+from flowdap.snapshots import saver_for
+from flowdap.udfs import Udf
 from flowdap.wire.messages import Breakpoint
 
-
-class Reactor(Protocol):
-    def on_probe(self, probe: Armed, frame: FrameType, *, evaluated: bool) -> None: ...
-    def on_probe_error(self, probe: Armed, frame: FrameType, error: BaseException) -> None: ...
-    def on_bound(self, probe: Armed) -> None: ...
-
-
-class Armed(Probe):
-    """A breakpoint in this process."""
-
-    def __init__(self, spec: Breakpoint, reactor: Reactor) -> None:
-        self.spec = spec
-        self.line = spec.line if spec.function is None else ENTRY
-        self.condition = spec.condition
-        self.is_current = True
-        """Running frames keep their probes, also those of breakpoints that are gone."""
-        self.has_failed = False
-        self._reactor = reactor
-
-    def fire(self, frame: FrameType) -> None:
-        if self.is_current:
-            self._reactor.on_probe(self, frame, evaluated=True)
-
-    def check(self, frame: FrameType) -> None:
-        if self.is_current:
-            self._reactor.on_probe(self, frame, evaluated=False)
-
-    def fail(self, frame: FrameType, error: BaseException) -> None:
-        if isinstance(error, KeyboardInterrupt):
-            raise error
-        if self.is_current:
-            self._reactor.on_probe_error(self, frame, error)
-
-    def find_row(self, frame: FrameType) -> object:
-        return gate.find_row(frame)
-
-    def holds(self, frame: FrameType) -> bool:
-        """Raises what the condition raises."""
-        if self.condition is None:
-            return True
-        return bool(expressions.evaluate(self.condition, frame, gate.find_row))
-
-    def applies_to(self, frame: FrameType) -> bool:
-        """A function may serve as several UDFs, of which a breakpoint can name one."""
-        name = self.spec.function
-        if name is None or name in _names_of(frame.f_code):
-            return True
-        call = gate.find_call(cpython.stack(frame))
-        return call is not None and name in (call.route.udf.name, call.route.udf.bare_name)
+_Place = tuple[str, int, str]
 
 
 class Breakpoints:
     """Not thread-safe: the agent's lock guards every change."""
 
-    def __init__(self, reactor: Reactor) -> None:
+    def __init__(self, reactor: Reactor, fixes: Fixes) -> None:
         self.just_my_code = True
-        self.store = CodeStore(self._probes_for)
+        self.store = CodeStore(self._probes_for, fixes.successor)
         self.token = object()
         """Changes whenever routes have to be planned anew."""
-        self.originals = Originals()
         self._reactor = reactor
-        self._armed: dict[int, Armed] = {}
-        self._by_path: dict[str | None, list[Armed]] = {}
-        self._loaded: dict[tuple[str, int, str], CodeType] = {}
-        self._udf_names: defaultdict[tuple[str, int, str], set[str]] = defaultdict(set)
-        self._plans: dict[tuple[int, tuple[str, ...], bool], Plan | None] = {}
+        self._fixes = fixes
+        self._specs: list[Breakpoint] = []
+        self._by_path: dict[str | None, list[Breakpoint]] = {}
+        self._armed: dict[tuple[int, int], Armed] = {}
+        self._watchers: dict[int, Watcher] = {}
+        self._edited: set[str] = set()
+        self._loaded: dict[_Place, CodeType] = {}
+        self._udf_names: defaultdict[_Place, set[str]] = defaultdict(set)
+        self._plans: dict[tuple[object, ...], Plan | None] = {}
+        self._savers: dict[tuple[object, ...], Callable[..., object]] = {}
 
-    def replace(self, specs: Iterable[Breakpoint], running: Iterable[FrameType]) -> None:
-        armed = {spec.id: self._armed.get(spec.id) or Armed(spec, self._reactor) for spec in specs}
-        if armed == self._armed:
+    def replace(self, specs: list[Breakpoint], running: Collection[FrameType]) -> None:
+        if specs == self._specs:
             return
-        for gone in self._armed.keys() - armed.keys():
-            self._armed[gone].is_current = False
-        self._armed, self._by_path = armed, {}
-        for probe in armed.values():
-            self._by_path.setdefault(probe.spec.path, []).append(probe)
-        self.originals = Originals(near=filter(None, self._by_path))
+        self._specs, self._by_path = specs, {}
+        for spec in specs:
+            self._by_path.setdefault(spec.path, []).append(spec)
+        originals.look_near(filter(None, self._by_path))
+        ids = {spec.id for spec in specs}
+        for probe in (*self._armed.values(), *self._watchers.values()):
+            probe.is_current = probe.spec.id in ids
+        self._armed = {key: each for key, each in self._armed.items() if each.is_current}
+        self._watchers = {
+            spec.id: self._watchers.get(spec.id) or self._watch(spec, running)
+            for spec in specs
+            if spec.watch
+        }
+        self.recompile(running)
+
+    def recompile(self, running: Iterable[FrameType]) -> None:
+        self._edited = self._fixes.edited_paths
         self._replan()
         self.store.refresh()
         for code in [*self._loaded.values(), *(frame.f_code for frame in running)]:
             self.current(code)
         # The second pass finds functions that old code defined during the first.
-        while any([self._update(function) for function in cpython.all_functions()]):  # noqa: C419
+        while self.update(cpython.all_functions()):
             pass
+
+    def update(self, functions: Iterable[FunctionType]) -> bool:
+        """Gives each function today's probes. Says whether any lacked them."""
+        has_changed = False
+        for function in functions:
+            if (code := self.current(function.__code__)) is not function.__code__:
+                function.__code__, has_changed = code, True
+        return has_changed
 
     def adopt(self, code: CodeType) -> CodeType:
         """Takes note of code that was just loaded. Returns the code to run in its place."""
@@ -109,24 +88,47 @@ class Breakpoints:
 
     def current(self, code: CodeType) -> CodeType:
         filename = code.co_filename
-        concerned = self.store.knows(code) or self.originals[filename] in self._by_path
+        path = originals[filename]
+        concerned = self.store.knows(code) or path in self._by_path or path in self._edited
         if concerned or (None in self._by_path and origins.is_shown(filename, self.just_my_code)):
             return self.store.current(code)
         return code
 
-    def plan_route(self, route: gate.Route) -> None:
-        route.choose, route.token = None, self.token
+    def plan_route(self, route: gate.Route, generation: int) -> None:
         anatomy, udf = route.anatomy, route.udf
-        if anatomy.entry is None:
-            return
-        known_as = self._udf_names[_place(anatomy.entry.__code__)]
-        if udf.name not in known_as:
-            known_as |= {udf.name, udf.bare_name}
-            self.store.refresh()
-        self._update(anatomy.entry)
-        code = self.store.original(anatomy.entry.__code__)
-        if anatomy.decorated or code is anatomy.entry.__code__:
-            return
+        code = choose = None
+        if anatomy.entry is not None:
+            known_as = self._udf_names[self._first_place(anatomy.entry.__code__)]
+            if udf.name not in known_as:
+                known_as |= {udf.name, udf.bare_name}
+                self.store.refresh()
+            self.update([anatomy.entry])
+            code = None if anatomy.decorated else self.store.original(anatomy.entry.__code__)
+        if code is not None and (found := self._plan(code, anatomy, udf)):
+            plain = anatomy.with_code(self.store.without(code, found.probes))
+            choose = found.chooser(route.function, plain)
+        key = udf.name, code, anatomy.parameters, udf.accumulates, udf.unary
+        if key not in self._savers:
+            self._savers[key] = saver_for(
+                code, anatomy.parameters, accumulator=udf.accumulates, unary=udf.unary
+            )
+        route.preparation = gate.Preparation(self._savers[key], choose, generation)
+        route.token = self.token
+
+    def void_proofs(self) -> bool:
+        """The user may have changed a row on which pulled-up conditions were already evaluated."""
+        if had_proofs := any(self._plans.values()):
+            self.store.void_proofs()
+            self._replan()
+        return had_proofs
+
+    def _replan(self) -> None:
+        self._plans = {}
+        self.token = object()
+
+    def _plan(self, code: CodeType, anatomy: Anatomy, udf: Udf) -> Plan | None:
+        if code is anatomy.entry.__code__:  # it has no probes
+            return None
         key = id(code), anatomy.parameters, udf.private_rows
         if key not in self._plans:
             self._plans[key] = plan(
@@ -136,41 +138,42 @@ class Breakpoints:
                 module_names=anatomy.entry.__globals__,
                 private_rows=udf.private_rows,
             )
-        if found := self._plans[key]:
-            plain = anatomy.with_code(self.store.without(code, found.probes))
-            route.choose = found.chooser(route.function, plain)
+        return self._plans[key]
 
-    def void_proofs(self) -> None:
-        """The user may have changed a row on which pulled-up conditions were already evaluated."""
-        if any(self._plans.values()):
-            self.store.void_proofs()
-            self._replan()
-
-    def _replan(self) -> None:
-        self._plans = {}
-        self.token = object()
-
-    def _update(self, function: FunctionType) -> bool:
-        code = self.current(function.__code__)
-        changed = code is not function.__code__
-        if changed:
-            function.__code__ = code
-        return changed
+    def _watch(self, spec: Breakpoint, running: Iterable[FrameType]) -> Watcher:
+        assert spec.watch is not None
+        watcher = Watcher(spec, spec.watch, self._reactor)
+        for frame in running:
+            if watcher.concerns(frame.f_code):
+                watcher.look(frame)
+        return watcher
 
     def _probes_for(self, code: CodeType) -> tuple[Probe, ...]:
-        in_file = self._by_path.get(self.originals[code.co_filename], ())
-        lines = {line for _, _, line in code.co_lines()} if in_file else ()
-        by_name = self._by_path.get(None, ()) if expressions.is_function(code) else ()
-        names = {*_names_of(code), *self._udf_names.get(_place(code), ())} if by_name else ()
-        at_entry = [probe for probe in by_name if probe.spec.function in names]
-        for probe in at_entry:
-            self._reactor.on_bound(probe)
-        return (*at_entry, *(probe for probe in in_file if probe.line in lines))
+        probes: list[Probe] = []
+        if None in self._by_path and expressions.is_function(code):
+            names = {*names_of(code), *self._udf_names.get(self._first_place(code), ())}
+            for spec in self._by_path[None]:
+                if spec.function in names:
+                    probes.append(probe := self._arm(spec, ENTRY))
+                    self._reactor.on_bound(probe)
+            for watcher in self._watchers.values():
+                probes += (watcher.baseline, watcher) if watcher.concerns(code) else ()
+        if in_file := self._by_path.get(originals[code.co_filename]):
+            lines = {line for _, _, line in code.co_lines() if line}
+            version = self._fixes.versions.of(code) or ""
+            for spec in in_file:
+                if (line := dict(spec.older_lines).get(version, spec.line)) in lines and line:
+                    probes.append(self._arm(spec, line))
+        return tuple(probes)
+
+    def _arm(self, spec: Breakpoint, line: int) -> Armed:
+        if (spec.id, line) not in self._armed:
+            self._armed[spec.id, line] = Armed(spec, line, self._reactor)
+        return self._armed[spec.id, line]
+
+    def _first_place(self, code: CodeType) -> _Place:
+        return _place(self._fixes.first_version(self.store.original(code)))
 
 
-def _place(code: CodeType) -> tuple[str, int, str]:
+def _place(code: CodeType) -> _Place:
     return code.co_filename, code.co_firstlineno, code.co_qualname
-
-
-def _names_of(code: CodeType) -> tuple[str, str]:
-    return code.co_name, code.co_qualname

@@ -15,6 +15,10 @@ _T = TypeVar("_T")
 _WAKE = getattr(signal, "SIGURG", None)  # ignored by default, so a late one does no harm
 
 
+class Refusal(Exception):
+    """Why a question has no answer, in words for the user."""
+
+
 class Cancelled(BaseException):
     pass
 

@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import threading
-from collections import namedtuple
-from collections.abc import Callable, Generator, Iterable
-from functools import lru_cache
-from types import CodeType, FrameType
-from typing import Any, NamedTuple
+from collections.abc import Callable, MutableSequence
+from functools import cache
+from types import FrameType
+from typing import Any, Protocol
 
 from flowdap import cpython
 from flowdap.callables import Function, dissect
+from flowdap.probes import GENERATED_FILENAME, kinds
+from flowdap.records import Record
 from flowdap.udfs import Udf
+
+BEGUN, ENDED = 0, 1
 
 
 class Seat:
     """One thread's place at one UDF."""
 
-    __slots__ = ("rows", "token", "udf")
+    __slots__ = ("calls", "token", "udf")
 
     def __init__(self, udf: str) -> None:
         self.udf = udf
-        self.rows = 0
+        self.calls: MutableSequence[int] = [0, 0]
+        """How many have BEGUN, and how many have ENDED."""
         self.token: object = None
         """The same as the route's for as long as the agent has nothing to tell the thread."""
 
@@ -31,130 +35,136 @@ class Seats(threading.local):
         self.mine = Seat(udf)
 
 
-class Route:
-    """How calls reach one callable, given today's breakpoints."""
+class Preparation:
+    """What is done before each call, given today's code and breakpoints."""
 
-    __slots__ = ("anatomy", "choose", "function", "token", "udf")
+    __slots__ = ("choose", "generation", "save")
+
+    def __init__(
+        self, save: Callable[..., object], choose: Callable[..., Function] | None, generation: int
+    ) -> None:
+        self.save = save
+        """Keeps what a retry would need of the input."""
+        self.choose = choose
+        """Picks the plain or the probed code for a row, if some condition was pulled up."""
+        self.generation = generation
+
+
+class Route:
+    """How calls reach one callable."""
+
+    __slots__ = ("__weakref__", "anatomy", "function", "preparation", "token", "udf")
 
     def __init__(self, function: Function, udf: Udf) -> None:
         self.function = function
         self.udf = udf
         self.anatomy = dissect(function)
-        self.token: object = self
-        self.choose: Callable[..., Function] | None = None
-        """Picks the plain or the probed code for a row, if some condition was pulled up."""
+        self.token: object = object()
+        self.preparation: Preparation | None = None
 
 
-def build(route: Route, seats: Seats, attend: Callable[[Route, Seat], None]) -> Function:
-    """The gate that has the UDF's own kind. The variants repeat themselves to spare a call."""
-    function = route.function
-
-    def unary_gate(row: object) -> object:
-        seat = seats.mine
-        try:
-            if seat.token is not route.token:
-                attend(route, seat)
-            choose = route.choose
-            result = (function if choose is None else choose(row))(row)
-        except BaseException as error:
-            cpython.hide_current_frame(error)
-            raise
-        seat.rows += 1
-        return result
-
-    def gate(*args: object, **kwargs: object) -> object:
-        seat = seats.mine
-        try:
-            if seat.token is not route.token:
-                attend(route, seat)
-            choose = route.choose
-            result = (function if choose is None else choose(*args, **kwargs))(*args, **kwargs)
-        except BaseException as error:
-            cpython.hide_current_frame(error)
-            raise
-        seat.rows += 1
-        return result
-
-    def generator_gate(*args: object, **kwargs: object) -> Generator[object, object, object]:
-        seat = seats.mine
-        try:
-            if seat.token is not route.token:
-                attend(route, seat)
-            result = yield from function(*args, **kwargs)
-        except BaseException as error:
-            cpython.hide_current_frame(error)
-            raise
-        seat.rows += 1
-        return result
-
-    async def coroutine_gate(*args: object, **kwargs: object) -> object:
-        seat = seats.mine
-        try:
-            if seat.token is not route.token:
-                attend(route, seat)
-            result = await function(*args, **kwargs)
-        except BaseException as error:
-            cpython.hide_current_frame(error)
-            raise
-        seat.rows += 1
-        return result
-
-    anatomy = route.anatomy
-    # A decorator may turn a generator into a list, so only the undecorated kind is certain.
-    flags = anatomy.entry.__code__.co_flags if anatomy.entry and not anatomy.decorated else 0
-    if flags & cpython.CO_GENERATOR:
-        return generator_gate
-    if flags & cpython.CO_COROUTINE:
-        return coroutine_gate
-    return unary_gate if route.udf.unary else gate
-
-
-_GATES = frozenset(id(each) for each in build.__code__.co_consts if isinstance(each, CodeType))
-
-
-def is_gate(frame: FrameType) -> bool:
-    return id(frame.f_code) in _GATES
-
-
-class Call(NamedTuple):
-    """A UDF call in progress."""
-
-    route: Route
-    seat: Seat | None
+class Retry(Record):
     args: tuple[object, ...]
     kwargs: dict[str, object]
 
-    @property
-    def arguments(self) -> dict[str, object]:
-        names = self.route.anatomy.parameters
-        extra = (f"arg{index}" for index in range(len(names), len(self.args)))
-        return dict(zip((*names, *extra), self.args, strict=False)) | self.kwargs
 
-    @property
-    def row(self) -> object:
-        if len(self.args) == 1 and not self.kwargs:
-            return self.args[0]
-        arguments = self.arguments
-        if len(arguments) == 1:
-            return arguments.popitem()[1]
-        return _row_type(tuple(arguments))(*arguments.values())
+class Result(Record):
+    value: object
 
 
-def find_call(frames: Iterable[FrameType]) -> Call | None:
-    """The innermost call on a stack."""
-    for frame in filter(is_gate, frames):
-        variables = frame.f_locals
-        args = (variables["row"],) if "row" in variables else variables["args"]
-        return Call(variables["route"], variables.get("seat"), args, variables.get("kwargs", {}))
-    return None
+class Keeper(Protocol):
+    """The gate's slow paths. Each finds the call from the frame that calls it."""
+
+    noted: dict[FrameType, Any]
+
+    def attend(self, route: Route, seat: Seat) -> None: ...
+    def conclude(self, is_over: bool) -> None: ...
+    def recover(self, error: BaseException) -> Retry | Result | None: ...
 
 
-def find_row(frame: FrameType) -> object:
-    if call := find_call(cpython.stack(frame)):
-        return call.row
-    raise NameError("name 'row' is not defined: this frame is not under a UDF")
+# `calls.Call` reads the gate's variables by these names.
+_GATE = """
+def build(route, seats, keeper):
+    function, noted = route.function, keeper.noted
+
+    {define} gate({arguments}):
+        seat = seats.mine
+        seat.calls[0] += 1
+        while True:
+            try:
+                if seat.token is not route.token:
+                    keeper.attend(route, seat)
+                preparation = route.preparation
+                saved = None if {is_scalar} else preparation.save({arguments})
+                choose = preparation.choose
+                {call}
+                if noted:
+                    keeper.conclude(True)
+                seat.calls[1] += 1
+                return result
+            except BaseException as error:
+                outcome = keeper.recover(error)
+                if type(outcome) is not Retry:
+                    seat.calls[1] += 1
+                if outcome is None:
+                    hide_current_frame(error)
+                    raise
+            if type(outcome) is not Retry:
+                return {give}
+            saved = preparation = None
+            {take_arguments}
+
+    return gate
+"""
+_UNARY = {
+    "arguments": "row",
+    "is_scalar": "type(row) in SCALARS",
+    "take_arguments": "(row,) = outcome.args",
+}
+_GENERAL = {
+    "arguments": "*args, **kwargs",
+    "is_scalar": "not kwargs and len(args) == 1 and type(args[0]) in SCALARS",
+    "take_arguments": "args, kwargs = outcome",
+}
+_CALLEE = "(function if choose is None else choose({arguments}))({arguments})"
+_PLAIN = {"define": "def", "call": f"result = {_CALLEE}", "give": "outcome.value"}
+_AWAITING = {"define": "async def", "call": f"result = await {_CALLEE}", "give": "outcome.value"}
+_ITERATING = {
+    "define": "def",
+    "call": f"""result = None
+                for item in {_CALLEE}:
+                    if noted:
+                        keeper.conclude(False)
+                    has_yielded = True
+                    yield item""",
+    "give": "(yield from outcome.value)",
+}
+_KINDS = {"plain": _PLAIN, "awaiting": _AWAITING, "iterating": _ITERATING}
 
 
-@lru_cache(maxsize=256)
-def _row_type(fields: tuple[str, ...]) -> Any:
-    return namedtuple("row", fields, rename=True)
+def build(route: Route, seats: Seats, keeper: Keeper) -> Function:
+    anatomy = route.anatomy
+    # A decorator may run a coroutine to its end, so only the undecorated kind is certain.
+    flags = anatomy.entry.__code__.co_flags if anatomy.entry and not anatomy.decorated else 0
+    awaits = flags & cpython.CO_COROUTINE
+    kind = "iterating" if route.udf.iterates else "awaiting" if awaits else "plain"
+    return _builder(kind, route.udf.unary)(route, seats, keeper)
+
+
+@cache
+def _builder(kind: str, unary: bool) -> Callable[[Route, Seats, Keeper], Function]:
+    signature = _UNARY if unary else _GENERAL
+    parts = {name: part.format(**signature) for name, part in _KINDS[kind].items()}
+    namespace: dict[str, Any] = {
+        "SCALARS": kinds.SCALARS,
+        "Retry": Retry,
+        "hide_current_frame": cpython.hide_current_frame,
+    }
+    exec(compile(_GATE.format(**signature, **parts), GENERATED_FILENAME, "exec"), namespace)
+    builder: Callable[[Route, Seats, Keeper], Function] = namespace["build"]
+    return builder
+
+
+def is_gate(frame: FrameType) -> bool:
+    code = frame.f_code
+    return code.co_name == "gate" and code.co_filename == GENERATED_FILENAME

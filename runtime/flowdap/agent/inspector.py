@@ -1,17 +1,17 @@
-"""Answers the coordinator's questions about stacks and values, away from the control thread."""
+"""Stacks, variables and evaluations, in the shapes that DAP gives them."""
 
 from __future__ import annotations
 
 import itertools
 import time
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from flowdap import cpython, origins, values
-from flowdap.agent.errands import Cancelled, Running, printing_to
+from flowdap import origins, values
+from flowdap.agent.errands import Refusal, printing_to
 from flowdap.agent.threads import JobThread
 from flowdap.agent.views import Variable, View, views_of
+from flowdap.probes import expressions
 from flowdap.wire import messages
 
 if TYPE_CHECKING:
@@ -21,17 +21,8 @@ MAX_PAGE = 1000
 UNPAGED = 300
 """How many items a client that does not page gets at a time, before one that holds the rest."""
 _SETTLE_SECONDS = 0.05
-_UNWIND_SECONDS = 1
-_STUCK = (
-    "The cancelled evaluation is waiting in native code, which cannot be interrupted there. "
-    "Its thread stays where it is until that returns."
-)
 
 Json = dict[str, Any]
-
-
-class Refusal(Exception):
-    pass
 
 
 class _Scope(NamedTuple):
@@ -53,78 +44,44 @@ class Inspector:
         self._agent = agent
         self._numbers = itertools.count(1)
         self._handles: dict[int, View | _Scope | _Value] = {}
-        self._running: dict[int, Running] = {}
 
-    def handle(self, message: object) -> None:
-        match message:
-            case messages.Ask(identifier, question):
-                running = self._running[identifier] = Running()
-                errand = partial(self._answer, identifier, question, running)
-                # Locks, thread-local values and task contexts all belong to the stopped thread.
-                thread = self._thread_for(question)
-                if not (thread and self._agent.traffic.post(thread, partial(errand, thread))):
-                    cpython.start_hidden_thread(errand)
-            case messages.Cancel(identifier) if cancelled := self._running.get(identifier):
-                cancelled.cancel()
-                cpython.start_hidden_thread(partial(self._report_if_stuck, identifier))
-            case messages.Forget():
-                self._handles.clear()
+    def forget(self) -> None:
+        self._handles.clear()
 
-    def _report_if_stuck(self, identifier: int) -> None:
-        time.sleep(_UNWIND_SECONDS)
-        if identifier in self._running:
-            self._agent.send(messages.Notice(_STUCK))
-
-    def _thread_for(self, question: messages.Question) -> JobThread | None:
-        match question, self._handles.get(question[0] if question else 0):
-            case messages.Evaluate(), View() as view:
-                return view.thread
-            case messages.SetVariable(), _Scope(view) | _Value(view):
-                return view.thread
-            case messages.GetVariables(), _Scope(view, needs_own_thread=True):
-                return view.thread
+    def thread_for(self, handle: int, *, runs_code: bool) -> JobThread | None:
+        """The thread that has to do the work, where it matters which."""
+        target = self._handles.get(handle)
+        if target and (runs_code or (isinstance(target, _Scope) and target.needs_own_thread)):
+            return (target if isinstance(target, View) else target.view).thread
         return None
 
-    def _answer(
-        self,
-        identifier: int,
-        question: messages.Question,
-        running: Running,
-        thread: JobThread | None = None,
-    ) -> None:
-        try:
-            answer = messages.Answer(identifier, running.run(partial(self._dispatch, question)))
-        except Cancelled:
-            answer = messages.Answer(identifier, error="cancelled")
-        except Refusal as refusal:
-            answer = messages.Answer(identifier, error=str(refusal))
-        except BaseException as error:  # `exit()` at the console must not end the worker
-            answer = messages.Answer(identifier, error=values.describe_error(error))
-        del self._running[identifier]
-        if thread:
-            thread.is_on_errand = False
-        self._agent.send(answer)
+    def complete(self, frame: int, text: str) -> list[Json]:
+        length, found = values.complete(text, self.view(frame).namespace(), values.Budget())
+        return [{"label": label, "type": kind, "length": length} for label, kind in found]
 
-    def _dispatch(self, question: messages.Question) -> object:
-        match question:
-            case messages.GetStack(thread):
-                return self._stack(thread)
-            case messages.GetScopes(frame):
-                return self._scopes(self._view(frame))
-            case messages.GetVariables(handle, only, start, limit):
-                return self._variables(self._container(handle), only, start, limit)
-            case messages.SetVariable(handle, name, expression):
-                return self._set_variable(self._container(handle), name, expression)
-            case messages.Evaluate(frame, source, in_console):
-                return self._evaluate(self._view(frame), source, in_console)
-            case messages.Complete(frame, text):
-                length, found = values.complete(
-                    text, self._view(frame).namespace(), values.Budget()
-                )
-                return [{"label": label, "type": kind, "length": length} for label, kind in found]
-        raise Refusal(f"unknown question {question!r}")
+    def find_watch(self, handle: int, name: str) -> messages.Watch:
+        target = self._handles.get(handle)
+        view = self.view(handle) if isinstance(target, View) else self._container(handle).view
+        route = view.call.route if view.call else None
+        operator = route.anatomy.operator if route else None
+        holder, _, attribute = name.rpartition(".")
+        match target:
+            case View() if holder:
+                is_attribute = view.locals.get(holder, view) is operator
+            case _Value(_, value):
+                is_attribute = value is operator
+            case _Scope(_, variables) if variables == view.state_variables:
+                is_attribute = name not in expressions.local_names(view.code)
+            case _:
+                is_attribute = False
+        if is_attribute and route and operator is not None:
+            return messages.Watch(attribute, route.udf.name)
+        if not isinstance(target, _Value) and name in expressions.local_names(view.code):
+            path = self._agent.place_of(view.code, view.line).path
+            return messages.Watch(name, view.code.co_qualname, path)
+        raise Refusal("Only a function's local, or an attribute of the operator, can be watched.")
 
-    def _stack(self, number: int) -> list[Json]:
+    def stack(self, number: int) -> list[Json]:
         threads = self._agent.threads
         if (thread := threads.get(number)) is None:
             raise Refusal("that thread has ended")
@@ -141,14 +98,15 @@ class Inspector:
             {
                 "id": self._remember(view),
                 "name": view.name,
-                "path": self._agent.breakpoints.originals[view.code.co_filename],
-                "line": view.line,
+                "place": self._agent.place_of(view.code, view.line),
+                "udf": view.call and view.call.route.udf.name,
                 "isLibrary": not origins.is_users(view.code.co_filename),
             }
             for view in views
         ]
 
-    def _scopes(self, view: View) -> list[Json]:
+    def scopes(self, frame: int) -> list[Json]:
+        view = self.view(frame)
         scopes = {"Locals": _Scope(view, view.local_variables)}
         if view.call:
             scopes["Row"] = _Scope(view, view.row_variables, False, needs_own_thread=True)
@@ -159,10 +117,8 @@ class Inspector:
             for name, scope in scopes.items()
         ]
 
-    def _variables(
-        self, container: _Scope | _Value, only: str | None, start: int, limit: int | None
-    ) -> list[Json]:
-        budget = values.Budget()
+    def variables(self, handle: int, only: str | None, start: int, limit: int | None) -> list[Json]:
+        container, budget = self._container(handle), values.Budget()
         listed, rest = self._children(container, budget, only, start, limit)
         found = [
             {"name": child.name, **self._describe(container.view, child.value, child.path, budget)}
@@ -206,8 +162,8 @@ class Inspector:
             each._replace(path=base and each.path and base + each.path) for each in listed
         ], rest
 
-    def _set_variable(self, container: _Scope | _Value, name: str, expression: str) -> Json:
-        budget = values.Budget()
+    def set_variable(self, handle: int, name: str, expression: str) -> Json:
+        container, budget = self._container(handle), values.Budget()
         listed, _ = self._children(container, budget, "named", 0, None)
         if isinstance(container, _Value):
             whole = container._replace(skipped=0)
@@ -218,23 +174,26 @@ class Inspector:
             raise Refusal(f"there is no {name} here")
         if child.assign is None:
             raise Refusal(f"{name} is read-only")
-        has_value, value = self._run(container.view, expression)
+        has_value, value = self.run(container.view, expression)
         if not has_value:
             raise Refusal(f"{expression!r} is not an expression")
-        child.assign(value)
+        with container.view.repairing():
+            child.assign(value)
         return self._describe(container.view, value, child.path, values.Budget())
 
-    def _evaluate(self, view: View, source: str, in_console: bool) -> Json:
-        has_value, value = self._run(view, source)
+    def evaluate(self, frame: int, source: str, in_console: bool) -> Json:
+        view = self.view(frame)
+        has_value, value = self.run(view, source)
         if not has_value:
             return {"result": "", "variablesReference": 0}
         path = source.strip() if source.strip().isidentifier() else None
         described = self._describe(view, value, path, values.Budget(), detailed=in_console)
         return {"result": described.pop("value"), **described}
 
-    def _run(self, view: View, source: str) -> tuple[bool, object]:
+    def run(self, view: View, source: str) -> tuple[bool, object]:
         self._agent.void_proofs()
-        with printing_to(lambda text: self._agent.send(messages.Printed(text))) as printed:
+        diverting = printing_to(lambda text: self._agent.send(messages.Printed(text)))
+        with diverting as printed, view.repairing():
             has_value, value = view.run(source)
         return has_value and not (printed and value is None), value
 
@@ -262,7 +221,7 @@ class Inspector:
         self._handles[number] = target
         return number
 
-    def _view(self, handle: int) -> View:
+    def view(self, handle: int) -> View:
         if isinstance(view := self._handles.get(handle), View):
             return view
         raise Refusal("that frame is gone")

@@ -1,17 +1,19 @@
-"""What a thread of the job does at a probe, a traced line, the gate, or `breakpoint()`."""
+"""What a thread of the job does at a probe, a traced event, or `breakpoint()`."""
 
 from __future__ import annotations
 
-import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING
 
-from flowdap import cpython, origins, values
-from flowdap.agent import gate
-from flowdap.agent.breakpoints import Armed
+from flowdap import cpython, origins
+from flowdap.agent import calls, gate, verdicts
+from flowdap.agent.armed import Armed
 from flowdap.agent.threads import JobThread
 from flowdap.agent.tracing import Exit
-from flowdap.probes import expressions, templates
+from flowdap.probes import AFTER_CHANGES, expressions, templates
+from flowdap.probes.probe import Probe
 from flowdap.wire.messages import Bound, ConditionFailed, Logged, Mode
 
 if TYPE_CHECKING:
@@ -24,44 +26,18 @@ class Reactions:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
 
-    # The gate
-
-    def attend(self, route: gate.Route, seat: gate.Seat) -> None:
-        """The gate's slow path: takes whatever instructions are waiting."""
-        agent, frame = self._agent, cpython.get_frame(1)
-        thread = self._free_thread(frame)
-        if thread is None:
-            return
-        with thread:
-            agent.connect()
-            agent.seat(thread, seat)
-            while True:
-                agent.traffic.hold_if_ordered(thread, frame)
-                with agent.lock:
-                    if agent.traffic.must_hold(thread, frame):
-                        continue
-                    if thread.step and thread.step.awaits_next_call:
-                        agent.traffic.step_to_next_line(thread, thread.step.serial, "step")
-                    if route.token is not agent.breakpoints.token:
-                        agent.breakpoints.plan_route(route)
-                    # A thread that steps through a pause has to ask again at its next row.
-                    if agent.traffic.orders.mode in (Mode.RUN, Mode.QUIET):
-                        seat.token = route.token
-                    return
-
     # Probes
 
     def on_probe(self, probe: Armed, frame: FrameType, *, evaluated: bool) -> None:
-        if thread := self._free_thread(frame):
-            with thread:
-                if evaluated or self._holds(probe, frame):
-                    self._fire(thread, probe, frame)
+        with self._turn(frame) as thread:
+            if thread and (evaluated or self._holds(probe, frame)):
+                self._fire(thread, probe, frame)
 
     def on_probe_error(self, probe: Armed, frame: FrameType, error: BaseException) -> None:
         if isinstance(error, NameError):
             # The name may be in the function's module, where inlined code does not look.
             self.on_probe(probe, frame, evaluated=False)
-        elif not probe.has_failed and (thread := self._free_thread(frame)):
+        elif not probe.has_failed and (thread := self._agent.free_thread(frame)):
             with thread:
                 self._report_failure(probe, frame, error)
 
@@ -70,32 +46,27 @@ class Reactions:
 
     def on_breakpoint_call(self, *_args: object, **_kwargs: object) -> None:
         agent, frame = self._agent, cpython.get_frame(1)
-        if thread := self._free_thread(frame):
-            with thread:
-                if self._join(thread, frame) and agent.traffic.orders.mode != Mode.QUIET:
-                    agent.traffic.stop(thread, frame, "breakpoint")
+        with self._turn(frame) as thread:
+            if thread and self._join(thread, frame) and agent.traffic.orders.mode != Mode.QUIET:
+                agent.traffic.stop(thread, frame, "breakpoint")
 
-    # Line events
+    # Traced events
 
     def on_line(self, frame: FrameType, offset: int) -> None:
-        agent = self._agent
-        thread = self._free_thread(frame)
-        if thread is None:
-            return
-        with thread:
+        agent, store = self._agent, self._agent.breakpoints.store
+        with self._turn(frame) as thread:
+            if thread is None:
+                return
             step = thread.step
             agent.traffic.hold_if_ordered(thread, frame)
-            store = agent.breakpoints.store
             for probe in store.lacking(frame.f_code):
-                assert isinstance(probe, Armed)
-                if probe.line == frame.f_lineno and self._holds(probe, frame):
+                is_here = probe.line in (frame.f_lineno, AFTER_CHANGES)
+                if is_here and isinstance(probe, Armed) and self._holds(probe, frame):
                     self._fire(thread, probe, frame)
             # A step that was ordered while the thread stood on this line has yet to move.
             if step and step is thread.step and step.ends_at(frame):
                 here = (site.probe for site in store.sites(frame.f_code) if offset in site.offsets)
-                if not any(
-                    isinstance(each, Armed) and self._will_stop(each, frame) for each in here
-                ):
+                if not any(self._will_stop(each, frame) for each in here):
                     agent.traffic.stop(thread, frame, step.reason, ends=step)
 
     def on_exit(self, frame: FrameType, how: Exit) -> None:
@@ -104,18 +75,27 @@ class Reactions:
         step = thread.step
         if step is None or thread.busy or how == "yield" or not step.note_exit(frame):
             return
-        with thread:
-            caller = frame.f_back
-            if gate.is_gate(frame) or not (how == "return" and caller and self._shows(caller)):
-                agent.traffic.end_if_off_the_end(thread, step, left_udf=gate.is_gate(frame))
-            else:
-                agent.traffic.stop(thread, caller, step.reason, ends=step)
+        caller, is_gate = frame.f_back, gate.is_gate(frame)
+        if how == "return" and caller and self._shows(caller) and not (is_gate or step.awaits_call):
+            with self._turn(caller) as free:
+                if free:
+                    agent.traffic.stop(thread, caller, step.reason, ends=step)
+        else:
+            with thread:
+                agent.traffic.end_if_off_the_end(thread, step, left_udf=is_gate)
+
+    def on_raise(self, frame: FrameType, error: BaseException) -> None:
+        if not isinstance(error, verdicts.Abandoned):
+            with self._turn(frame) as thread:
+                if thread and self._join(thread, frame):
+                    self._agent.failures.on_raise(thread, frame, error)
 
     def is_shown(self, code: CodeType) -> bool:
         return origins.is_shown(code.co_filename, self._agent.breakpoints.just_my_code)
 
     def lacks_probe(self, code: CodeType, line: int) -> bool:
-        return any(probe.line == line for probe in self._agent.breakpoints.store.lacking(code))
+        lacking = self._agent.breakpoints.store.lacking(code)
+        return any(probe.line in (line, AFTER_CHANGES) for probe in lacking)
 
     def running_frames(self) -> dict[int, list[FrameType]]:
         return self._agent.threads.running_frames()
@@ -123,16 +103,21 @@ class Reactions:
     def _shows(self, frame: FrameType) -> bool:
         return self.is_shown(frame.f_code)
 
-    def _free_thread(self, frame: FrameType) -> JobThread | None:
-        """This thread, unless it is working for the debugger: in a condition or an evaluation."""
-        if sys.is_finalizing():  # the control thread is gone
-            return None
+    @contextmanager
+    def _turn(self, frame: FrameType) -> Iterator[JobThread | None]:
+        """This thread, if it may stop. On the way out, a call that was abandoned unwinds."""
         agent = self._agent
-        thread = agent.threads.current()
-        if thread.busy:
-            return None
-        callers = agent.threads.stack(frame.f_back)
-        return None if any(map(agent.breakpoints.store.is_in_probe, callers)) else thread
+        if (thread := agent.free_thread(frame)) is None:
+            yield None
+            return
+        with thread:
+            if verdicts.is_abandoned(cpython.stack(frame)):
+                agent.traffic.hold_if_ordered(thread, frame)
+                yield None
+            else:
+                yield thread
+            if verdicts.is_abandoned(cpython.stack(frame)):
+                verdicts.unwind_if_safe(cpython.stack(frame), agent.breakpoints.store.original)
 
     def _join(self, thread: JobThread, frame: FrameType) -> bool:
         """Connects. A process that was unknown when the job paused obeys that before it stops."""
@@ -148,8 +133,10 @@ class Reactions:
             self._report_failure(probe, frame, error)
             return False
 
-    def _will_stop(self, probe: Armed, frame: FrameType) -> bool:
+    def _will_stop(self, probe: Probe, frame: FrameType) -> bool:
         """If so, a step leaves the stop to the probe, or the user would see the line twice."""
+        if not isinstance(probe, Armed):
+            return False
         stops = probe.is_current and probe.spec.log_message is None
         return stops and probe.applies_to(frame) and self._holds(probe, frame)
 
@@ -158,18 +145,21 @@ class Reactions:
         # A forked process learns only now whether the breakpoint that it inherited still stands.
         if not (self._join(thread, frame) and probe.is_current and probe.applies_to(frame)):
             return
+        if verdicts.is_abandoned(cpython.stack(frame)):
+            return
         if spec.log_message is not None:
             agent.send(Logged(spec.id, _render(spec.log_message, frame)))
         elif agent.traffic.orders.mode != Mode.QUIET:
             step = thread.step if thread.step and thread.step.ends_at(frame) else None
-            reason = "breakpoint" if spec.function is None else "function breakpoint"
-            agent.traffic.stop(thread, frame, reason, spec.id, ends=step)
+            agent.traffic.stop(thread, frame, probe.reason, spec.id, step, probe.describe_hit())
 
     def _report_failure(self, probe: Armed, frame: FrameType, error: BaseException) -> None:
         if probe.has_failed or not self._agent.connect():
             return
+        from flowdap import values
+
         probe.has_failed = True
-        call = gate.find_call(cpython.stack(frame))
+        call = calls.find_call(cpython.stack(frame))
         row = values.summarize(call.row, values.Budget()) if call else None
         self._agent.send(ConditionFailed(probe.spec.id, values.describe_error(error), row))
 
@@ -179,8 +169,10 @@ def _render(message: str, frame: FrameType) -> str:
         if not piece.is_expression:
             return piece.text
         try:
-            return str(expressions.evaluate(piece.text, frame, gate.find_row))
+            return str(expressions.evaluate(piece.text, frame, calls.find_row))
         except (Exception, SystemExit) as error:
+            from flowdap import values
+
             return f"<{values.describe_error(error)}>"
 
     text = "".join(map(render, templates.split(message)))

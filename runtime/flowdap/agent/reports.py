@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from types import CodeType
 
-from flowdap.agent import gate
+from flowdap.agent import calls, gate
 from flowdap.agent.threads import JobThread, Threads
 from flowdap.wire.messages import Report, ThreadState
 
@@ -39,7 +39,7 @@ class Reporter:
     def _state(self, thread: JobThread, name: str) -> ThreadState:
         top = self._threads.top_frame(thread)
         stack = list(self._threads.stack(top))
-        call = gate.find_call(stack)
+        call = calls.find_call(stack)
         running = call.route.udf.name if call else None
         previous = self._reported.get(thread.number)
         last = previous.udf if previous else None
@@ -47,7 +47,7 @@ class Reporter:
             thread.number,
             name,
             udf=running or last or (thread.seats[-1].udf if thread.seats else None),
-            rows=[(seat.udf, seat.rows) for seat in thread.seats],
+            rows=[(seat.udf, seat.calls[gate.ENDED]) for seat in thread.seats],
             in_row=running is not None and not (top and gate.is_gate(top)),
             in_user_code=any(gate.is_gate(each) or self._is_shown(each.f_code) for each in stack),
             is_main=thread.ident == threading.main_thread().ident,

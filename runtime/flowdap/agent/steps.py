@@ -17,7 +17,10 @@ class Step:
         """`stack` begins at the frame that steps. If it is empty, any line ends the step."""
         self.serial = serial
         self.reason = reason
-        self.awaits_next_call = False
+        self.awaits_call = False
+        """It ends at the start of the thread's next call: the next row's, or a retry."""
+        self.has_left = False
+        """The job runs meanwhile."""
         self._kind = kind
         self.frames: list[FrameType] = []
         """Those of the stack that have not returned, as far as the gate."""
@@ -28,7 +31,7 @@ class Step:
 
     def ends_at(self, frame: FrameType) -> bool:
         """Whether the line that `frame` is about to run ends the step."""
-        if self.awaits_next_call:
+        if self.awaits_call:
             return False
         if self._kind == StepKind.IN:
             # An event loop interleaves other calls, which are not this step's.

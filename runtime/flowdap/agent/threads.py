@@ -31,6 +31,10 @@ class JobThread:
         self.ticket: int | None = None
         """Of the hit that the coordinator has yet to release."""
         self.held_at: FrameType | None = None
+        self.error: BaseException | None = None
+        """The exception that the thread has stopped for."""
+        self.post_mortem: list[tuple[FrameType, int]] = []
+        """The frames that it has left, which are shown in place of the thread's own."""
         self.has_been_held = False
         self.is_on_errand = False
         self.mailbox: SimpleQueue[Errand | None] = SimpleQueue()

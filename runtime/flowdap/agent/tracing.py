@@ -8,6 +8,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Collection
+from functools import partial
 from types import CodeType, FrameType
 from typing import Any, Literal, Protocol
 
@@ -19,6 +20,7 @@ Exit = Literal["return", "yield", "raise"]
 class Listener(Protocol):
     def on_line(self, frame: FrameType, offset: int) -> None: ...
     def on_exit(self, frame: FrameType, how: Exit) -> None: ...
+    def on_raise(self, frame: FrameType, error: BaseException) -> None: ...
     def is_shown(self, code: CodeType) -> bool: ...
     def lacks_probe(self, code: CodeType, line: int) -> bool: ...
     def running_frames(self) -> dict[int, list[FrameType]]: ...
@@ -31,6 +33,9 @@ class Tracer(Protocol):
     def watch(self, codes: Collection[CodeType]) -> None:
         """Replaces the code objects whose lines are reported in any case."""
 
+    def catch(self, exceptions: bool) -> None:
+        """Switches events for exceptions, on all threads, on or off."""
+
 
 if sys.version_info >= (3, 12):
     _monitoring = sys.monitoring
@@ -42,16 +47,25 @@ if sys.version_info >= (3, 12):
 
         def __init__(self, listener: Listener) -> None:
             self._listener = listener
-            self._everything = False
+            self._everything = self._exceptions = False
             self._watched: Collection[CodeType] = ()
             self._restarts = 0
 
         def follow(self, everything: bool) -> None:
             if everything != self._everything:
                 self._everything = everything
-                self._restart()
-                exits = _events.PY_RETURN | _events.PY_UNWIND
-                _monitoring.set_events(self._TOOL, self._LINES | exits if everything else 0)
+                self._set_events()
+
+        def catch(self, exceptions: bool) -> None:
+            if exceptions != self._exceptions:
+                self._exceptions = exceptions
+                self._set_events()
+
+        def _set_events(self) -> None:
+            self._restart()
+            all_code = self._LINES | _events.PY_RETURN | _events.PY_UNWIND
+            events = all_code * self._everything | _events.RAISE * self._exceptions
+            _monitoring.set_events(self._TOOL, events)
 
         def watch(self, codes: Collection[CodeType]) -> None:
             if codes or self._watched:
@@ -71,6 +85,7 @@ if sys.version_info >= (3, 12):
                 _monitoring.register_callback(self._TOOL, _events.JUMP, self._on_jump)
                 _monitoring.register_callback(self._TOOL, _events.PY_RETURN, self._on_return)
                 _monitoring.register_callback(self._TOOL, _events.PY_UNWIND, self._on_unwind)
+                _monitoring.register_callback(self._TOOL, _events.RAISE, self._on_raise)
             self._restarts += 1
             _monitoring.restart_events()
 
@@ -99,6 +114,10 @@ if sys.version_info >= (3, 12):
         def _on_unwind(self, code: CodeType, offset: int, error: BaseException) -> None:
             self._listener.on_exit(cpython.get_frame(1), "raise")
 
+        def _on_raise(self, code: CodeType, offset: int, error: BaseException) -> None:
+            if self._listener.is_shown(code):
+                self._listener.on_raise(cpython.get_frame(1), error)
+
     def _line_at(code: CodeType, offset: int) -> int | None:
         return next(line for start, end, line in code.co_lines() if start <= offset < end)
 
@@ -108,7 +127,7 @@ class SettraceTracer:
 
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
-        self._everything = False
+        self._everything = self._exceptions = False
         self._watched: dict[int, CodeType] = {}
         self._outermost: dict[int, FrameType] = {}
         """By thread: the watched frame that will be the last to return."""
@@ -118,6 +137,12 @@ class SettraceTracer:
         self._everything = everything
         self._tell_new_threads()
         if everything:
+            self._switch_on()
+
+    def catch(self, exceptions: bool) -> None:
+        self._exceptions = exceptions
+        self._tell_new_threads()
+        if exceptions:
             self._switch_on()
 
     def watch(self, codes: Collection[CodeType]) -> None:
@@ -135,21 +160,25 @@ class SettraceTracer:
 
     def _tell_new_threads(self) -> None:
         if threading.gettrace() in (None, self._on_call):  # a tracer of the job's own comes first
-            is_needed = self._everything or self._suspended
+            is_needed = self._everything or self._exceptions or self._suspended
             threading.settrace(self._on_call if is_needed else None)
 
     def _switch_on(self) -> None:
         cpython.trace_all_threads(self._on_call)
         for frames in self._listener.running_frames().values():
             for frame in frames:
-                if self._is_wanted(frame):
+                if self._enlist(frame):
                     frame.f_trace = self._on_event
 
-    def _is_wanted(self, frame: FrameType) -> bool:
-        return self._everything or id(frame.f_code) in self._watched
+    def _enlist(self, frame: FrameType) -> bool:
+        wants_lines = self._everything or id(frame.f_code) in self._watched
+        if wants_lines or (self._exceptions and self._listener.is_shown(frame.f_code)):
+            frame.f_trace_lines = wants_lines
+            return True
+        return False
 
     def _is_needed_here(self) -> bool:
-        if self._everything or threading.get_ident() in self._outermost:
+        if self._everything or self._exceptions or threading.get_ident() in self._outermost:
             return True
         return any(cpython.frame_of(generator()) for generator in self._suspended)
 
@@ -161,21 +190,48 @@ class SettraceTracer:
 
     def _on_call(self, frame: FrameType, event: str, arg: object) -> Callable[..., Any] | None:
         self._leave_if_idle()
-        return self._on_event if self._is_wanted(frame) else None
+        return self._on_event if self._enlist(frame) else None
 
-    def _on_event(self, frame: FrameType, event: str, arg: object) -> None:
-        if event == "line":
-            if self._listener.is_shown(frame.f_code):
-                self._listener.on_line(frame, frame.f_lasti)
-        elif event == "return":
-            self._listener.on_exit(frame, _EXITS.get(cpython.current_opname(frame), "raise"))
-            if self._outermost.get(threading.get_ident()) is frame:
-                self._outermost.pop(threading.get_ident(), None)
+    def _on_event(self, frame: FrameType, event: str, arg: Any) -> None:
+        try:
+            self._dispatch(frame, event, arg)
+        except BaseException:
+            frame.f_trace = _WhenDropped(partial(self._resume_tracing, frame))
+            raise
         self._leave_if_idle()
         if frame.f_code.co_cellvars or frame.f_code.co_freevars:
             # The interpreter is about to write the last snapshot of the variables back, which
             # would undo what other frames did to shared cells since. So take a fresh one.
             frame.f_locals  # noqa: B018
+
+    def _dispatch(self, frame: FrameType, event: str, arg: Any) -> None:
+        if event == "return":
+            if self._outermost.get(threading.get_ident()) is frame:
+                self._outermost.pop(threading.get_ident(), None)
+            self._listener.on_exit(frame, _EXITS.get(cpython.current_opname(frame), "raise"))
+        elif not self._listener.is_shown(frame.f_code):
+            return
+        elif event == "line":
+            self._listener.on_line(frame, frame.f_lasti)
+        elif event == "exception" and self._exceptions:
+            self._listener.on_raise(frame, arg[1].with_traceback(arg[2]))
+
+    def _resume_tracing(self, frame: FrameType) -> None:
+        sys.settrace(self._on_call)
+        frame.f_trace = self._on_event
+
+
+class _WhenDropped:
+    """When a trace function raises, 3.11 ends tracing, and then drops the frame's `f_trace`."""
+
+    def __init__(self, action: Callable[[], None]) -> None:
+        self._action = action
+
+    def __call__(self, *_: object) -> None:
+        pass
+
+    def __del__(self) -> None:
+        self._action()
 
 
 _EXITS: dict[str, Exit] = {"RETURN_VALUE": "return", "YIELD_VALUE": "yield"}

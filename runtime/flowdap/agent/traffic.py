@@ -5,11 +5,21 @@ import threading
 from collections.abc import Callable
 from types import CodeType, FrameType
 
+from flowdap.agent import verdicts
 from flowdap.agent.gate import is_gate
 from flowdap.agent.steps import Step
 from flowdap.agent.threads import Errand, JobThread, Threads
 from flowdap.agent.tracing import Tracer
-from flowdap.wire.messages import Hit, Mode, Orders, StepKind, StepLeft, StepOrder, Withdrawn
+from flowdap.wire.messages import (
+    Failure,
+    Hit,
+    Mode,
+    Orders,
+    StepKind,
+    StepLeft,
+    StepOrder,
+    Withdrawn,
+)
 
 
 class Traffic:
@@ -41,7 +51,7 @@ class Traffic:
                     thread.step = None
             if orders.step and orders.step != previous.step:
                 self._begin(orders.step)
-            self._retrace()
+            self.retrace()
             for thread in self._threads:
                 if thread.held_at:
                     thread.mailbox.put(None)
@@ -70,16 +80,18 @@ class Traffic:
         reason: str,
         breakpoint: int | None = None,
         ends: Step | None = None,
+        text: str | None = None,
+        failure: Failure | None = None,
     ) -> None:
         """Tells the coordinator, and waits for its leave to go on."""
         with self._lock:
             if ends:
                 thread.step = None
-                self._retrace()
+                self.retrace()
             ticket = thread.ticket = next(self._tickets)
             self._arrive(thread, frame)
             serial = ends.serial if ends else None
-            self._send(Hit(thread.number, ticket, reason, breakpoint, serial))
+            self._send(Hit(thread.number, ticket, reason, breakpoint, serial, text, failure))
         try:
             self._wait(thread, frame)
         finally:
@@ -94,7 +106,7 @@ class Traffic:
             self._wait(thread, frame)
 
     def must_hold(self, thread: JobThread, frame: FrameType) -> bool:
-        if thread.step and not thread.step.awaits_next_call:
+        if thread.step and not thread.step.has_left:
             return False
         orders = self.orders
         if orders.mode == Mode.HOLD or thread.number in orders.pinned:
@@ -106,7 +118,7 @@ class Traffic:
     def step_to_next_line(self, thread: JobThread, serial: int | None, reason: str) -> None:
         with self._lock:
             thread.step = Step(serial, StepKind.IN, (), reason)
-            self._retrace()
+            self.retrace()
 
     def end_if_off_the_end(self, thread: JobThread, step: Step, *, left_udf: bool) -> None:
         """With nothing of the user's left to return to, the step must not keep the job paused."""
@@ -115,10 +127,10 @@ class Traffic:
         with self._lock:
             if thread.step is not step:
                 return
-            step.awaits_next_call = True
+            step.awaits_call = step.has_left = True
             thread.step = step if left_udf else None
             thread.call_to_attention()
-            self._retrace()
+            self.retrace()
             if step.serial is not None:
                 self._send(StepLeft(step.serial))
 
@@ -135,14 +147,18 @@ class Traffic:
         )
         kind = StepKind.IN if stack and is_gate(stack[0]) else order.kind
         step = thread.step = Step(order.serial, StepKind(kind), stack)
+        if order.kind == StepKind.RESTART:
+            step.awaits_call, step.reason = True, "restart"
         self.end_if_off_the_end(thread, step, left_udf=bool(thread.seats))
 
-    def _retrace(self) -> None:
-        self._tracer.follow(
-            self.orders.mode in (Mode.HOLD, Mode.FINISH_ROWS)
-            or bool(self.orders.pinned)
-            or any(thread.step and not thread.step.awaits_next_call for thread in self._threads)
-        )
+    def retrace(self) -> None:
+        with self._lock:
+            self._tracer.follow(
+                self.orders.mode in (Mode.HOLD, Mode.FINISH_ROWS)
+                or bool(self.orders.pinned)
+                or any(thread.step and not thread.step.has_left for thread in self._threads)
+                or verdicts.any_pending()
+            )
 
     def _arrive(self, thread: JobThread, frame: FrameType) -> None:
         thread.held_at, thread.has_been_held = frame, True

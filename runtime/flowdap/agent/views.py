@@ -1,17 +1,18 @@
 """A frame as the user sees it: its place, its scopes, and Python run in it."""
 
-import ast
 import builtins
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from types import CodeType, FrameType
 from typing import Any
 
-from flowdap import cpython, origins
-from flowdap.agent import gate
+from flowdap import cpython, values
+from flowdap.agent.calls import Call, find_call
+from flowdap.agent.gate import is_gate
 from flowdap.agent.threads import JobThread
+from flowdap.callables import Anatomy
 from flowdap.probes import expressions
 
 Variable = tuple[str, object, Callable[[object], None] | None]
@@ -19,51 +20,67 @@ Variable = tuple[str, object, Callable[[object], None] | None]
 
 
 class View:
-    def __init__(self, thread: JobThread, frame: FrameType, callers: list[FrameType]) -> None:
-        self.thread = thread
-        self.frame = frame
-        self.code: CodeType = frame.f_code
-        self.name = self.code.co_name
-        self.line = frame.f_lineno or self.code.co_firstlineno
-        self.globals = frame.f_globals
-        self.call = gate.find_call([frame, *callers])
+    """Variables that Python can be run on. Subclasses say where they come from."""
+
+    def __init__(self, code: CodeType, globals: dict[str, Any], call: Call | None) -> None:
+        self.code = code
+        self.name = code.co_name
+        self.line = code.co_firstlineno
+        self.globals = globals
+        self.call = call
+        self.thread: JobThread | None = None
+        self.thread_error: BaseException | None = None
+        self._variables_here: dict[str, object] = {}
 
     @property
     def locals(self) -> Mapping[str, object]:
-        return self.frame.f_locals
+        return self._variables_here
 
     def assign(self, name: str, value: object) -> None:
         """Assigns the variable that the code here would read by that name."""
+        if name == expressions.ROW and self.call and self._row_is_the_input():
+            self.call.replace_row(value)
+            if not expressions.has_own_row(self.code):
+                return
         is_local = name in self.locals or name in expressions.local_names(self.code)
         if self.locals is self.globals or (name in self.globals and not is_local):
             self.globals[name] = value
         else:
-            cpython.set_local(self.frame, name, value)
+            self._assign_local(name, value)
+
+    def _assign_local(self, name: str, value: object) -> None:
+        self._variables_here[name] = value
+
+    def _row_is_the_input(self) -> bool:
+        if not expressions.has_own_row(self.code):
+            return True
+        return self.call is not None and self.locals.get(expressions.ROW, self) is self.call.row
 
     def namespace(self) -> Mapping[str, object]:
         means_the_input = self.call and not expressions.has_own_row(self.code)
         row = {expressions.ROW: self.call.row} if self.call and means_the_input else {}
+        error: dict[str, object] = {} if self.thread_error is None else {"error": self.thread_error}
         module = expressions.module_globals(self.globals)
-        return ChainMap(dict(self.locals), row, self.globals, module)
+        return ChainMap(dict(self.locals), row, self.globals, module, error)
 
     def run(self, source: str) -> tuple[bool, object]:
         """Runs statements. If the last is an expression, returns True and its value."""
-        tree = expressions.mangle(expressions.parse_statements(source), self.code)
-        last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+        statements, last = expressions.compile_statements(source, self.code)
         # One flat namespace, because a comprehension cannot see the `locals` of `exec`.
         before = {"__builtins__": builtins, **self.namespace()}
-        is_module = self.locals is self.globals and self.call is None
+        is_module = self.locals is self.globals and self.call is None and not self.thread_error
         namespace = self.globals if is_module else dict(before)
         try:
-            exec(expressions.compile_quietly(tree, "exec"), namespace)
-            if not isinstance(last, ast.Expr):
-                return False, None
-            code = expressions.compile_quietly(ast.Expression(last.value), "eval")
-            return True, eval(code, namespace)
+            exec(statements, namespace)
+            return (False, None) if last is None else (True, eval(last, namespace))
         finally:
             for name, value in () if is_module else list(namespace.items()):
                 if name not in before or before[name] is not value:
                     self.assign(name, value)
+
+    def repairing(self) -> AbstractContextManager[None]:
+        """What the user changes in the row meanwhile is kept for a retry."""
+        return self.call.notes.input.repairing() if self.call else nullcontext()
 
     def local_variables(self) -> Iterable[Variable]:
         return self._variables(self.locals, self.assign)
@@ -73,24 +90,18 @@ class View:
 
     def row_variables(self) -> Iterable[Variable]:
         assert self.call is not None
-        yield expressions.ROW, self.call.row, None
-        if self.call.seat is not None:
-            yield "position", self.call.seat.rows + 1, None
-        if locate := self.call.route.udf.locate:
+        call = self.call
+        yield expressions.ROW, call.as_row(call.notes.input.as_arrived()), call.replace_row
+        yield "position", call.position, None
+        if locate := call.route.udf.locate:
             yield from ((name, value, None) for name, value in locate().items())
 
     def state_variables(self) -> Iterable[Variable]:
         assert self.call is not None
         anatomy = self.call.route.anatomy
-        if anatomy.entry is None:
-            return
-        code = anatomy.entry.__code__
-        bound = zip(code.co_varnames[: code.co_argcount], anatomy.leading, strict=False)
-        yield from ((name, value, None) for name, value in (*bound, *anatomy.keywords))
-        for name, cell in zip(code.co_freevars, anatomy.entry.__closure__ or (), strict=True):
-            with suppress(ValueError):  # an empty cell
-                if name != "__class__":
-                    yield name, cell.cell_contents, partial(setattr, cell, "cell_contents")
+        yield from _state_of(anatomy)
+        if attributes := values.children_of(anatomy.operator, values.Budget()):
+            yield from ((each.name, each.value, each.assign) for each in attributes.named())
 
     @staticmethod
     def _variables(
@@ -101,37 +112,73 @@ class View:
                 yield name, value, partial(assign, name)
 
 
-class NextRowView(View):
-    """A thread that waits at the gate, shown at the head of the UDF that it is about to call."""
-
-    def __init__(self, thread: JobThread, frame: FrameType) -> None:
-        super().__init__(thread, frame, [])
-        assert self.call is not None
-        self._arguments = self.call.arguments
-        self.name = f"{self.call.route.udf.name} (before its next row)"
-        self.globals = {}
-        if entry := self.call.route.anatomy.entry:
-            self.code, self.globals = entry.__code__, entry.__globals__
-            self.line = self.code.co_firstlineno
+class FrameView(View):
+    def __init__(self, thread: JobThread, frame: FrameType, line: int, call: Call | None) -> None:
+        super().__init__(frame.f_code, frame.f_globals, call)
+        self.thread, self.thread_error = thread, thread.error
+        self.frame = frame
+        self.line = line
 
     @property
     def locals(self) -> Mapping[str, object]:
-        return self._arguments
+        return self.frame.f_locals
 
-    def assign(self, name: str, value: object) -> None:
-        if name in self._arguments:
-            raise NameError(f"step into the call before you assign {name}")
-        (self.globals if name in self.globals else self._arguments)[name] = value
+    def _assign_local(self, name: str, value: object) -> None:
+        cpython.set_local(self.frame, name, value)
+
+
+class OperatorView(View):
+    """A UDF outside any frame of its own: its `self`, its closure and its module."""
+
+    def __init__(self, anatomy: Anatomy, call: Call | None) -> None:
+        super().__init__(anatomy.entry.__code__, anatomy.entry.__globals__, call)
+        state = list(_state_of(anatomy))
+        self._setters = {name: assign for name, _, assign in state}
+        self._variables_here = {name: value for name, value, _ in state}
+        if call:
+            arguments = call.by_name((call.args, call.kwargs))
+            self._variables_here |= arguments
+            self._setters |= {name: None for name in arguments if name != expressions.ROW}
+
+    def _assign_local(self, name: str, value: object) -> None:
+        if name in self._setters:
+            if (assign := self._setters[name]) is None:
+                raise NameError(f"{name} cannot be assigned outside the UDF's own frame")
+            assign(value)
+        super()._assign_local(name, value)
 
 
 def views_of(
     thread: JobThread, stack: list[FrameType], is_shown: Callable[[CodeType], bool]
 ) -> list[View]:
-    if stack and gate.is_gate(stack[0]):
-        view = NextRowView(thread, stack[0])
-        return [] if origins.is_ours(view.code.co_filename) else [view]
+    if left := thread.post_mortem:
+        return [FrameView(thread, frame, line, find_call(stack)) for frame, line in left]
+    if stack and is_gate(stack[0]):
+        return list(_before_next_row(thread, Call(stack[0])))
     return [
-        View(thread, frame, stack[index + 1 :])
+        FrameView(
+            thread, frame, frame.f_lineno or frame.f_code.co_firstlineno, find_call(stack[index:])
+        )
         for index, frame in enumerate(stack)
         if is_shown(frame.f_code)
     ]
+
+
+def _before_next_row(thread: JobThread, call: Call) -> Iterable[View]:
+    """A thread that waits at the gate is shown at the head of the UDF that it is about to call."""
+    if call.route.anatomy.entry:
+        view = OperatorView(call.route.anatomy, call)
+        view.thread, view.name = thread, f"{call.route.udf.name} (before its next row)"
+        yield view
+
+
+def _state_of(anatomy: Anatomy) -> Iterable[Variable]:
+    if anatomy.entry is None:
+        return
+    code = anatomy.entry.__code__
+    bound = zip(code.co_varnames[: code.co_argcount], anatomy.leading, strict=False)
+    yield from ((name, value, None) for name, value in (*bound, *anatomy.keywords))
+    for name, cell in zip(code.co_freevars, anatomy.entry.__closure__ or (), strict=True):
+        with suppress(ValueError):  # an empty cell
+            if name != "__class__":
+                yield name, cell.cell_contents, partial(setattr, cell, "cell_contents")

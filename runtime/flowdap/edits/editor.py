@@ -1,13 +1,14 @@
 """Brings the code and the globals of this process up to the newest revisions."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from importlib.util import decode_source
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any, cast
 
-from flowdap import cpython, origins
+from flowdap import cpython
+from flowdap.copies import originals
 from flowdap.edits import EditError, Versions, heap, version_of_source
 from flowdap.edits.heap import Namespace
 from flowdap.edits.prepared import Prepared
@@ -37,7 +38,7 @@ class Editor:
                 text = Text(cast(Revision, revision), self.versions)
             except SyntaxError as error:  # newer syntax than this Python's
                 raise EditError(f"{revision['path']}:{error.lineno}: {error.msg}") from None
-            texts[origins.real_path(text.path)] = text
+            texts[originals[text.path]] = text
         prepared = Prepared(self, texts)
         prepared.add(cpython.all_functions(), map(heap.module_namespace, list(sys.modules)))
         return prepared
@@ -47,25 +48,29 @@ class Editor:
         self._fetched.clear()
         prepared.apply()
 
-    def catch_up(self, functions: Iterable[object]) -> None:
-        """For what was just unpickled. Raises `EditError`, with nothing changed."""
-        if self._texts:
-            prepared = Prepared(self, self._texts)
-            prepared.add(heap.reachable(functions), ())
-            prepared.apply()
+    def catch_up(self, roots: Collection[object]) -> list[FunctionType]:
+        """For what was just unpickled. Returns its functions. `EditError` changes nothing."""
+        if not self._texts:
+            return []
+        prepared = Prepared(self, self._texts)
+        prepared.add(heap.reachable(roots), ())
+        prepared.apply()
+        return list(heap.reachable(roots))  # anew, as the edit may have added some
 
-    def settle(self) -> None:
+    def settle(self) -> bool:
         """Edits what a running top level has defined, the old way, since the last commit.
 
-        Costs nothing unless there is such a thing. Raises `EditError`.
+        Says whether there was such a thing; if not, it costs nothing. Raises `EditError`.
         """
-        if any(not names.isdisjoint(namespace) for namespace, names in self._awaited):
+        is_due = any(not names.isdisjoint(namespace) for namespace, names in self._awaited)
+        if is_due:
             self._awaited = []
             self.commit(self.prepare([]))
+        return is_due
 
     def successor(self, code: CodeType) -> CodeType:
         """The newest code that a frame running old code can make a function of."""
-        text, version = self._texts.get(origins.real_path(code.co_filename)), self.versions.of(code)
+        text, version = self._texts.get(originals[code.co_filename]), self.versions.of(code)
         if text and version and version in text.steps:
             with suppress(EditError):
                 move = text.move(code, version)
@@ -86,7 +91,7 @@ class Editor:
         if filename not in self._unedited:
             self._unedited[filename] = None
             with suppress(OSError, SyntaxError, ValueError):
-                with open(origins.real_path(filename), "rb") as file:
+                with open(originals[filename], "rb") as file:
                     content = file.read()
                 version, source = version_of_source(content), decode_source(content)
                 revision = Revision(path=filename, version=version, source=source, steps={})

@@ -8,6 +8,7 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from flowdap import origins
+from flowdap.copies import originals
 from flowdap.edits import EditError, codes, heap, imports
 from flowdap.edits.heap import Namespace
 from flowdap.edits.revision import Step, Text
@@ -106,7 +107,7 @@ class Prepared:
         return self._editor.versions.of(self._editor.original(function.__code__))
 
     def _text(self, filename: str) -> Text | None:
-        if text := self.texts.get(origins.real_path(filename)):
+        if text := self.texts.get(originals[filename]):
             return text
         concerned = self._has_changed_names and origins.is_users(filename)
         return self._editor.unedited(filename) if concerned else None
@@ -145,7 +146,7 @@ class Prepared:
     def _update(self, function: FunctionType, stage: Stage) -> None:
         code, version = self._editor.original(function.__code__), self._version(function)
         text, kept = stage.text, _defaults_by_name(function)
-        if version is None or origins.real_path(code.co_filename) != origins.real_path(text.path):
+        if version is None or originals[code.co_filename] != originals[text.path]:
             return
         if version not in text.steps:
             # Its own text is as it was, but a default may come from another file.

@@ -16,23 +16,25 @@ def hook(module: Any) -> None:
     reduce_as_usual = reducers[CodeType]
 
     def reduce_code(code: CodeType) -> Any:
-        code = debugger.pristine(code)
+        if not udfs.is_shipping.get():
+            return reduce_as_usual(debugger.pristine(code))
         # marshal keeps the file's name, which cloudpickle does not.
-        return (land, (marshal.dumps(code),)) if udfs.is_shipping.get() else reduce_as_usual(code)
+        return land, (marshal.dumps(debugger.pristine(code)), debugger.version_of(code))
 
     def globals_used_by(extract: Callable[[CodeType], object], code: CodeType) -> object:
         return extract(debugger.pristine(code))
 
     reducers[CodeType] = reduce_code
+    udfs.pickle_by_value = module.dumps
     hooks.around(module, "_extract_code_globals", globals_used_by)
 
 
-def land(marshalled: bytes) -> CodeType:
-    code = _unmarshal(marshalled)
-    return code if udfs.debugger is None else udfs.debugger.adopt(code)
+def land(marshalled: bytes, version: str | None) -> CodeType:
+    code = _unmarshal(marshalled, version)
+    return code if udfs.debugger is None else udfs.debugger.land(code, version)
 
 
 @lru_cache(maxsize=4096)  # engines unpickle a function anew for each task
-def _unmarshal(marshalled: bytes) -> CodeType:
+def _unmarshal(marshalled: bytes, version: str | None) -> CodeType:
     code: CodeType = marshal.loads(marshalled)
     return code

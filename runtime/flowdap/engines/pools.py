@@ -63,5 +63,10 @@ def _wrap(function: Function, unary: bool, in_processes: bool) -> Function:
     if anatomy.entry is None or not origins.is_users(anatomy.entry.__code__.co_filename):
         return function
     # A partial's arguments are pickled together with the rows, and may be among them.
-    udf = udfs.declare(function, unary=unary, private_rows=in_processes and not anatomy.is_bound)
+    udf = udfs.declare(
+        function,
+        unary=unary,
+        private_rows=in_processes and not anatomy.is_bound,
+        is_copied_per_task=in_processes and anatomy.is_bound,
+    )
     return udfs.Travelling(function, udf) if in_processes else udfs.gated(function, udf)

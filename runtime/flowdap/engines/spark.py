@@ -22,7 +22,8 @@ def hook_udf(module: Any) -> None:
     ) -> object:
         if self.evalType not in row_by_row or not _runs_on_this_machine():
             return original(self, func, *args, **kwargs)
-        udf = udfs.declare(func, name=_given_name(self._name, func), locate=_locate)
+        name = _given_name(self._name, func)
+        udf = udfs.declare(func, name=name, locate=_locate, is_copied_per_task=True)
         with udfs.shipping():
             return original(self, udfs.Travelling(func, udf), *args, **kwargs)
 

@@ -26,11 +26,14 @@ def parse(source: str) -> ast.expr:
     return tree.body
 
 
-def parse_statements(source: str) -> ast.Module:
-    from textwrap import dedent  # needed only at a stop
-
-    tree: ast.Module = _parse(dedent(source), "exec")
-    return tree
+def compile_statements(source: str, host: CodeType) -> tuple[CodeType, CodeType | None]:
+    """The statements, and apart from them the last if it is an expression."""
+    is_indented = source.lstrip("\r\n")[:1].isspace() and not source.isspace()
+    tree = mangle(_parse(f"if 1:\n{source}" if is_indented else source, "exec"), host)
+    body = tree.body[0].body + tree.body[1:] if is_indented else tree.body
+    last = body.pop().value if body and isinstance(body[-1], ast.Expr) else None
+    statements = compile_quietly(ast.Module(body, []), "exec")
+    return statements, last and compile_quietly(ast.Expression(last), "eval")
 
 
 def _parse(source: str, mode: str) -> Any:
@@ -92,10 +95,12 @@ def module_globals(carried: dict[str, Any]) -> dict[str, Any]:
     return getattr(sys.modules.get(carried.get("__name__", "")), "__dict__", {})
 
 
-def evaluate(source: str, frame: FrameType, find_row: Callable[[FrameType], object]) -> Any:
+def evaluate(
+    source: str, frame: FrameType, find_row: Callable[[FrameType], object], /, **extras: object
+) -> Any:
     """The value of an expression in a frame. `find_row` raises NameError outside a UDF."""
     code, names, means_the_input = _prepare(source, frame.f_code)
-    scopes = module_globals(frame.f_globals), frame.f_globals, frame.f_locals
+    scopes = module_globals(frame.f_globals), frame.f_globals, extras, frame.f_locals
     # One flat namespace, because a comprehension cannot see the `locals` of `eval`.
     namespace = {name: scope[name] for scope in scopes for name in names if name in scope}
     if means_the_input:

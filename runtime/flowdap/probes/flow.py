@@ -51,6 +51,14 @@ class Flow:
             if edge.source.line != line or edge.source is self._resume or _starts_afresh(edge)
         ]
 
+    def following(self, instruction: Instruction) -> Instruction:
+        return self._following[instruction]
+
+    def successors(self, instruction: Instruction) -> list[Instruction]:
+        """Where control may go from here if nothing is raised."""
+        edges = self._outgoing(instruction, 0)
+        return [edge.target for edge, _ in edges if edge.kind != "raise"]
+
     def before(self, edges: Iterable[Edge]) -> set[Instruction]:
         """Every instruction that may have run by the time one of `edges` is taken."""
         seen: set[Instruction] = set()

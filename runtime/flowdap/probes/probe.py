@@ -28,22 +28,26 @@ class Probe(ABC):
 
     line: int
     condition: str | None
+    variable: str = ""
+    """For a probe whose line is AFTER_CHANGES."""
 
     @abstractmethod
     def fire(self, frame: FrameType) -> None:
         """The frame has reached the line, and the condition holds."""
 
-    @abstractmethod
+    # The rest is called only for a probe that has a condition.
+
     def check(self, frame: FrameType) -> None:
         """The frame has reached the line, and the condition is yet to be evaluated."""
+        raise NotImplementedError
 
-    @abstractmethod
     def fail(self, frame: FrameType, error: BaseException) -> None:
         """The condition raised."""
+        raise NotImplementedError
 
-    @abstractmethod
     def find_row(self, frame: FrameType) -> object:
         """What `row` means in the frame."""
+        raise NotImplementedError
 
 
 class Hook(partial[Any]):

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from types import CodeType
 from typing import NamedTuple
 
-from flowdap.probes import ENTRY
+from flowdap.probes import AFTER_CHANGES, ENTRY
 from flowdap.probes.bytecode import Instruction, assemble, disassemble
+from flowdap.probes.changes import may_change
 from flowdap.probes.flow import Edge, Flow
 from flowdap.probes.probe import Emitter, Probe
 
@@ -24,26 +25,37 @@ def splice(code: CodeType, probes: Sequence[Probe]) -> tuple[CodeType, list[Site
     flow = Flow(instructions)
     emitter = Emitter(code, instructions)
 
-    # Entry probes go first, since they fall through into the first line's.
-    at_entry = [probe for probe in probes if probe.line == ENTRY]
-    entry = flow.arrivals(ENTRY)[0].target
     arrivals: defaultdict[Instruction, list[Edge]] = defaultdict(list)
-    for line in {probe.line for probe in probes} - {ENTRY}:
+    for line in {probe.line for probe in probes} - {ENTRY, AFTER_CHANGES}:
         for edge in flow.arrivals(line):
             arrivals[edge.target].append(edge)
+    departures: defaultdict[Instruction, list[Probe]] = defaultdict(list)
+    for probe in probes:
+        if probe.line == ENTRY:
+            departures[flow.arrivals(ENTRY)[0].source].append(probe)
+        elif probe.line == AFTER_CHANGES:
+            for instruction in may_change(probe.variable, code, flow):
+                departures[instruction].append(probe)
 
     spans: list[tuple[Probe, Instruction, Instruction]] = []
 
-    def emit_all(here: list[Probe], like: Instruction, then: Instruction) -> list[Instruction]:
+    def emit_all(
+        here: list[Probe], depth: int, like: Instruction, then: Instruction
+    ) -> list[Instruction]:
         emitted: list[Instruction] = []
         for probe in reversed(here):
-            emitted[:0] = emitter.emit(probe, flow.depths[like], like, then)
+            emitted[:0] = emitter.emit(probe, depth, like, then)
             spans.append((probe, emitted[0], then))
             then = emitted[0]
         return emitted
 
     inserted = {
-        target: emit_all([probe for probe in probes if probe.line == target.line], target, target)
+        target: emit_all(
+            [probe for probe in probes if probe.line == target.line],
+            flow.depths[target],
+            target,
+            target,
+        )
         for target in arrivals
     }
     for target, edges in arrivals.items():
@@ -52,12 +64,12 @@ def splice(code: CodeType, probes: Sequence[Probe]) -> tuple[CodeType, list[Site
             bypass = Instruction("JUMP_FORWARD", position=target.position, target=target)
             bypass.handler = target.handler
             inserted[target].insert(0, bypass)
-    if at_entry:
-        following = inserted.setdefault(entry, [])
-        first = _first_with_a_line(instructions, entry)
-        following[:0] = emit_all(at_entry, entry, following[0] if following else entry)
-        for instruction in following:
-            instruction.position = first.position
+    # These go first, so that only the instruction before them falls into them.
+    for source, here in departures.items():
+        following = flow.following(source)
+        like = _as_if_first(instructions, following) if source.name == "RESUME" else source
+        later = inserted.setdefault(following, [])
+        later[:0] = emit_all(here, flow.depths[following], like, later[0] if later else following)
 
     spliced = [each for old in instructions for each in (*inserted.get(old, ()), old)]
     probed = assemble(
@@ -78,6 +90,9 @@ def _reroute(edges: list[Edge], probed: Instruction) -> None:
             source.handler = source.handler._replace(target=probed)
 
 
-def _first_with_a_line(instructions: list[Instruction], start: Instruction) -> Instruction:
-    following = instructions[instructions.index(start) :]
-    return next((instruction for instruction in following if instruction.line), start)
+def _as_if_first(instructions: list[Instruction], start: Instruction) -> Instruction:
+    """Like `start`, but on the first line that the function has."""
+    numbered = (each for each in instructions[instructions.index(start) :] if each.line)
+    like = Instruction(start.name, position=next(numbered, start).position)
+    like.handler = start.handler
+    return like

@@ -33,22 +33,26 @@ class _Family:
 class CodeStore:
     """Code objects are keyed by `id`, as they compare by value; the store keeps them alive."""
 
-    def __init__(self, probes_for: Callable[[CodeType], Probes]) -> None:
+    def __init__(
+        self, probes_for: Callable[[CodeType], Probes], successor: Callable[[CodeType], CodeType]
+    ) -> None:
+        """`successor` gives the code that has replaced an original in an edit, or the same."""
         self._probes_for = probes_for
+        self._successor = successor
         self._families: dict[int, _Family] = {}
 
     def current(self, code: CodeType) -> CodeType:
         """The version of `code` that has today's probes.
 
         Code nested in it is brought up to date in every version, so that a frame which is already
-        running goes on to define probed functions.
+        running goes on to define probed and edited functions.
         """
         family = self._family(code)
         if family.current is None:
             family.wanted = self._probes_for(family.original)
             family.current = self._version(family, family.wanted, ruled_out=())
             for index, nested in _nested(family.original):
-                current = self.current(nested)
+                current = self.current(self._successor(self.original(nested)))
                 for version in family.versions.values():
                     if version.code.co_consts[index] is not current:
                         cpython.replace_constant(version.code, index, current)

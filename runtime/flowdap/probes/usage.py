@@ -47,7 +47,7 @@ def uses_of(name: str, code: CodeType, instructions: Sequence[Instruction]) -> l
     slot = code.co_varnames.index(name)
     uses = []
     for index, instruction in enumerate(instructions):
-        for operation, touched, is_last in _variable_operations(instruction):
+        for operation, touched, is_last in variable_operations(instruction):
             if touched != slot:
                 continue
             if operation == "STORE":
@@ -68,7 +68,7 @@ def operations(code: CodeType, instructions: Sequence[Instruction]) -> list[tupl
     for instruction in instructions:
         if instruction in targets and found[-1][0] == "function":
             found[-1] = "LOAD_GLOBAL", None  # only one of the functions that may be called here
-        if variables := [(name, slot) for name, slot, _ in _variable_operations(instruction)]:
+        if variables := [(name, slot) for name, slot, _ in variable_operations(instruction)]:
             found += variables
         elif instruction.name == "LOAD_GLOBAL" and instruction.arg & 1:
             found.append(("function", code.co_names[instruction.arg >> 1]))
@@ -79,7 +79,7 @@ def operations(code: CodeType, instructions: Sequence[Instruction]) -> list[tupl
     return found
 
 
-def _variable_operations(instruction: Instruction) -> Iterator[tuple[str, int, bool]]:
+def variable_operations(instruction: Instruction) -> Iterator[tuple[str, int, bool]]:
     if instruction.name in _SINGLES:
         yield _SINGLES[instruction.name], instruction.arg, True
     elif instruction.name in _PAIRS:

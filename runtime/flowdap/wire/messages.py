@@ -1,31 +1,68 @@
-"""Everything that is said on the control channel. Messages hold plain data, never pickles."""
+"""Everything that is said on the control channel. Messages hold plain data."""
 
+from collections.abc import Sequence
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, Literal
+
+from flowdap.records import Record
 
 # From the coordinator to an agent
 
 
-class Welcome(NamedTuple):
-    """Followed by `SetBreakpoints` and `Orders`: the whole desired state, before the first row."""
+class Welcome(Record):
+    """The whole desired state follows, and ends with `Orders`, before the first row."""
 
     is_driver: bool
     just_my_code: bool
     stop_on_entry: bool
 
 
-class Breakpoint(NamedTuple):
+class Watch(Record):
+    """A local of the function `owner` in `path` or, with no path, an attribute of that UDF."""
+
+    name: str
+    owner: str
+    path: str | None = None
+
+
+class Breakpoint(Record):
     id: int
-    """A breakpoint that changes in any way gets a new one."""
+    """A breakpoint that the user changes in any way gets a new one."""
     path: str | None = None
     line: int = 0
     function: str | None = None
     condition: str | None = None
     log_message: str | None = None
+    older_lines: Sequence[tuple[str, int | None]] = ()
+    """Its line in each other version of the file that the job runs."""
+    watch: Watch | None = None
 
 
-class SetBreakpoints(NamedTuple):
+class SetBreakpoints(Record):
     breakpoints: list[Breakpoint]
+
+
+class Filter(Record):
+    name: str
+    condition: str | None = None
+
+
+class SetFilters(Record):
+    filters: list[Filter]
+    reports_failures: bool = False
+    """Each exception that leaves a UDF is reported with `Failed` before anything else."""
+
+
+class ApplyEdits(Record):
+    """The newest revision of each edited file. `generation` counts the job's edits."""
+
+    generation: int
+    revisions: list[dict[str, Any]]
+
+
+class Reply(Record):
+    id: int
+    value: Any = None
 
 
 class Mode(StrEnum):
@@ -41,90 +78,151 @@ class StepKind(StrEnum):
     OVER = "over"
     IN = "in"
     OUT = "out"
+    RESTART = "restart"
+    """To the first line of the retry that was decided on."""
 
 
-class StepOrder(NamedTuple):
+class StepOrder(Record):
     serial: int
     thread: int
     kind: StepKind
 
 
-class Orders(NamedTuple):
+class Orders(Record):
     """Who may move. Answered by a `Report` with this serial, once no one else can."""
 
     serial: int = 0
     mode: Mode = Mode.RUN
-    pinned: tuple[int, ...] = ()
+    pinned: Sequence[int] = ()
     """Threads that are held whatever the mode."""
     step: StepOrder | None = None
 
 
-class Release(NamedTuple):
+class Release(Record):
     """Answers a `Hit`. The thread moves on as soon as the orders let it."""
 
     ticket: int
 
 
-class GetStack(NamedTuple):
+class GetStack(Record):
     thread: int
 
 
-class GetScopes(NamedTuple):
+class GetScopes(Record):
     frame: int
 
 
-class GetVariables(NamedTuple):
+class GetVariables(Record):
     handle: int
     only: str | None
     start: int
     limit: int | None
 
 
-class SetVariable(NamedTuple):
+class SetVariable(Record):
     handle: int
     name: str
     expression: str
 
 
-class Evaluate(NamedTuple):
+class Evaluate(Record):
     frame: int
     source: str
     in_console: bool
 
 
-class Complete(NamedTuple):
+class Complete(Record):
     frame: int
     text: str
 
 
-class Ping(NamedTuple):
+class Ping(Record):
     """Its answer shows that every earlier message has taken effect."""
 
 
-Question = GetStack | GetScopes | GetVariables | SetVariable | Evaluate | Complete | Ping
+class FindWatch(Record):
+    """What a data breakpoint on this variable, or on this expression in a frame, would watch."""
+
+    handle: int
+    name: str
 
 
-class Ask(NamedTuple):
+class Decide(Record):
+    """Ends the UDF call under a frame, once its thread is free to move."""
+
+    frame: int
+    action: Literal["retry", "return", "skip", "skip batch"]
+    expression: str = "None"
+
+
+class RetryFailure(Record):
+    thread: int
+
+
+class CaptureCall(Record):
+    frame: int
+
+
+class RunOnOperators(Record):
+    udf: str
+    source: str
+
+
+class PrepareEdits(Record):
+    edits: ApplyEdits
+
+
+class CommitEdits(Record):
+    """Follows `ApplyEdits`, which alone would take effect only at the next call."""
+
+
+class Export(Record):
+    """Asks the driver for a global that a function did not carry to its worker."""
+
+    module: str
+    name: str
+
+
+Question = (
+    GetStack
+    | GetScopes
+    | GetVariables
+    | SetVariable
+    | Evaluate
+    | Complete
+    | Ping
+    | FindWatch
+    | Decide
+    | RetryFailure
+    | CaptureCall
+    | RunOnOperators
+    | PrepareEdits
+    | CommitEdits
+    | Export
+)
+
+
+class Ask(Record):
     id: int
     question: Question
 
 
-class Cancel(NamedTuple):
+class Cancel(Record):
     id: int
 
 
-class Forget(NamedTuple):
+class Forget(Record):
     """Frame and variable handles are no longer needed."""
 
 
 # From an agent to the coordinator
 
 
-class Hello(NamedTuple):
+class Hello(Record):
     pid: int
 
 
-class ThreadState(NamedTuple):
+class ThreadState(Record):
     thread: int
     name: str
     udf: str | None
@@ -137,12 +235,41 @@ class ThreadState(NamedTuple):
     has_ended: bool
 
 
-class Report(NamedTuple):
+class Report(Record):
     orders: int
     threads: list[ThreadState]
 
 
-class Hit(NamedTuple):
+class Loaded(Record):
+    path: str
+    version: str
+
+
+class Place(Record):
+    path: str
+    version: str | None
+    line: int
+
+
+class Raised(Record):
+    """One exception of a chain."""
+
+    kind: str
+    module: str
+    message: str
+    stack: str
+
+
+class Failure(Record):
+    filter: str
+    place: Place
+    chain: list[Raised]
+    """The exception, then what caused it."""
+    generation: int
+    """How many edits had been applied when the call began."""
+
+
+class Hit(Record):
     """A thread has stopped by itself, and stays until its ticket is released."""
 
     thread: int
@@ -150,48 +277,79 @@ class Hit(NamedTuple):
     reason: str
     breakpoint: int | None = None
     ends_step: int | None = None
+    text: str | None = None
+    failure: Failure | None = None
 
 
-class Withdrawn(NamedTuple):
+class Withdrawn(Record):
     """An exception, as from a signal handler, has carried the thread away from its hit."""
 
     ticket: int
 
 
-class StepLeft(NamedTuple):
+class StepLeft(Record):
     """The step has run off the end of the user's code."""
 
     serial: int
 
 
-class Logged(NamedTuple):
+class Logged(Record):
     breakpoint: int
     text: str
 
 
-class ConditionFailed(NamedTuple):
+class ConditionFailed(Record):
     breakpoint: int
     error: str
     row: str | None
 
 
-class Bound(NamedTuple):
+class Bound(Record):
     """A function breakpoint has found a function."""
 
     breakpoint: int
 
 
-class Printed(NamedTuple):
+class Printed(Record):
     """What an evaluation wrote to standard output."""
 
     text: str
 
 
-class Notice(NamedTuple):
+class Notice(Record):
     text: str
 
 
-class Answer(NamedTuple):
+class Captured(Record):
+    """A call as a recording keeps it. The blobs are pickles, which only `replay` loads."""
+
+    thread: int
+    facts: dict[str, Any]
+    blobs: list[tuple[str, bytes]]
+    versions: list[tuple[str, str | None]]
+
+
+class Failed(Record):
+    """Its reply says whether the row was recorded as skipped."""
+
+    call: Captured
+    why_not_skip: str | None
+    is_users_choice: bool = False
+
+
+class Request(Record):
+    """The thread that sends it waits for a `Reply`."""
+
+    id: int
+    subject: Failed | Export
+
+
+class FilterFailed(Record):
+    name: str
+    error: str
+
+
+class Answer(Record):
     id: int
     body: Any = None
     error: str | None = None
@@ -200,11 +358,11 @@ class Answer(NamedTuple):
 # Between the coordinator and the launcher
 
 
-class LauncherHello(NamedTuple):
+class LauncherHello(Record):
     pass
 
 
-class Start(NamedTuple):
+class Start(Record):
     argv: list[str]
     cwd: str
     env: list[tuple[str, str | None]]
@@ -212,19 +370,19 @@ class Start(NamedTuple):
     prepend_python_path: str | None
 
 
-class Started(NamedTuple):
+class Started(Record):
     pid: int
 
 
-class NotStarted(NamedTuple):
+class NotStarted(Record):
     reason: str
 
 
-class End(NamedTuple):
+class End(Record):
     """Ends every process of the job."""
 
 
-class Exited(NamedTuple):
+class Exited(Record):
     """No process of the job is left."""
 
     status: int

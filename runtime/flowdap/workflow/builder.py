@@ -48,7 +48,9 @@ class Workflow:
         self._nodes.append(node)
         return Stream(self, node)
 
-    def _declare(self, f: Function, name: str | None, role: str = "udf") -> UserFunction:
+    def _declare(
+        self, f: Function, name: str | None, role: str = "udf", **traits: Any
+    ) -> UserFunction:
         """Declares a function of the node that is about to be added."""
         if not callable(f):
             raise TypeError(f"expected a function, not {type(f).__name__}")
@@ -59,6 +61,7 @@ class Workflow:
             identity=(self.name, len(self._nodes), role),
             unary=takes_row_alone,
             private_rows=takes_row_alone,
+            **{"skip": None, **traits},
         )
         return UserFunction(f, udf)
 
@@ -79,17 +82,17 @@ class Stream:
 
     def map(self, f: Function, *, name: str | None = None, workers: int = 1) -> "Stream":
         """`f(row)` for each row."""
-        udf = self._flow._declare(f, name)
+        udf = self._flow._declare(f, name, skip=operators.dropped)
         return self._then(udf.name, operators.Map(udf), workers)
 
     def filter(self, f: Function, *, name: str | None = None, workers: int = 1) -> "Stream":
         """The rows for which `f(row)` is true."""
-        udf = self._flow._declare(f, name)
+        udf = self._flow._declare(f, name, skip=udfs.null)
         return self._then(udf.name, operators.Filter(udf), workers)
 
     def flat_map(self, f: Function, *, name: str | None = None, workers: int = 1) -> "Stream":
         """Every item that `f(row)` returns or yields."""
-        udf = self._flow._declare(f, name)
+        udf = self._flow._declare(f, name, iterates=True, skip=udfs.nothing)
         return self._then(udf.name, operators.FlatMap(udf), workers)
 
     def map_batches(
@@ -97,7 +100,7 @@ class Stream:
     ) -> "Stream":
         """Every item of `f(rows)`, for lists of `size` rows. A worker's last may be shorter."""
         _require_positive("size", size)
-        udf = self._flow._declare(f, name)
+        udf = self._flow._declare(f, name, iterates=True, skip=udfs.nothing, count_rows=len)
         return self._then(udf.name, operators.MapBatches(udf, size), workers)
 
     def join(
@@ -124,12 +127,12 @@ class Stream:
     ) -> "Stream":
         """`(key, total)` pairs. Each total starts as a copy of `initial`, then `f(total, row)`."""
         key_by = KeyBy((self._flow._declare(key, None, "key"),))
-        udf = self._flow._declare(f, name, "reducer")
+        udf = self._flow._declare(f, name, "reducer", accumulates=True, skip=udfs.total_so_far)
         return self._then(udf.name, operators.Reduce(udf, initial), workers, key_by=key_by)
 
     def sink(self, f: Function, *, name: str | None = None, workers: int = 1) -> None:
         """Calls `f` on each row, in a worker, when the workflow is run."""
-        udf = self._flow._declare(f, name)
+        udf = self._flow._declare(f, name, skip=udfs.null)
         self._then(udf.name, operators.Sink(udf), workers)
 
     def collect(self, *, executor: str = "processes") -> list[Row]:

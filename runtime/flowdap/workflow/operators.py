@@ -15,6 +15,14 @@ Batches = Iterable[tuple[int, list[Row]]]
 """Lists of rows, each with its port: which of the operator's inputs it came from."""
 
 
+_DROPPED = object()
+
+
+def dropped(row: Row) -> object:
+    """What a map gives for a row that the debugger skips."""
+    return _DROPPED
+
+
 class Operator(Protocol):
     def run(self, batches: Batches, out: Outbox) -> None:
         """Does one worker's whole share."""
@@ -40,7 +48,8 @@ class Map:
         call, emit = self.f.gated(), out.append
         for _, rows in batches:
             for row in rows:  # not `map`, which would take a UDF's StopIteration for the end
-                emit(call(row))
+                if (result := call(row)) is not _DROPPED:
+                    emit(result)
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,18 @@ from contextlib import suppress
 from flowdap import origins
 
 
-class Originals(dict[str, str]):
+class _Originals(dict[str, str]):
     """By a code object's filename. An original has the same relative path and the same bytes."""
 
-    def __init__(self, near: Iterable[str] = ()) -> None:
-        """Looks in the folders above the files `near`, and in the one where the job started."""
-        folders = [folder for path in near for folder in _folders_above(path)]
-        self._folders = dict.fromkeys([*folders, origins.real_path("")])
+    def __init__(self) -> None:
+        self._folders = {origins.real_path(""): None}
+
+    def look_near(self, paths: Iterable[str]) -> None:
+        """Originals are sought where the job started, and in the folders above these files."""
+        folders = dict.fromkeys(folder for path in paths for folder in _folders_above(path))
+        if folders.keys() - self._folders.keys():
+            self._folders = folders | self._folders
+            self.clear()
 
     def __missing__(self, filename: str) -> str:
         path = self[filename] = origins.real_path(filename)
@@ -32,6 +37,17 @@ class Originals(dict[str, str]):
                 if not _holder_of(candidate) and _read(candidate, folder) == content:
                     return candidate
         return None
+
+
+originals = _Originals()
+
+
+def content_of(filename: str) -> bytes | None:
+    """What is in the file that code was loaded from, now."""
+    path = origins.real_path(filename)
+    with suppress(OSError, ImportError):
+        return _read(path, _holder_of(path) or "")
+    return None
 
 
 def _holder_of(path: str) -> str | None:

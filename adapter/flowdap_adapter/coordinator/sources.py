@@ -1,0 +1,73 @@
+"""The user's files: which texts the job runs, what is saved now, and how their lines correspond."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from flowdap.edits import version_of_source
+from flowdap.wire.messages import Place
+from flowdap_adapter.edits.lines import LineMap
+
+line_map = lru_cache(maxsize=64)(LineMap)
+
+
+def read(path: str) -> bytes | None:
+    with suppress(OSError):
+        if Path(path).is_file():  # reading a pipe would block
+            return Path(path).read_bytes()
+    return None
+
+
+@dataclass
+class SourceFile:
+    path: str
+    texts: dict[str, bytes] = field(default_factory=dict)
+    """By version, every text that some process has run, the latest last."""
+    versions: set[str] = field(default_factory=set)
+    """These too, and those that were overwritten before we could read them."""
+    revision: dict[str, Any] | None = None
+    """The edit that was applied last."""
+    refused: bytes | None = None
+    """A text that could not be applied. The user has been told."""
+
+    def needs_edit(self, saved: bytes) -> bool:
+        version = version_of_source(saved)
+        revision = self.revision
+        if revision is None:
+            return bool(self.versions - {version})
+        return revision["version"] != version or bool(self.versions - {version, *revision["steps"]})
+
+    def note_text(self, text: bytes) -> None:
+        self.versions.add(version := version_of_source(text))
+        self.texts.pop(version, None)
+        self.texts[version] = text
+
+
+class Sources:
+    def __init__(self) -> None:
+        self.files: dict[str, SourceFile] = {}
+
+    def loaded(self, path: str, version: str) -> bool:
+        """Whether this is news, in that other processes run another text."""
+        file = self.files.setdefault(path, SourceFile(path))
+        if version in file.versions:
+            return False
+        file.versions.add(version)
+        if (saved := read(path)) is not None and version_of_source(saved) == version:
+            file.note_text(saved)
+        return len(file.versions) > 1
+
+    def texts_of(self, path: str | None) -> dict[str, bytes]:
+        return self.files[path].texts if path in self.files and path else {}
+
+    def text_of(self, path: str, version: str | None) -> bytes | None:
+        return self.texts_of(path).get(version or "") or read(path)
+
+    def saved_line(self, place: Place) -> int:
+        """Where a line of running code is in the file that the user sees."""
+        ran, saved = self.texts_of(place.path).get(place.version or ""), read(place.path)
+        if ran is None or not saved or ran == saved:
+            return place.line
+        return line_map(ran, saved).nearest(place.line)

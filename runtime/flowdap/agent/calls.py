@@ -1,0 +1,109 @@
+"""A UDF call in progress, as seen through its gate's frame."""
+
+from __future__ import annotations
+
+from collections import namedtuple
+from collections.abc import Iterable
+from functools import lru_cache
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+
+from flowdap import cpython, snapshots
+from flowdap.agent.gate import BEGUN, Preparation, Result, Route, Seat, is_gate
+from flowdap.callables import Function
+
+if TYPE_CHECKING:
+    from flowdap.snapshots.input import Input
+
+Arguments = tuple[tuple[object, ...], dict[str, object]]
+
+RETRY = "retry"
+SKIP = "skip"
+
+
+class Notes:
+    """What the agent remembers of a call that the user has looked at."""
+
+    def __init__(self, input: Input) -> None:
+        self.input = input
+        self.verdict: str | Result | None = None
+        """RETRY, SKIP, or the result to give. The call is to be abandoned."""
+
+
+noted: dict[FrameType, Notes] = {}
+"""By the gate's frame, which takes its entry along when it ends."""
+
+
+class Call:
+    def __init__(self, frame: FrameType) -> None:
+        variables = frame.f_locals
+        self.frame = frame
+        self.route: Route = variables["route"]
+        self.seat: Seat | None = variables.get("seat")
+        self.args: tuple[object, ...] = (
+            (variables["row"],) if "row" in variables else variables["args"]
+        )
+        self.kwargs: dict[str, object] = variables.get("kwargs", {})
+        self.has_yielded = "has_yielded" in variables
+        self.preparation: Preparation | None = variables.get("preparation")
+        """None until the UDF is about to be called."""
+        self._saved = variables.get("saved")
+
+    @property
+    def function(self) -> Function:
+        return self.route.function
+
+    @property
+    def position(self) -> int:
+        """Among the rows that this thread has given to this UDF, from 1."""
+        return self.seat.calls[BEGUN] if self.seat else 0
+
+    @property
+    def notes(self) -> Notes:
+        if self.frame not in noted:
+            noted.setdefault(
+                self.frame, Notes(snapshots.Input(self.args, self.kwargs, self._saved))
+            )
+        return noted[self.frame]
+
+    @property
+    def row(self) -> object:
+        return self.as_row((self.args, self.kwargs))
+
+    def by_name(self, arguments: Arguments) -> dict[str, object]:
+        args, kwargs = arguments
+        names = self.route.anatomy.parameters
+        extra = (f"arg{index}" for index in range(len(names), len(args)))
+        return dict(zip((*names, *extra), args, strict=False)) | kwargs
+
+    def as_row(self, arguments: Arguments) -> object:
+        args, kwargs = arguments
+        if len(args) + len(kwargs) == 1:
+            return args[0] if args else next(iter(kwargs.values()))
+        named = self.by_name(arguments)
+        return _row_type(tuple(named))(*named.values())
+
+    def replace_row(self, row: Any) -> None:
+        """Makes `row` the input of a retry."""
+        count = len(self.args) + len(self.kwargs)
+        values = (row,) if count == 1 else tuple(row)
+        if len(values) != count:
+            raise ValueError(f"this UDF's row is a tuple of {count} arguments")
+        by_keyword = dict(zip(self.kwargs, values[len(self.args) :], strict=True))
+        self.notes.input.replace(values[: len(self.args)], by_keyword)
+
+
+def find_call(frames: Iterable[FrameType]) -> Call | None:
+    """The innermost call on a stack."""
+    return next(map(Call, filter(is_gate, frames)), None)
+
+
+def find_row(frame: FrameType) -> object:
+    if call := find_call(cpython.stack(frame)):
+        return call.row
+    raise NameError("name 'row' is not defined: this frame is not under a UDF")
+
+
+@lru_cache(maxsize=256)
+def _row_type(fields: tuple[str, ...]) -> Any:
+    return namedtuple("row", fields, rename=True)

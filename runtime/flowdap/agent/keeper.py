@@ -1,0 +1,89 @@
+"""The gate's slow paths: instructions before a call, and what becomes of a call that ends badly."""
+
+from __future__ import annotations
+
+from types import FrameType
+from typing import TYPE_CHECKING
+
+from flowdap import cpython
+from flowdap.agent import calls, verdicts
+from flowdap.agent.gate import Preparation, Result, Retry, Route, Seat
+from flowdap.wire.messages import Mode
+
+if TYPE_CHECKING:
+    from flowdap.agent.agent import Agent
+
+
+class Keeper:
+    def __init__(self, agent: Agent) -> None:
+        self.noted = calls.noted
+        self._agent = agent
+
+    def attend(self, route: Route, seat: Seat) -> None:
+        agent, frame = self._agent, cpython.get_frame(1)
+        thread = agent.free_thread(frame)
+        if thread is None:  # a call from the console, or from a condition
+            route.preparation = route.preparation or Preparation(lambda *_, **__: None, None, 0)
+            return
+        with thread:
+            agent.connect()
+            agent.seat(thread, seat)
+            while not self._admit(route, seat, frame):
+                agent.traffic.hold_if_ordered(thread, frame)
+            self._begin_afresh(frame)
+
+    def conclude(self, is_over: bool) -> None:
+        """The UDF has returned or yielded, perhaps after swallowing its own abandonment."""
+        frame = cpython.get_frame(1)
+        if (notes := self.noted.get(frame)) and notes.verdict is not None:
+            raise verdicts.Abandoned
+        if is_over:
+            self.noted.pop(frame, None)
+
+    def recover(self, error: BaseException) -> Retry | Result | None:
+        """None lets the engine have the exception."""
+        agent, frame = self._agent, cpython.get_frame(1)
+        try:
+            if not verdicts.is_pending(frame) and (thread := agent.free_thread(frame)):
+                with thread:
+                    agent.failures.on_udf_error(thread, calls.Call(frame), error)
+            if not verdicts.is_pending(frame) or isinstance(error, GeneratorExit):
+                return None
+            return self._carry_out(calls.Call(frame))
+        finally:
+            if self.noted.pop(frame, None):
+                agent.traffic.retrace()
+
+    def _admit(self, route: Route, seat: Seat, frame: FrameType) -> bool:
+        """Whether the call may go ahead, with its route brought up to date."""
+        agent = self._agent
+        thread = agent.threads.current()
+        agent.fixes.catch_up(route)
+        with agent.lock:
+            if agent.traffic.must_hold(thread, frame) or agent.fixes.is_behind:
+                return False
+            if (step := thread.step) and step.awaits_call and not verdicts.is_pending(frame):
+                agent.traffic.step_to_next_line(thread, step.serial, step.reason)
+            if route.token is not agent.breakpoints.token:
+                agent.breakpoints.plan_route(route, agent.fixes.generation)
+            # A thread that steps through a pause has to ask again at its next row.
+            if agent.traffic.orders.mode in (Mode.RUN, Mode.QUIET):
+                seat.token = route.token
+            return True
+
+    def _begin_afresh(self, frame: FrameType) -> None:
+        """Notes taken while the call waited at the gate know nothing of what it will save."""
+        if notes := self.noted.get(frame):
+            if notes.verdict is not None:
+                raise verdicts.Abandoned
+            del self.noted[frame]
+
+    def _carry_out(self, call: calls.Call) -> Retry | Result:
+        verdict, udf = call.notes.verdict, call.route.udf
+        if isinstance(verdict, Result):
+            return verdict
+        args, kwargs = call.notes.input.restore()
+        if verdict == calls.SKIP and udf.skip:
+            return Result(udf.skip(*args, **kwargs))
+        self._agent.threads.current().call_to_attention()
+        return Retry(args, kwargs)

@@ -1,0 +1,41 @@
+"""The instructions after which a variable, or an attribute of that name, may have a new value."""
+
+from itertools import pairwise
+from types import CodeType
+
+from flowdap import cpython
+from flowdap.probes.bytecode import Instruction
+from flowdap.probes.expressions import local_names
+from flowdap.probes.flow import Flow
+from flowdap.probes.usage import variable_operations
+
+_WRITES = ("STORE_", "DELETE_")
+
+
+def may_change(name: str, code: CodeType, flow: Flow) -> list[Instruction]:
+    """Each assignment, deletion and call statement on a line that mentions the name."""
+    lines = {each.line for each in flow.instructions if name in _names(each, code)} - {None}
+    return [
+        each
+        for previous, each in pairwise(flow.instructions)
+        if each.line in lines and each in flow.depths and _can_be_followed(each, flow)
+        if each.name.startswith(_WRITES) or (each.name == "POP_TOP" and "CALL" in previous.name)
+    ]
+
+
+def _names(instruction: Instruction, code: CodeType) -> list[str]:
+    name, arg = instruction.name, instruction.arg
+    if name.endswith("_DEREF"):
+        return [local_names(code)[arg]]
+    if name == "LOAD_ATTR":
+        return [code.co_names[arg >> cpython.LOAD_ATTR_HAS_FLAG_BIT]]
+    if name in ("STORE_ATTR", "DELETE_ATTR"):
+        return [code.co_names[arg]]
+    return [local_names(code)[slot] for _, slot, _ in variable_operations(instruction)]
+
+
+def _can_be_followed(instruction: Instruction, flow: Flow) -> bool:
+    if not flow.successors(instruction):
+        return False
+    depth = flow.depths[flow.successors(instruction)[0]]
+    return instruction.handler is None or instruction.handler.depth <= depth
