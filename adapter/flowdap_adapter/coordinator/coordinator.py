@@ -2,9 +2,7 @@
 
 import asyncio
 import itertools
-import os
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
@@ -16,6 +14,7 @@ from flowdap_adapter.coordinator.casebook import OnError, Policy, open_casebook
 from flowdap_adapter.coordinator.channel import Peer
 from flowdap_adapter.coordinator.editing import Editing
 from flowdap_adapter.coordinator.filters import Filters
+from flowdap_adapter.coordinator.inbox import Inbox
 from flowdap_adapter.coordinator.repairing import Repairing
 from flowdap_adapter.coordinator.roster import Roster, Thread
 from flowdap_adapter.coordinator.sources import Sources
@@ -71,17 +70,16 @@ class Coordinator:
         self.casebook = open_casebook(settings.policy, self.sources, self.say)
         self._filters = filters
         self._sent_breakpoints: messages.SetBreakpoints | None = None
-        self._requests: set[asyncio.Task[None]] = set()
+        self._inbox = Inbox(self, breakpoints, filters, observer)
         self._settings = settings
         self._breakpoints = breakpoints
         self._observer = observer
-        self._agents: dict[int, AgentLink] = {}
+        self.agents: dict[int, AgentLink] = {}
         self._numbers = itertools.count(1)
         self._shown: Thread | None = None
         self._pause_target: int | None = None
         self._asked: set[int] = set()
         self._evaluations: set[asyncio.Task[Any]] = set()
-        self._notices: set[str] = set()
         self._patience: asyncio.TimerHandle | None = None
         self._is_ending = False
 
@@ -90,17 +88,17 @@ class Coordinator:
     def pause(self, thread_id: int | None) -> None:
         self._pause_target = thread_id
         self._cancel_evaluations()
-        self._do(self.queue.pause())
+        self.carry_out(self.queue.pause())
 
     def resume(self) -> None:
         self._leave_stop()
-        self._do(self.queue.resume())
+        self.carry_out(self.queue.resume())
 
     def resume_after_command(self, thread: Thread) -> None:
         """The client did not ask for it, so it has to be told."""
         self._leave_stop()
         self._observer.continued(thread)
-        self._do(self.queue.resume(also=thread.key))
+        self.carry_out(self.queue.resume(also=thread.key))
 
     def show_again(self) -> None:
         """After a refusal: some clients have already taken the stop off the screen."""
@@ -115,21 +113,21 @@ class Coordinator:
         if refusal and kind != messages.StepKind.RESTART:
             raise refusal()
         self._leave_stop()
-        self._do(self.queue.step(thread.key, kind, needs_workers=thread.worker is None))
+        self.carry_out(self.queue.step(thread.key, kind, needs_workers=thread.worker is None))
         if (serial := self.queue.running_step) is not None:
             loop = asyncio.get_running_loop()
-            loop.call_later(SLOW_SECONDS, lambda: self._do(self.queue.step_is_slow(serial)))
+            loop.call_later(SLOW_SECONDS, lambda: self.carry_out(self.queue.step_is_slow(serial)))
             loop.call_later(BLOCKED_SECONDS, self._report_blocked_step, thread, serial)
 
     async def breakpoints_changed(self, removed: set[int]) -> None:
         """Returns once the change is in force in every process that answers."""
         self.send_breakpoints()
-        self._do(self.queue.dismiss(lambda stop: stop.breakpoint in removed))
+        self.carry_out(self.queue.dismiss(lambda stop: stop.breakpoint in removed))
         await self.catch_up()
 
     async def filters_changed(self, removed: set[str]) -> None:
         self.broadcast(self._filters_for_agents())
-        self._do(
+        self.carry_out(
             self.queue.dismiss(lambda stop: bool(stop.failure and stop.failure.filter in removed))
         )
         await self.catch_up()
@@ -147,19 +145,19 @@ class Coordinator:
             self.broadcast(wanted)
 
     def broadcast(self, message: object) -> None:
-        for agent in self._agents.values():
+        for agent in self.agents.values():
             agent.send(message)
 
     def enqueue(self, stop: Stop) -> None:
-        if stop.thread.agent in self._agents:
-            self._do(self.queue.hit(stop, counts=True))
+        if stop.thread.agent in self.agents:
+            self.carry_out(self.queue.hit(stop, counts=True))
 
     def dismiss(self, stop: Stop) -> None:
         """Lets a hit go unseen, whether or not it is in the queue."""
         if stop in self.queue.waiting:
-            self._do(self.queue.dismiss(stop.__eq__))
-        elif stop.thread.agent in self._agents and stop != self.queue.shown:
-            self._do(self.queue.hit(stop, counts=False))
+            self.carry_out(self.queue.dismiss(stop.__eq__))
+        elif stop.thread.agent in self.agents and stop != self.queue.shown:
+            self.carry_out(self.queue.hit(stop, counts=False))
 
     async def catch_up(self) -> None:
         """Waits until agents have taken all that was sent, and have reported their counts."""
@@ -187,7 +185,7 @@ class Coordinator:
             except Refusal as refusal:
                 return agent, refusal
 
-        return dict(await asyncio.gather(*map(answer_of, self._agents)))
+        return dict(await asyncio.gather(*map(answer_of, self.agents)))
 
     async def evaluate(self, thread: Thread, question: messages.Question) -> Any:
         """Asks a question that runs the user's code, and so may take any time."""
@@ -205,12 +203,12 @@ class Coordinator:
         """From here on, processes that vanish are no news, and release no one."""
         self._is_ending = True
 
-    # What agents say
+    # Agents come and go
 
     def greet(self, peer: Peer, hello: messages.Hello) -> AgentLink:
         number = next(self._numbers)
-        agent = AgentLink(peer, partial(self._receive, number), partial(self._lose, number))
-        self._agents[number] = agent
+        agent = AgentLink(peer, partial(self._inbox.receive, number), partial(self._lose, number))
+        self.agents[number] = agent
         process = self.roster.join(number, hello.pid)
         stop_on_entry = self._settings.stop_on_entry and not self.has_had_agents
         self.has_had_agents = True
@@ -220,114 +218,23 @@ class Coordinator:
         agent.send(self._breakpoints.for_agents(self.sources))
         agent.send(self._filters_for_agents())
         agent.send(self.editing.applied)
-        self._do(self.queue.agent_joined(number))
+        self.carry_out(self.queue.agent_joined(number))
         return agent
 
-    def _receive(self, agent: int, message: object) -> None:
-        match message:
-            case messages.Report(serial, threads):
-                for state in threads:
-                    self._update_thread(agent, state)
-                self._do(self.queue.acknowledged(agent, serial))
-            case messages.Hit(thread, ticket, reason, identifier, ends_step, text, failure):
-                stop = Stop(ThreadKey(agent, thread), reason, ticket, identifier, text, failure)
-                if not self.repairing.take_if_fixed(stop):
-                    counts = self._counts(stop, ends_step)
-                    self._do(self.queue.hit(stop, counts=counts, ends_step=ends_step))
-            case messages.Loaded(path, version):
-                self._note_loaded(agent, path, version)
-            case messages.Request(identifier, subject):
-                task = asyncio.create_task(self._reply(agent, identifier, subject))
-                self._requests.add(task)
-                task.add_done_callback(self._requests.discard)
-            case messages.FilterFailed(name, error) if name not in self._notices:
-                self._notices.add(name)
-                self.say(f"The condition of the {name} filter raised {error}. It counts as false.")
-            case messages.Withdrawn(ticket):
-                self._do(self.queue.withdrawn(agent, ticket))
-            case messages.StepLeft(serial):
-                self._do(self.queue.step_left(serial))
-            case messages.Printed(text):
-                self._observer.printed(text)
-            case messages.Notice(text) if text not in self._notices:
-                self._notices.add(text)
-                self._observer.say(text)
-            case messages.Logged() | messages.Bound() | messages.ConditionFailed():
-                if breakpoint := self._breakpoints.get(message.breakpoint):
-                    self._receive_about(breakpoint, message)
-
-    def _counts(self, stop: Stop, ends_step: int | None) -> bool:
-        if stop.failure:
-            is_old_news = stop.failure.filter == "uncaught" and self.repairing.was_shown(
-                stop.failure
-            )
-            return stop.failure.filter in self._filters.on and not is_old_news
-        if breakpoint := self._breakpoints.get(stop.breakpoint):
-            return breakpoint.count_hit()
-        return stop.breakpoint is None and ends_step is None
-
-    def _note_loaded(self, agent: int, path: str, version: str) -> None:
-        if self.sources.loaded(path, version):
-            self.send_breakpoints()
-            self.say(
-                f"Process {self.roster.processes[agent].pid} has loaded another text of "
-                f"{os.path.basename(path)} than the driver or earlier workers, so workers now "
-                "differ. The next continue, or %reload, brings them all to the saved text."
-            )
-
-    async def _reply(
-        self, agent: int, identifier: int, subject: messages.Failed | messages.Export
-    ) -> None:
-        value: object = None
-        try:
-            if isinstance(subject, messages.Failed):
-                thread = self.roster.get(ThreadKey(agent, subject.call.thread))
-                value = self.casebook.on_failed(subject, thread.worker if thread else None)
-            elif (driver := self.roster.driver) is not None:
-                with suppress(Refusal):
-                    value = await self.ask_agent(driver, subject)
-        finally:
-            if link := self._agents.get(agent):
-                link.send(messages.Reply(identifier, value))
-
-    def _receive_about(self, breakpoint: Breakpoint, message: object) -> None:
-        match message:
-            case messages.Logged(_, text) if breakpoint.count_hit():
-                self._observer.logged(breakpoint, text)
-            case messages.Bound() if breakpoint.awaits_function:
-                breakpoint.awaits_function = False
-                self._observer.breakpoint_changed(breakpoint)
-            case messages.ConditionFailed(_, error, row) if not breakpoint.has_failed:
-                breakpoint.has_failed = True
-                on_row = "" if row is None else f" on the row {row}"
-                self._observer.say(
-                    f"The condition at {breakpoint.place} raised {error}{on_row}. "
-                    "It counts as false wherever it raises."
-                )
-
-    def _update_thread(self, agent: int, state: messages.ThreadState) -> None:
-        thread, is_new = self.roster.update(agent, state)
-        if is_new:
-            self._observer.thread_changed(thread, started=True)
-        if state.has_ended:
-            self.roster.remove(thread.key)
-            self._do(self.queue.thread_ended(thread.key))
-            self._observer.thread_changed(thread, started=False)
-
     def _lose(self, agent: int) -> None:
-        del self._agents[agent]
+        del self.agents[agent]
         threads = self.roster.leave(agent)
-        self._do(self.queue.agent_left(agent))
+        self.carry_out(self.queue.agent_left(agent))
         for thread in threads:
             self._observer.thread_changed(thread, started=False)
 
     # What follows
 
-    def _do(self, commands: Iterable[Command]) -> None:
+    def carry_out(self, commands: Iterable[Command]) -> None:
         for command in () if self._is_ending else commands:
             match command:
                 case Send(agent, message):
-                    self._agents[agent].send(message)
+                    self.agents[agent].send(message)
                 case Show(stop, whole_job):
                     self._shown = self.roster[stop.thread]
                     self.repairing.note_shown(stop)
@@ -357,17 +264,17 @@ class Coordinator:
                 f"Process {self.roster.processes[agent].pid} does not answer. If it is in native "
                 "code that keeps the GIL, it will pause when that returns."
             )
-        self._do(self.queue.stop_waiting(silent))
+        self.carry_out(self.queue.stop_waiting(silent))
 
     async def _wait_for_slow(self, task: asyncio.Task[Any], thread: Thread) -> None:
         needs_workers = thread.worker is None
-        self._do(self.queue.evaluation_is_slow(task, thread.key, needs_workers=needs_workers))
+        self.carry_out(self.queue.evaluation_is_slow(task, thread.key, needs_workers=needs_workers))
         try:
             if not (await asyncio.wait([task], timeout=BLOCKED_SECONDS - SLOW_SECONDS))[0]:
                 self._report_blocked("evaluation", thread, "Cancel it, or continue the job.")
                 await asyncio.wait([task])
         finally:
-            self._do(self.queue.evaluation_ended(task))
+            self.carry_out(self.queue.evaluation_ended(task))
         # So that the job is paused again by the time the user sees the answer.
         await self.catch_up()
 
@@ -383,11 +290,11 @@ class Coordinator:
         return self.roster.pick_for_pause(self._pause_target)
 
     def _link_to(self, agent: int, question: messages.Question) -> AgentLink:
-        if agent not in self._agents:
+        if agent not in self.agents:
             raise Problem.WORKER_GONE()
         if not isinstance(question, messages.Ping):
             self._asked.add(agent)
-        return self._agents[agent]
+        return self.agents[agent]
 
     def _filters_for_agents(self) -> messages.SetFilters:
         on = self._filters.on.values() if self.casebook.policy.on_error == "stop" else ()
@@ -395,8 +302,8 @@ class Coordinator:
 
     def _leave_stop(self) -> None:
         self._cancel_evaluations()
-        for agent in self._asked & self._agents.keys():
-            self._agents[agent].send(messages.Forget())
+        for agent in self._asked & self.agents.keys():
+            self.agents[agent].send(messages.Forget())
         self._asked.clear()
 
     def _cancel_evaluations(self) -> None:

@@ -1,20 +1,18 @@
-"""Ties the agent's parts together, and runs the control thread that always answers."""
+"""Ties the agent's parts together, behind the seam that engines and import hooks call."""
 
 import itertools
-import os
 import sys
 import threading
 import warnings
 import weakref
 from collections.abc import Iterable
-from contextlib import suppress
-from queue import SimpleQueue
 from types import CodeType, FrameType, FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from flowdap import cpython, origins
 from flowdap.agent import calls, gate, tracing
 from flowdap.agent.breakpoints import Breakpoints
+from flowdap.agent.control import Control
 from flowdap.agent.failures import Failures
 from flowdap.agent.fixes import Fixes
 from flowdap.agent.keeper import Keeper
@@ -27,22 +25,14 @@ from flowdap.copies import content_of, originals
 from flowdap.edits import version_of_source
 from flowdap.udfs import Udf
 from flowdap.wire import messages
-from flowdap.wire.handshake import Invitation
-from flowdap.wire.link import Link
-
-if TYPE_CHECKING:
-    from flowdap.agent.answers import Answerer
-
-REPORT_SECONDS = 0.25
 
 
 class Agent:
     """It dials in when the process first runs something of the user's, and not before."""
 
     def __init__(self, run_folder: str) -> None:
-        self._run_folder = run_folder
+        self._control = Control(self, run_folder)
         self._seats: dict[str, gate.Seats] = {}
-        self._is_on_its_own = False
         self.reactions = Reactions(self)
         self.fixes = Fixes(self)
         self.failures = Failures(self)
@@ -57,10 +47,6 @@ class Agent:
     def _begin_process(self, inherited: FrameType | None) -> None:
         self.lock = threading.RLock()
         self.threads = Threads(inherited)
-        self._link: Link | None = None
-        self._answerer: Answerer | None = None
-        self._request_ids = itertools.count(1)
-        self._replies: dict[int, SimpleQueue[Any]] = {}
         self._reporter = Reporter(self.threads, self.reactions.is_shown)
         self.traffic = Traffic(
             self.threads,
@@ -86,7 +72,7 @@ class Agent:
     def adopt(self, code: CodeType) -> CodeType:
         """A module's code has been loaded from its file. Returns what to run in its place."""
         is_users = origins.is_users(code.co_filename)
-        if self._link is None and not is_users:
+        if not self.is_connected and not is_users:
             return code
         with self.threads.current(), self.lock:
             self.connect()
@@ -138,13 +124,13 @@ class Agent:
 
     def flush(self) -> None:
         with self.threads.current(), self.lock:
-            if self._link and (report := self._reporter.news(self.traffic.orders.serial)):
+            if self.is_connected and (report := self._reporter.news(self.traffic.orders.serial)):
                 self.send(report)
 
     def before_fork(self) -> None:
         self.threads.current().busy += 1
         self.lock.acquire()
-        if self._link and threading.active_count() == 1:
+        if self.is_connected and threading.active_count() == 1:
             # The warning would be about the control thread, whose state is safe under the lock.
             warnings.filterwarnings("ignore", r".*multi-threaded, use of fork", DeprecationWarning)
 
@@ -155,8 +141,7 @@ class Agent:
     def after_fork_in_child(self) -> None:
         """The child keeps the probes that it inherits, and nothing else."""
         self._tracer.follow(False)
-        if self._link:
-            self._link.close()
+        self._control.after_fork_in_child()
         for thread in self.threads:
             thread.call_to_attention()
             for seat in thread.seats:
@@ -171,32 +156,16 @@ class Agent:
 
     @property
     def is_connected(self) -> bool:
-        return self._link is not None
+        return self._control.is_connected
 
     def connect(self) -> bool:
-        """Whether there is a coordinator. The first call brings its whole desired state."""
-        with self.lock:
-            if self._link is None and not self._is_on_its_own:
-                try:
-                    self._dial()
-                except OSError:
-                    self._let_go()
-            return self.is_connected
+        return self._control.connect()
 
     def send(self, message: object) -> None:
-        if link := self._link:
-            with suppress(OSError):  # the control thread sees it too, and lets the job go
-                link.send(message)
+        self._control.send(message)
 
-    def request(self, subject: messages.Failed | messages.Export) -> Any:
-        """Waits for the coordinator's reply, which is None if it has gone."""
-        with self.lock:
-            if not self.connect():
-                return None
-            identifier = next(self._request_ids)
-            reply = self._replies[identifier] = SimpleQueue()
-        self.send(messages.Request(identifier, subject))
-        return reply.get()
+    def request(self, subject: messages.Subject) -> Any:
+        return self._control.request(subject)
 
     def free_thread(self, frame: FrameType) -> JobThread | None:
         """This thread, unless it is working for the debugger: in a condition or an evaluation."""
@@ -231,72 +200,26 @@ class Agent:
             if self.breakpoints.void_proofs():
                 self._after_change()
 
-    # The control thread
+    # For the control thread
 
-    def _dial(self) -> None:
-        link = self._link = Link(Invitation.load(self._run_folder))
-        link.send(messages.Hello(os.getpid()))
-        while not isinstance(message := link.receive(), messages.Orders):
-            self._handle(message)
-        self._handle(message)
-        cpython.start_hidden_thread(lambda: self._serve(link))
+    def welcome(self, message: messages.Welcome) -> None:
+        self.breakpoints.just_my_code = message.just_my_code
+        self._reporter.lists_main_thread = message.is_driver
+        if message.stop_on_entry:
+            self.traffic.step_to_next_line(self.threads.current(), None, "entry")
 
-    def _serve(self, link: Link) -> None:
-        try:
-            while True:
-                if (message := link.receive(REPORT_SECONDS)) is None:
-                    self.flush()
-                else:
-                    self._handle(message)
-        except OSError:
-            pass
-        finally:
-            self._let_go()
-
-    def _handle(self, message: object) -> None:
-        match message:
-            case messages.Welcome():
-                self.breakpoints.just_my_code = message.just_my_code
-                self._reporter.lists_main_thread = message.is_driver
-                if message.stop_on_entry:
-                    self.traffic.step_to_next_line(self.threads.current(), None, "entry")
-            case messages.SetBreakpoints(breakpoints):
-                self._set_breakpoints(breakpoints)
-            case messages.SetFilters():
-                self._set_filters(message)
-            case messages.ApplyEdits():
-                self._want(message)
-            case messages.Reply(identifier, value):
-                self._replies.pop(identifier).put(value)
-            case messages.Orders():
-                self.traffic.obey(message)
-            case messages.Release(ticket):
-                self.traffic.release(ticket)
-            case messages.Ask(identifier, messages.Ping()):
-                self.flush()
-                self.send(messages.Answer(identifier))
-            case _:
-                self._get_answerer().handle(message)
-
-    def _get_answerer(self) -> "Answerer":
-        if self._answerer is None:
-            from flowdap.agent.answers import Answerer  # most workers are never asked anything
-
-            self._answerer = Answerer(self)
-        return self._answerer
-
-    def _set_breakpoints(self, breakpoints: list[messages.Breakpoint]) -> None:
+    def set_breakpoints(self, breakpoints: list[messages.Breakpoint]) -> None:
         with self.lock:
             self.breakpoints.replace(breakpoints, self._running_frames())
             self._after_change()
 
-    def _set_filters(self, message: messages.SetFilters) -> None:
+    def set_filters(self, message: messages.SetFilters) -> None:
         with self.lock:
             self.failures.filters = {each.name: each.condition for each in message.filters}
             self.failures.reports_failures = message.reports_failures
             self._tracer.catch("raised" in self.failures.filters)
 
-    def _want(self, edits: messages.ApplyEdits) -> None:
+    def want(self, edits: messages.ApplyEdits) -> None:
         """No call begins from now on until the edits are applied."""
         with self.lock:
             self.fixes.wanted = edits
@@ -313,18 +236,3 @@ class Agent:
 
     def _watch_outdated(self) -> None:
         self._tracer.watch(self.breakpoints.store.outdated())
-
-    def _let_go(self) -> None:
-        """Without a coordinator the job runs on, undebugged."""
-        with self.lock:
-            link, self._link, self._is_on_its_own = self._link, None, True
-            if link:
-                link.close()
-            self._set_breakpoints([])
-            self._set_filters(messages.SetFilters([]))
-            while self._replies:
-                self._replies.popitem()[1].put(None)
-            for thread in self.threads:
-                thread.step = None
-            self.traffic.obey(messages.Orders())
-            self.traffic.release(None)

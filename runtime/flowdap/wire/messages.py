@@ -337,11 +337,14 @@ class Failed(Record):
     is_users_choice: bool = False
 
 
+Subject = Failed | Export
+
+
 class Request(Record):
     """The thread that sends it waits for a `Reply`."""
 
     id: int
-    subject: Failed | Export
+    subject: Subject
 
 
 class FilterFailed(Record):

@@ -1,0 +1,129 @@
+"""What the coordinator makes of each message that an agent sends unasked."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from flowdap.wire import messages
+from flowdap_adapter.coordinator.breakpoints import Breakpoint, BreakpointTable
+from flowdap_adapter.coordinator.filters import Filters
+from flowdap_adapter.coordinator.stops import Stop, ThreadKey
+from flowdap_adapter.errors import Refusal
+
+if TYPE_CHECKING:
+    from flowdap_adapter.coordinator.coordinator import Coordinator, Observer
+
+
+class Inbox:
+    def __init__(
+        self,
+        coordinator: Coordinator,
+        breakpoints: BreakpointTable,
+        filters: Filters,
+        observer: Observer,
+    ) -> None:
+        self._coordinator = coordinator
+        self._breakpoints = breakpoints
+        self._filters = filters
+        self._observer = observer
+        self._notices: set[str] = set()
+        self._requests: set[asyncio.Task[None]] = set()
+
+    def receive(self, agent: int, message: object) -> None:
+        job = self._coordinator
+        match message:
+            case messages.Report(serial, threads):
+                for state in threads:
+                    self._update_thread(agent, state)
+                job.carry_out(job.queue.acknowledged(agent, serial))
+            case messages.Hit(thread, ticket, reason, identifier, ends_step, text, failure):
+                stop = Stop(ThreadKey(agent, thread), reason, ticket, identifier, text, failure)
+                if not job.repairing.take_if_fixed(stop):
+                    counts = self._counts(stop, ends_step)
+                    job.carry_out(job.queue.hit(stop, counts=counts, ends_step=ends_step))
+            case messages.Loaded(path, version):
+                self._note_loaded(agent, path, version)
+            case messages.Request(identifier, subject):
+                task = asyncio.create_task(self._reply(agent, identifier, subject))
+                self._requests.add(task)
+                task.add_done_callback(self._requests.discard)
+            case messages.FilterFailed(name, error) if name not in self._notices:
+                self._notices.add(name)
+                self._observer.say(
+                    f"The condition of the {name} filter raised {error}. It counts as false."
+                )
+            case messages.Withdrawn(ticket):
+                job.carry_out(job.queue.withdrawn(agent, ticket))
+            case messages.StepLeft(serial):
+                job.carry_out(job.queue.step_left(serial))
+            case messages.Printed(text):
+                self._observer.printed(text)
+            case messages.Notice(text) if text not in self._notices:
+                self._notices.add(text)
+                self._observer.say(text)
+            case messages.Logged() | messages.Bound() | messages.ConditionFailed():
+                if breakpoint := self._breakpoints.get(message.breakpoint):
+                    self._receive_about(breakpoint, message)
+
+    def _counts(self, stop: Stop, ends_step: int | None) -> bool:
+        job = self._coordinator
+        if stop.failure:
+            is_old_news = stop.failure.filter == "uncaught" and job.repairing.was_shown(
+                stop.failure
+            )
+            return stop.failure.filter in self._filters.on and not is_old_news
+        if breakpoint := self._breakpoints.get(stop.breakpoint):
+            return breakpoint.count_hit()
+        return stop.breakpoint is None and ends_step is None
+
+    def _note_loaded(self, agent: int, path: str, version: str) -> None:
+        job = self._coordinator
+        if job.sources.loaded(path, version):
+            job.send_breakpoints()
+            self._observer.say(
+                f"Process {job.roster.processes[agent].pid} has loaded another text of "
+                f"{os.path.basename(path)} than the driver or earlier workers, so workers now "
+                "differ. The next continue, or %reload, brings them all to the saved text."
+            )
+
+    async def _reply(self, agent: int, identifier: int, subject: messages.Subject) -> None:
+        job = self._coordinator
+        value: object = None
+        try:
+            if isinstance(subject, messages.Failed):
+                thread = job.roster.get(ThreadKey(agent, subject.call.thread))
+                value = job.casebook.on_failed(subject, thread.worker if thread else None)
+            elif (driver := job.roster.driver) is not None:
+                with suppress(Refusal):
+                    value = await job.ask_agent(driver, subject)
+        finally:
+            if link := job.agents.get(agent):
+                link.send(messages.Reply(identifier, value))
+
+    def _receive_about(self, breakpoint: Breakpoint, message: object) -> None:
+        match message:
+            case messages.Logged(_, text) if breakpoint.count_hit():
+                self._observer.logged(breakpoint, text)
+            case messages.Bound() if breakpoint.awaits_function:
+                breakpoint.awaits_function = False
+                self._observer.breakpoint_changed(breakpoint)
+            case messages.ConditionFailed(_, error, row) if not breakpoint.has_failed:
+                breakpoint.has_failed = True
+                on_row = "" if row is None else f" on the row {row}"
+                self._observer.say(
+                    f"The condition at {breakpoint.place} raised {error}{on_row}. "
+                    "It counts as false wherever it raises."
+                )
+
+    def _update_thread(self, agent: int, state: messages.ThreadState) -> None:
+        job = self._coordinator
+        thread, is_new = job.roster.update(agent, state)
+        if is_new:
+            self._observer.thread_changed(thread, started=True)
+        if state.has_ended:
+            job.roster.remove(thread.key)
+            job.carry_out(job.queue.thread_ended(thread.key))
+            self._observer.thread_changed(thread, started=False)

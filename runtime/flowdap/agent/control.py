@@ -1,0 +1,129 @@
+"""The line to the coordinator, and the control thread that always answers on it."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any
+
+from flowdap import cpython
+from flowdap.wire import messages
+from flowdap.wire.handshake import Invitation
+from flowdap.wire.link import Link
+
+if TYPE_CHECKING:
+    from flowdap.agent.agent import Agent
+    from flowdap.agent.answers import Answerer
+
+REPORT_SECONDS = 0.25
+
+
+class Control:
+    def __init__(self, agent: Agent, run_folder: str) -> None:
+        self._agent = agent
+        self._run_folder = run_folder
+        self._is_on_its_own = False
+        self._link: Link | None = None
+        self._answerer: Answerer | None = None
+        self._request_ids = itertools.count(1)
+        self._replies: dict[int, SimpleQueue[Any]] = {}
+
+    def after_fork_in_child(self) -> None:
+        if self._link:
+            self._link.close()
+        self._link, self._answerer, self._replies = None, None, {}
+
+    @property
+    def is_connected(self) -> bool:
+        return self._link is not None
+
+    def connect(self) -> bool:
+        """Whether there is a coordinator. The first call brings its whole desired state."""
+        with self._agent.lock:
+            if self._link is None and not self._is_on_its_own:
+                try:
+                    self._dial()
+                except OSError:
+                    self._let_go()
+            return self.is_connected
+
+    def send(self, message: object) -> None:
+        if link := self._link:
+            with suppress(OSError):  # the control thread sees it too, and lets the job go
+                link.send(message)
+
+    def request(self, subject: messages.Subject) -> Any:
+        """Waits for the coordinator's reply, which is None if it has gone."""
+        with self._agent.lock:
+            if not self.connect():
+                return None
+            identifier = next(self._request_ids)
+            reply = self._replies[identifier] = SimpleQueue()
+        self.send(messages.Request(identifier, subject))
+        return reply.get()
+
+    def _dial(self) -> None:
+        link = self._link = Link(Invitation.load(self._run_folder))
+        link.send(messages.Hello(os.getpid()))
+        while not isinstance(message := link.receive(), messages.Orders):
+            self._handle(message)
+        self._handle(message)
+        cpython.start_hidden_thread(lambda: self._serve(link))
+
+    def _serve(self, link: Link) -> None:
+        try:
+            while True:
+                if (message := link.receive(REPORT_SECONDS)) is None:
+                    self._agent.flush()
+                else:
+                    self._handle(message)
+        except OSError:
+            pass
+        finally:
+            self._let_go()
+
+    def _handle(self, message: object) -> None:
+        match message:
+            case messages.Welcome():
+                self._agent.welcome(message)
+            case messages.SetBreakpoints(breakpoints):
+                self._agent.set_breakpoints(breakpoints)
+            case messages.SetFilters():
+                self._agent.set_filters(message)
+            case messages.ApplyEdits():
+                self._agent.want(message)
+            case messages.Reply(identifier, value):
+                self._replies.pop(identifier).put(value)
+            case messages.Orders():
+                self._agent.traffic.obey(message)
+            case messages.Release(ticket):
+                self._agent.traffic.release(ticket)
+            case messages.Ask(identifier, messages.Ping()):
+                self._agent.flush()
+                self.send(messages.Answer(identifier))
+            case _:
+                self._get_answerer().handle(message)
+
+    def _get_answerer(self) -> Answerer:
+        if self._answerer is None:
+            from flowdap.agent.answers import Answerer  # most workers are never asked anything
+
+            self._answerer = Answerer(self._agent)
+        return self._answerer
+
+    def _let_go(self) -> None:
+        """Without a coordinator the job runs on, undebugged."""
+        with self._agent.lock:
+            link, self._link, self._is_on_its_own = self._link, None, True
+            if link:
+                link.close()
+            self._agent.set_breakpoints([])
+            self._agent.set_filters(messages.SetFilters([]))
+            while self._replies:
+                self._replies.popitem()[1].put(None)
+            for thread in self._agent.threads:
+                thread.step = None
+            self._agent.traffic.obey(messages.Orders())
+            self._agent.traffic.release(None)
