@@ -87,6 +87,7 @@ def test_a_step_off_a_udf_that_raises_stops_in_the_next_call(debugger, launch):
         with ThreadPoolExecutor(1) as pool:
             pool.map(work, [0, 1])
     """)
+    debugger.request("setExceptionBreakpoints", filters=[])
     debugger.break_at(job, "divide", condition="n == 0")
 
     assert walk(job, debugger.start().stop(), ("next", "divide"))["n"] == "1"

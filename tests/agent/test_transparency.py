@@ -42,7 +42,10 @@ def test_tracebacks_are_unchanged(debugger, script, statement):
     undebugged = job.run_undebugged()
     debugger.launch(job).break_at(job, "divide", condition="n == 5")
 
-    assert debugger.start().finish() == undebugged.returncode == 1
+    reasons = [stop.reason for stop in debugger.start().each_stop()]
+
+    assert reasons in ([], ["exception"])
+    assert debugger.exit_code == undebugged.returncode == 1
     debugged = debugger.output("stderr")
     assert comparable(debugged) == comparable(undebugged.stderr)
 

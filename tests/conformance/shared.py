@@ -83,6 +83,8 @@ class SharedDebugger(Debugger):
             self.break_at(script)
         self._scripts_with_breakpoints.clear()
         self.break_in()
+        self.request("setDataBreakpoints", breakpoints=[])
+        self.request("setExceptionBreakpoints", filters=["udf", "uncaught"])
         self._first_message = len(self.messages)
 
     def close(self):

@@ -77,25 +77,32 @@ def test_one_fix_serves_every_worker_that_failed(debugger, job):
     assert debugger.finish() == "[10, 11, 12, 13]"
 
 
-def test_a_watch_shows_the_old_and_the_new_value(debugger, job):
+def test_a_skipped_row_leaves_a_null_or_nothing(debugger, job):
+    script = job(FAILS_ON_TWO)
+    script.edit("engine.run(work, 4)", "filter(None, engine.run(work, 4))")
+    debugger.run(script).stop()
+    assert "Recorded and skipped the row in work" in debugger.command("%skip")
+    assert debugger.finish() == "[-12, -6, 12]"
+
+
+def test_all_repairs_every_worker(debugger, job):
     script = job(
         """
-        def work(n):
-            total = 5
-            total += n == 1  # @change
-            return total
+        import gates
+        class Work:
+            scale = 0
+            def __call__(self, n):
+                gates.meet()
+                return n + 10 // self.scale
         """,
+        udf="Work()",
         rows=2,
     )
-    debugger.break_at(script, "change", condition="n == 1")
     stop = debugger.run(script).stop()
-    info = debugger.request(
-        "dataBreakpointInfo", variablesReference=stop.scopes()["Locals"], name="total"
-    )
-    debugger.request(
-        "setDataBreakpoints", breakpoints=[{"dataId": info["dataId"], "condition": "new > 5"}]
-    )
-    stop = stop.resume().stop()
-    assert (stop.reason, stop.body["text"]) == ("data breakpoint", "total changed from 5 to 6")
-    debugger.request("setDataBreakpoints", breakpoints=[])
-    assert stop.resume().finish() == "[5, 6]"
+    debugger.command("%all self.scale = 2")
+    assert stop["self.scale"] == "2"
+    while stop:
+        debugger.command("%retry")
+        stop = debugger.next_stop()
+        assert stop is None or stop["self.scale"] == "2"
+    assert debugger.output().startswith("[5, 6]")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from flowdap.wire import messages
 from flowdap_adapter.coordinator.filters import cause_of
 from flowdap_adapter.coordinator.roster import Thread
-from flowdap_adapter.coordinator.stops import Stop
+from flowdap_adapter.coordinator.stops import Stop, ThreadKey
 from flowdap_adapter.errors import Refusal
 from flowdap_adapter.wording import counted
 
@@ -27,7 +27,8 @@ class Repairing:
         self._coordinator = coordinator
         self._fixed: dict[tuple[str, messages.Place], int] = {}
         """By cause, the generation of the edit with which the user retried it."""
-        self._shown: dict[tuple[str, str], None] = {}
+        self._shown: dict[tuple[ThreadKey, int | None], tuple[str, str]] = {}
+        """By hit, the kind and message of each failure that the user has seen and not repaired."""
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def decide(self, thread: Thread, frame: int, action: Action, expression: str = "") -> str:
@@ -35,6 +36,8 @@ class Repairing:
         coordinator = self._coordinator
         await coordinator.editing.before_resuming()
         facts = await coordinator.evaluate(thread, messages.Decide(frame, action, expression))
+        if stop := coordinator.queue.stop_of(thread.key):
+            self._shown.pop((stop.thread, stop.ticket), None)
         udf = facts["udf"]
         what = counted(facts["rows"], "row") if "rows" in facts else "the row"
         done = {"retry": f"Retrying {udf}.", "return": f"Returning from {udf}."}
@@ -55,9 +58,9 @@ class Repairing:
         )
 
     def note_shown(self, stop: Stop) -> None:
-        if stop.failure and stop.failure.filter == "udf":
+        if stop.failure and self._coordinator.roster[stop.thread].worker is not None:
             raised = stop.failure.chain[0]
-            self._shown[raised.kind, raised.message[:_QUOTED_CHARACTERS]] = None
+            self._shown[stop.thread, stop.ticket] = raised.kind, raised.message[:_QUOTED_CHARACTERS]
             if len(self._shown) > _MAX_SHOWN:
                 del self._shown[next(iter(self._shown))]
 
@@ -66,7 +69,7 @@ class Repairing:
         return any(
             (raised.kind == kind or kind in raised.message) and message in raised.message
             for raised in failure.chain
-            for kind, message in self._shown
+            for kind, message in self._shown.values()
         )
 
     def take_if_fixed(self, stop: Stop) -> bool:

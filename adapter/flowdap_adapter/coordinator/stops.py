@@ -173,14 +173,14 @@ class StopQueue:
 
     def resume(self, also: ThreadKey | None = None) -> list[Command]:
         """`also` is a thread whose waiting hit, if it has one, the user has dealt with."""
-        self._leave_stop()
+        self._leave_stop(moving=also)
         self._release_waiting(lambda stop: stop.thread == also)
         self._cancel_step()
         self._wants_pause = False
         return self.settle()
 
     def step(self, thread: ThreadKey, kind: StepKind, *, needs_workers: bool) -> list[Command]:
-        self._leave_stop()
+        self._leave_stop(moving=thread)
         self._release_waiting(lambda stop: stop.thread == thread)
         self._step = _Motion(thread, needs_workers)
         self._step_order = StepOrder(next(self._serials), thread.thread, kind)
@@ -277,8 +277,11 @@ class StopQueue:
         pinned = sorted(key.thread for key in in_view if key.agent == agent)
         return Orders(mode=mode, pinned=pinned, step=order)
 
-    def _leave_stop(self) -> None:
-        if self.shown:
+    def _leave_stop(self, moving: ThreadKey | None) -> None:
+        """To deal with another thread is not to let the engine have the failure in view."""
+        if self.shown and self.shown.failure and moving not in (None, self.shown.thread):
+            self.waiting.insert(0, self.shown)
+        elif self.shown:
             self._releases.append(self.shown)
         self.shown = None
         self._evaluations.clear()

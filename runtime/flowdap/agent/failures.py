@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from types import FrameType
+from types import CodeType, FrameType
 from typing import TYPE_CHECKING
 
 from flowdap import cpython, origins
@@ -84,18 +84,21 @@ class Failures:
         call: calls.Call | None,
     ) -> None:
         agent = self._agent
-        if (
-            not frames
-            or name not in self.filters
-            or agent.traffic.orders.mode == messages.Mode.QUIET
-        ):
+        if name not in self.filters or agent.traffic.orders.mode == messages.Mode.QUIET:
             return
-        frame, line = frames[0]
+        if frames:
+            frame, line = frames[0]
+            code = frame.f_code
+        elif call and (entry := call.route.anatomy.entry) and self._is_shown(entry.__code__):
+            # The arguments did not fit, or a library's decorator raised.
+            frame, code, line = held_at, entry.__code__, entry.__code__.co_firstlineno
+        else:
+            return
         if not self._holds(name, frame, error, call):
             return
         generation = call.preparation.generation if call and call.preparation else 0
         chain = [self._describe(each) for each in _chain_of(error)]
-        failure = messages.Failure(name, agent.place_of(frame.f_code, line), chain, generation)
+        failure = messages.Failure(name, agent.place_of(code, line), chain, generation)
         thread.error, thread.post_mortem = error, [] if name == "raised" else frames
         try:
             agent.traffic.stop(thread, held_at, "exception", failure=failure)
@@ -117,8 +120,10 @@ class Failures:
             return False
 
     def _frames_of(self, error: BaseException) -> Frames:
-        is_shown = self._agent.reactions.is_shown
-        return [each for each in cpython.traceback_frames(error) if is_shown(each[0].f_code)]
+        return [each for each in cpython.traceback_frames(error) if self._is_shown(each[0].f_code)]
+
+    def _is_shown(self, code: CodeType) -> bool:
+        return self._agent.reactions.is_shown(code)
 
     def _describe(self, error: BaseException) -> messages.Raised:
         frames = [

@@ -62,7 +62,7 @@ class Keeper:
         with agent.lock:
             if agent.traffic.must_hold(thread, frame) or agent.fixes.is_behind:
                 return False
-            if (step := thread.step) and step.awaits_call and not verdicts.is_pending(frame):
+            if (step := thread.step) and step.awaits(frame) and not verdicts.is_pending(frame):
                 agent.traffic.step_to_next_line(thread, step.serial, step.reason)
             if route.token is not agent.breakpoints.token:
                 agent.breakpoints.plan_route(route, agent.fixes.generation)

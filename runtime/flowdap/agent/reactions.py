@@ -29,7 +29,7 @@ class Reactions:
     # Probes
 
     def on_probe(self, probe: Armed, frame: FrameType, *, evaluated: bool) -> None:
-        with self._turn(frame) as thread:
+        with self._turn(frame, mid_line=probe.line == AFTER_CHANGES) as thread:
             if thread and (evaluated or self._holds(probe, frame)):
                 self._fire(thread, probe, frame)
 
@@ -71,13 +71,17 @@ class Reactions:
 
     def on_exit(self, frame: FrameType, how: Exit) -> None:
         agent = self._agent
+        # A frame that was running when a watch was set has no next line at which to look.
+        for probe in agent.breakpoints.store.lacking(frame.f_code) if how == "return" else ():
+            if probe.line == AFTER_CHANGES:
+                probe.fire(frame)
         thread = agent.threads.current()
         step = thread.step
         if step is None or thread.busy or how == "yield" or not step.note_exit(frame):
             return
         caller, is_gate = frame.f_back, gate.is_gate(frame)
         if how == "return" and caller and self._shows(caller) and not (is_gate or step.awaits_call):
-            with self._turn(caller) as free:
+            with self._turn(caller, mid_line=True) as free:
                 if free:
                     agent.traffic.stop(thread, caller, step.reason, ends=step)
         else:
@@ -104,7 +108,7 @@ class Reactions:
         return self.is_shown(frame.f_code)
 
     @contextmanager
-    def _turn(self, frame: FrameType) -> Iterator[JobThread | None]:
+    def _turn(self, frame: FrameType, *, mid_line: bool = False) -> Iterator[JobThread | None]:
         """This thread, if it may stop. On the way out, a call that was abandoned unwinds."""
         agent = self._agent
         if (thread := agent.free_thread(frame)) is None:
@@ -117,7 +121,8 @@ class Reactions:
             else:
                 yield thread
             if verdicts.is_abandoned(cpython.stack(frame)):
-                verdicts.unwind_if_safe(cpython.stack(frame), agent.breakpoints.store.original)
+                original = agent.breakpoints.store.original
+                verdicts.unwind_if_safe(cpython.stack(frame), original, mid_line=mid_line)
 
     def _join(self, thread: JobThread, frame: FrameType) -> bool:
         """Connects. A process that was unknown when the job paused obeys that before it stops."""

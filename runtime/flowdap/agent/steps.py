@@ -39,6 +39,10 @@ class Step:
             return not chain or frame in self.frames or chain[-1] in cpython.stack(frame)
         return frame in self.frames[self._kind == StepKind.OUT :]
 
+    def awaits(self, gate_frame: FrameType) -> bool:
+        """An event loop may begin other calls while the one to be restarted unwinds."""
+        return self.awaits_call and (self.has_left or gate_frame in self.frames)
+
     def note_exit(self, frame: FrameType) -> bool:
         """Whether `frame` was one that the step began in or under."""
         if frame not in self.frames:

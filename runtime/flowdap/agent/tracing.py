@@ -71,7 +71,7 @@ if sys.version_info >= (3, 12):
             if codes or self._watched:
                 self._restart()
             for code in codes:
-                _monitoring.set_local_events(self._TOOL, code, self._LINES)
+                _monitoring.set_local_events(self._TOOL, code, self._LINES | _events.PY_RETURN)
             kept = set(map(id, codes))
             for code in self._watched:
                 if id(code) not in kept:

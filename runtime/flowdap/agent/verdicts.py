@@ -24,7 +24,9 @@ def is_abandoned(stack: Iterable[FrameType]) -> bool:
     return bool(noted) and any(map(is_pending, stack))
 
 
-def unwind_if_safe(stack: Iterable[FrameType], original: Callable[[CodeType], CodeType]) -> None:
+def unwind_if_safe(
+    stack: Iterable[FrameType], original: Callable[[CodeType], CodeType], *, mid_line: bool
+) -> None:
     """Raises in an abandoned call, unless it is cleaning up. Then a later line will."""
     if _is_unwinding():
         return
@@ -32,9 +34,8 @@ def unwind_if_safe(stack: Iterable[FrameType], original: Callable[[CodeType], Co
         if is_pending(frame):
             raise Abandoned
         delicate = delicate_lines(original(frame.f_code))
-        if frame.f_lineno in delicate.cleaning or (
-            not depth and frame.f_lineno in delicate.unguarded
-        ):
+        unguarded = delicate.unguarded | delicate.acquiring if mid_line else delicate.unguarded
+        if frame.f_lineno in delicate.cleaning or (not depth and frame.f_lineno in unguarded):
             return
 
 

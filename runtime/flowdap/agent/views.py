@@ -145,6 +145,9 @@ class OperatorView(View):
             if (assign := self._setters[name]) is None:
                 raise NameError(f"{name} cannot be assigned outside the UDF's own frame")
             assign(value)
+        elif name != expressions.ROW and name not in expressions.local_names(self.code):
+            self.globals[name] = value  # with no frame, nowhere else would the UDF find it
+            return
         super()._assign_local(name, value)
 
 
@@ -168,7 +171,9 @@ def _before_next_row(thread: JobThread, call: Call) -> Iterable[View]:
     """A thread that waits at the gate is shown at the head of the UDF that it is about to call."""
     if call.route.anatomy.entry:
         view = OperatorView(call.route.anatomy, call)
-        view.thread, view.name = thread, f"{call.route.udf.name} (before its next row)"
+        view.thread, view.thread_error = thread, thread.error
+        when = "before its next row" if thread.error is None else "failed outside its own code"
+        view.name = f"{call.route.udf.name} ({when})"
         yield view
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import deque
 from types import CodeType, FrameType
 from typing import Any
 
@@ -15,7 +16,9 @@ from flowdap.probes.probe import Probe
 from flowdap.wire.messages import Breakpoint, Watch
 
 MAX_COMPARED_ITEMS = 10_000
-"""In a longer container, only a change of length is noticed."""
+"""At all depths together. In a container beyond that, only a change of length is noticed."""
+_MAX_DEPTH = 8
+_MUTABLE = dict, list, set, deque
 _MAX_REMEMBERED = 1_000
 
 _UNSET: Any = type("Unset", (), {"__repr__": lambda _: "<unset>"})()
@@ -25,20 +28,46 @@ class _Sighting:
     """A value, and enough of what was in it to tell later whether it has changed."""
 
     def __init__(self, value: Any) -> None:
-        self.value = self.as_it_was = value
-        self._length, self._items = None, []
-        if base := next((each for each in (dict, list, set) if isinstance(value, each)), None):
-            self._length = base.__len__(value)
-            if self._length <= MAX_COMPARED_ITEMS:
-                self.as_it_was = base.copy(value)
-                self._items = [*self.as_it_was, *(self.as_it_was.values() if base is dict else ())]
+        self.value = value
+        self._outline: list[object] = []
+        self._allowance = MAX_COMPARED_ITEMS
+        self.as_it_was = self._copy(value, _MAX_DEPTH)
 
     def is_like(self, other: _Sighting) -> bool:
-        if self._length is None or other._length is None:
-            return _same(self.value, other.value)
-        return (self._length, len(self._items)) == (other._length, len(other._items)) and all(
-            map(_same, self._items, other._items)
-        )
+        mine, theirs = self._outline, other._outline
+        return len(mine) == len(theirs) and all(map(_same, mine, theirs))
+
+    def _copy(self, value: Any, depth: int) -> object:
+        kind = type(value)
+        if not depth or not (kind is tuple or issubclass(kind, _MUTABLE)):
+            self._outline.append(value)
+            return value
+        base: Any = next((each for each in _MUTABLE if issubclass(kind, each)), tuple)
+        length = base.__len__(value)
+        self._outline += kind, length
+        if length > self._allowance:
+            return _Uncopied(kind.__name__, length)
+        self._allowance -= length
+        # Another thread may change it meanwhile, so each is read in one step.
+        if base is not dict:
+            return base([self._copy(each, depth - 1) for each in list(base.__iter__(value))])
+        copy = dict.copy(value)
+        for key, item in list(copy.items()):
+            self._outline.append(key)
+            if (copied := self._copy(item, depth - 1)) is not item:
+                copy[key] = copied
+        return copy
+
+
+class _Uncopied:
+    def __init__(self, kind: str, length: int) -> None:
+        self._kind, self._length = kind, length
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __repr__(self) -> str:
+        return f"<{self._kind} of {self._length:,} items>"
 
 
 class Watcher(Armed):

@@ -10,17 +10,35 @@ from flowdap.probes.flow import Flow
 from flowdap.probes.usage import variable_operations
 
 _WRITES = ("STORE_", "DELETE_")
+_CALLS = ("CALL", "CALL_KW", "CALL_FUNCTION_EX")
 
 
 def may_change(name: str, code: CodeType, flow: Flow) -> list[Instruction]:
-    """Each assignment, deletion and call statement on a line that mentions the name."""
-    lines = {each.line for each in flow.instructions if name in _names(each, code)} - {None}
+    """Each assignment, deletion and call on a line that mentions the name, or an alias of it."""
+    lines = _lines_about(name, code, flow)
     return [
         each
-        for previous, each in pairwise(flow.instructions)
+        for each, following in pairwise(flow.instructions)
         if each.line in lines and each in flow.depths and _can_be_followed(each, flow)
-        if each.name.startswith(_WRITES) or (each.name == "POP_TOP" and "CALL" in previous.name)
+        if each.name.startswith(_WRITES)
+        or (each.name in _CALLS and not following.name.startswith(_WRITES))
     ]
+
+
+def _lines_about(name: str, code: CodeType, flow: Flow) -> set[int | None]:
+    """A local that is assigned on such a line may hold the same object, or a part of it."""
+    names = {name}
+    while True:
+        lines = {each.line for each in flow.instructions if names & {*_names(each, code)}} - {None}
+        assigned = {
+            alias
+            for each in flow.instructions
+            if each.line in lines and each.name.startswith(("STORE_FAST", "STORE_DEREF"))
+            for alias in _names(each, code)
+        }
+        if assigned <= names:
+            return lines
+        names |= assigned
 
 
 def _names(instruction: Instruction, code: CodeType) -> list[str]:

@@ -16,6 +16,8 @@ class Delicate(NamedTuple):
     """The headers of `with` statements and the bodies of `finally` clauses."""
     unguarded: frozenset[int | None]
     """The headers of `try` statements, which no handler covers."""
+    acquiring: frozenset[int | None]
+    """Those just before such a header: once begun, they may have taken what `finally` frees."""
 
 
 @lru_cache(maxsize=256)
@@ -27,12 +29,15 @@ def delicate_lines(code: CodeType) -> Delicate:
         is_bare_except = first.name == "POP_TOP"
         if start.name == "PUSH_EXC_INFO" and not is_bare_except and not _matches(first, flow):
             cleaning |= _lines_of_handler(start, flow)
-    unguarded = {
-        header.line
-        for header, body in pairwise(instructions)
-        if header.name == "NOP" and body.handler not in (None, header.handler)
-    }
-    return Delicate(frozenset(cleaning), frozenset(unguarded))
+    unguarded: set[int | None] = set()
+    handler = None
+    for each in reversed(instructions):  # headers may follow one another
+        if each.name != "NOP":
+            handler = each.handler
+        elif handler not in (None, each.handler):
+            unguarded.add(each.line)
+    acquiring = {last.line for last, header in pairwise(instructions) if header.line in unguarded}
+    return Delicate(frozenset(cleaning), frozenset(unguarded), frozenset(acquiring))
 
 
 def _matches(instruction: Instruction, flow: Flow) -> bool:
