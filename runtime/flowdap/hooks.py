@@ -1,6 +1,7 @@
 """Ways into other people's modules that leave no trace in tracebacks."""
 
 import functools
+import os
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
@@ -26,6 +27,12 @@ def around(owner: object, name: str, replacement: Callable[..., Any]) -> None:
             raise
 
     setattr(owner, name, wrapper)
+
+
+def around_system_call(name: str, replacement: Callable[..., Any]) -> None:
+    """`around`, for a function of `os`. Pickle looks for it in the module that defines it."""
+    around(os, name, replacement)
+    setattr(sys.modules[os.name], name, getattr(os, name))
 
 
 def when_imported(name: str, callback: OnImport) -> None:

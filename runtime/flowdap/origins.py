@@ -51,6 +51,10 @@ def add_library(folder: str) -> None:
     is_users.cache_clear()
 
 
+def library_folders() -> list[str]:
+    return _library_folders[:]
+
+
 def add_copy_folders(*prefixes: str) -> None:
     """For an engine that runs copies of the user's files, from folders whose names begin so."""
     _copy_folder_prefixes.update(prefixes)

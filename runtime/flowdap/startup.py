@@ -43,7 +43,8 @@ def install(run_folder: str, already_imported: set[str]) -> None:
         )
     if os.environ.get(LINE_BUFFERING_VARIABLE) and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
-    atexit.register(agent.flush)
+    atexit.register(agent.at_exit)
+    hooks.around_system_call("_exit", partial(_on_os_exit, agent))
     if sys.argv[:1] != ["-m"]:
         loading.catch_script(lambda frame: frame.f_globals.get("__name__") == "__main__")
 
@@ -53,6 +54,12 @@ def _on_uncaught(
 ) -> None:
     agent.on_uncaught(error)
     report(kind, error, traceback)
+
+
+def _on_os_exit(agent: Agent, leave: Callable[..., None], *args: object, **kwargs: object) -> None:
+    status = args[0] if args else kwargs.get("status")
+    agent.testament.before_os_exit(status, cpython.get_frame(1).f_back or cpython.get_frame())
+    leave(*args, **kwargs)
 
 
 class _Loading:

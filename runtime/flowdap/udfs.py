@@ -5,7 +5,7 @@ session the UDF comes back untouched.
 """
 
 import itertools
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import CodeType, FrameType
@@ -38,7 +38,7 @@ class Udf(NamedTuple):
     private_rows: bool = False
     """Rows are unpickled for this UDF alone, so no other code of the user's has seen them."""
     locate: Callable[[], Mapping[str, object]] | None = None
-    """Called on a stopped worker's thread: its partition, task and attempt."""
+    """Called on a worker's thread, at a stop and by `gated`: its partition, task and attempt."""
     iterates: bool = False
     """The engine iterates over the result, so the call lasts until that is exhausted."""
     accumulates: bool = False
@@ -49,6 +49,27 @@ class Udf(NamedTuple):
     """For a UDF that takes a batch or a group: from a call's arguments, how many rows that is."""
     is_copied_per_task: bool = False
     """Each task unpickles the operator anew, so changes to its state do not last."""
+
+
+class Label(NamedTuple):
+    """What an engine says of a batch that it keeps. Plain data."""
+
+    finder: str = ""
+    """`module:function`. The driver calls it with the payload, the UDF's name, how many calls of
+    the batch came before the one that is wanted, and `hints`. It returns a `Found`, or None."""
+    hints: Sequence[int] = ()
+    location: Sequence[tuple[str, object]] = ()
+    remark: str = ""
+    """What the user should know of this engine after a death."""
+
+
+class Found(NamedTuple):
+    function: Function
+    args: Sequence[object]
+    kwargs: Mapping[str, object]
+    iterates: bool = False
+    lacks: str | None = None
+    """Why the call cannot be made again, if `args` are not all that it took."""
 
 
 class Debugger(Protocol):
@@ -62,6 +83,8 @@ class Debugger(Protocol):
     def is_in_udf(self, frame: FrameType) -> bool: ...
     def notify(self, text: str) -> None: ...
     def flush(self) -> None: ...
+    def keep_batch(self, label: Label, payload: bytes | bytearray) -> None: ...
+    def dismiss(self, pid: int) -> None: ...
 
 
 debugger: Debugger | None = None
@@ -128,6 +151,18 @@ def shipping() -> Iterator[None]:
         yield
     finally:
         is_shipping.reset(token)
+
+
+def keep_batch(label: Label, payload: bytes | bytearray = b"") -> None:
+    """The main thread's next calls come from this batch. It costs one copy of the bytes."""
+    if debugger is not None:
+        debugger.keep_batch(label, payload)
+
+
+def dismiss(pid: int) -> None:
+    """The engine is about to end this worker or, given 0, its own process group. It is no death."""
+    if debugger is not None:
+        debugger.dismiss(pid)
 
 
 def flush() -> None:

@@ -10,6 +10,8 @@ class Engine(NamedTuple):
     """Without this module the engine is skipped."""
     location: frozenset[str] = frozenset()
     """What the Row scope says of a row beyond its position."""
+    keeps_rows: bool = True
+    """The row that a worker died on can still be shown."""
 
 
 WORKFLOW = """
@@ -67,6 +69,8 @@ ENGINES = {
     **{f"workflow-{each}": Engine(WORKFLOW.format(method=each)) for each in START_METHODS},
     **{f"pool-{each}": Engine(POOL.format(method=each)) for each in START_METHODS},
     **{f"executor-{each}": Engine(PROCESS_EXECUTOR.format(method=each)) for each in START_METHODS},
-    "threads": Engine(THREAD_EXECUTOR),
-    "spark": Engine(SPARK, "pyspark", frozenset({"partition", "task", "attempt"})),
+    "threads": Engine(THREAD_EXECUTOR, keeps_rows=False),
+    "spark": Engine(
+        SPARK, "pyspark", frozenset({"partition", "task", "attempt"}), keeps_rows=False
+    ),
 }

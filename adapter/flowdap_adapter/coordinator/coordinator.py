@@ -12,8 +12,10 @@ from flowdap_adapter.coordinator.agents import AgentLink
 from flowdap_adapter.coordinator.breakpoints import Breakpoint, BreakpointTable
 from flowdap_adapter.coordinator.casebook import OnError, Policy, open_casebook
 from flowdap_adapter.coordinator.channel import Peer
+from flowdap_adapter.coordinator.deaths import Deaths
 from flowdap_adapter.coordinator.editing import Editing
 from flowdap_adapter.coordinator.filters import Filters
+from flowdap_adapter.coordinator.hangs import Hangs
 from flowdap_adapter.coordinator.inbox import Inbox
 from flowdap_adapter.coordinator.repairing import Repairing
 from flowdap_adapter.coordinator.roster import Roster, Thread
@@ -68,6 +70,8 @@ class Coordinator:
         self.editing = Editing(self)
         self.repairing = Repairing(self)
         self.casebook = open_casebook(settings.policy, self.sources, self.say)
+        self.deaths = Deaths(self)
+        self.hangs = Hangs(self)
         self._filters = filters
         self._sent_breakpoints: messages.SetBreakpoints | None = None
         self._inbox = Inbox(self, breakpoints, filters, observer)
@@ -81,7 +85,7 @@ class Coordinator:
         self._asked: set[int] = set()
         self._evaluations: set[asyncio.Task[Any]] = set()
         self._patience: asyncio.TimerHandle | None = None
-        self._is_ending = False
+        self.is_ending = False
 
     # What the user asks for
 
@@ -201,7 +205,7 @@ class Coordinator:
 
     def prepare_to_end(self) -> None:
         """From here on, processes that vanish are no news, and release no one."""
-        self._is_ending = True
+        self.is_ending = True
 
     # Agents come and go
 
@@ -223,6 +227,7 @@ class Coordinator:
 
     def _lose(self, agent: int) -> None:
         del self.agents[agent]
+        self.deaths.examine(agent)
         threads = self.roster.leave(agent)
         self.carry_out(self.queue.agent_left(agent))
         for thread in threads:
@@ -231,7 +236,7 @@ class Coordinator:
     # What follows
 
     def carry_out(self, commands: Iterable[Command]) -> None:
-        for command in () if self._is_ending else commands:
+        for command in () if self.is_ending else commands:
             match command:
                 case Send(agent, message):
                     self.agents[agent].send(message)
@@ -246,7 +251,7 @@ class Coordinator:
         self._time_acknowledgements()
 
     def _time_acknowledgements(self) -> None:
-        is_waiting = bool(self.queue.unacknowledged) and not self._is_ending
+        is_waiting = bool(self.queue.unacknowledged) and not self.is_ending
         if is_waiting and self._patience is None:
             self._patience = asyncio.get_running_loop().call_later(
                 SILENT_SECONDS, self._stop_waiting, self.queue.unacknowledged
@@ -279,7 +284,7 @@ class Coordinator:
         await self.catch_up()
 
     def _report_blocked_step(self, thread: Thread, serial: int) -> None:
-        if self.queue.running_step == serial and not self._is_ending:
+        if self.queue.running_step == serial and not self.is_ending:
             self._report_blocked("step", thread, "Pause cancels it.")
 
     def _report_blocked(self, what: str, thread: Thread, remedy: str) -> None:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from flowdap.wire import messages
+from flowdap_adapter.coordinator.blackbox import BlackBox
 from flowdap_adapter.coordinator.breakpoints import Breakpoint, BreakpointTable
 from flowdap_adapter.coordinator.filters import Filters
 from flowdap_adapter.coordinator.stops import Stop, ThreadKey
@@ -44,6 +45,9 @@ class Inbox:
                 if not job.repairing.take_if_fixed(stop):
                     counts = self._counts(stop, ends_step)
                     job.carry_out(job.queue.hit(stop, counts=counts, ends_step=ends_step))
+            case messages.Boxed():
+                job.deaths.boxes[agent] = BlackBox(message)
+                job.hangs.start(message.hang_seconds)
             case messages.Loaded(path, version):
                 self._note_loaded(agent, path, version)
             case messages.Request(identifier, subject):
@@ -96,6 +100,8 @@ class Inbox:
             if isinstance(subject, messages.Failed):
                 thread = job.roster.get(ThreadKey(agent, subject.call.thread))
                 value = job.casebook.on_failed(subject, thread.worker if thread else None)
+            elif isinstance(subject, messages.Leaving):
+                await job.deaths.finish()
             elif (driver := job.roster.driver) is not None:
                 with suppress(Refusal):
                     value = await job.ask_agent(driver, subject)

@@ -64,6 +64,16 @@ class Roster:
     def get(self, key: ThreadKey) -> Thread | None:
         return self._threads.get(key)
 
+    def threads_of(self, agent: int) -> list[Thread]:
+        return [thread for thread in self if thread.key.agent == agent]
+
+    def settle_rows(self, agent: int, by_slot: dict[int, int]) -> None:
+        """Takes a process's final counts, which its last report may lag behind."""
+        for thread in self.threads_of(agent):
+            seats = itertools.zip_longest(thread.state.rows, thread.state.slots)
+            rows = [(udf, by_slot.get(slot, reported)) for (udf, reported), slot in seats]
+            thread.state = thread.state.replace(rows=rows)
+
     def name_of(self, agent: int, thread: int | None) -> str:
         """The thread's name or, with none given, that of a worker in the process."""
         here = (each for each in self if each.key.agent == agent and each.worker is not None)

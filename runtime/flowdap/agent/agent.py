@@ -1,11 +1,13 @@
 """Ties the agent's parts together, behind the seam that engines and import hooks call."""
 
 import itertools
+import os
 import sys
 import threading
 import warnings
 import weakref
 from collections.abc import Iterable
+from contextlib import suppress
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
@@ -18,19 +20,21 @@ from flowdap.agent.fixes import Fixes
 from flowdap.agent.keeper import Keeper
 from flowdap.agent.reactions import Reactions
 from flowdap.agent.reports import Reporter
+from flowdap.agent.testament import Testament
 from flowdap.agent.threads import JobThread, Threads
 from flowdap.agent.traffic import Traffic
 from flowdap.callables import Function
 from flowdap.copies import content_of, originals
 from flowdap.edits import version_of_source
-from flowdap.udfs import Udf
-from flowdap.wire import messages
+from flowdap.udfs import Label, Udf
+from flowdap.wire import blackbox, messages
 
 
 class Agent:
     """It dials in when the process first runs something of the user's, and not before."""
 
     def __init__(self, run_folder: str) -> None:
+        self._run_folder = run_folder
         self._control = Control(self, run_folder)
         self._seats: dict[str, gate.Seats] = {}
         self.reactions = Reactions(self)
@@ -47,7 +51,8 @@ class Agent:
     def _begin_process(self, inherited: FrameType | None) -> None:
         self.lock = threading.RLock()
         self.threads = Threads(inherited)
-        self._reporter = Reporter(self.threads, self.reactions.is_shown)
+        self.testament = Testament(self, self._run_folder)
+        self._reporter = Reporter(self.threads, self.reactions.is_shown, self.testament.vacate)
         self.traffic = Traffic(
             self.threads,
             self._tracer,
@@ -67,6 +72,8 @@ class Agent:
             self.routes.add(route)
             if route.anatomy.entry is function and not function.__closure__:
                 self.plain_routes[udf.name] = route
+        if udf.locate and (location := udf.locate()):  # a task has unpickled it
+            self.keep_batch(Label(location=list(location.items())), b"")
         return gate.build(route, seats, self._keeper)
 
     def adopt(self, code: CodeType) -> CodeType:
@@ -127,6 +134,22 @@ class Agent:
             if self.is_connected and (report := self._reporter.news(self.traffic.orders.serial)):
                 self.send(report)
 
+    def keep_batch(self, label: Label, payload: bytes | bytearray) -> None:
+        self.testament.keep_batch(label, payload)
+
+    def dismiss(self, pid: int) -> None:
+        for each in [pid] if pid else blackbox.pids(self._run_folder):
+            with suppress(OSError):
+                if pid or os.getpgid(each) == os.getpgrp():
+                    blackbox.dismiss(self._run_folder, each)
+
+    def at_exit(self) -> None:
+        self.flush()
+        self.testament.dismiss()  # daemon threads may be in the middle of rows
+        if self._reporter.lists_main_thread:
+            with self.threads.current(), suppress(KeyboardInterrupt):
+                self.request(messages.Leaving())
+
     def before_fork(self) -> None:
         self.threads.current().busy += 1
         self.lock.acquire()
@@ -145,7 +168,8 @@ class Agent:
         for thread in self.threads:
             thread.call_to_attention()
             for seat in thread.seats:
-                seat.calls = [0, 0]
+                seat.calls, seat.slot = [0, 0], None
+        self.testament.after_fork_in_child()
         calls.noted.clear()
         self.fixes.reset_lock()
         self._begin_process(inherited=cpython.get_frame())
@@ -192,6 +216,7 @@ class Agent:
     def seat(self, thread: JobThread, seat: gate.Seat) -> None:
         if seat not in thread.seats:
             with self.lock:
+                self.testament.seat(seat)
                 thread.seats.append(seat)
                 self.flush()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import threading
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
@@ -73,6 +74,7 @@ class Control:
         cpython.start_hidden_thread(lambda: self._serve(link))
 
     def _serve(self, link: Link) -> None:
+        self._agent.testament.set_control_thread(threading.get_native_id())
         try:
             while True:
                 if (message := link.receive(REPORT_SECONDS)) is None:
@@ -103,6 +105,10 @@ class Control:
             case messages.Ask(identifier, messages.Ping()):
                 self._agent.flush()
                 self.send(messages.Answer(identifier))
+            case messages.Ask(identifier, messages.LookAtRow() | messages.FindRow() as question):
+                from flowdap.agent import witness  # most jobs neither hang nor die
+
+                witness.answer(self._agent, identifier, question)
             case _:
                 self._get_answerer().handle(message)
 
@@ -117,6 +123,7 @@ class Control:
         """Without a coordinator the job runs on, undebugged."""
         with self._agent.lock:
             link, self._link, self._is_on_its_own = self._link, None, True
+            self._agent.testament.close()
             if link:
                 link.close()
             self._agent.set_breakpoints([])

@@ -20,12 +20,14 @@ BEGUN, ENDED = 0, 1
 class Seat:
     """One thread's place at one UDF."""
 
-    __slots__ = ("calls", "token", "udf")
+    __slots__ = ("calls", "slot", "token", "udf")
 
     def __init__(self, udf: str) -> None:
         self.udf = udf
         self.calls: MutableSequence[int] = [0, 0]
         """How many have BEGUN, and how many have ENDED."""
+        self.slot: int | None = None
+        """Set once `calls` lies in the black box."""
         self.token: object = None
         """The same as the route's for as long as the agent has nothing to tell the thread."""
 

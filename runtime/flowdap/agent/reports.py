@@ -10,11 +10,17 @@ from flowdap.wire.messages import Report, ThreadState
 
 
 class Reporter:
-    def __init__(self, threads: Threads, is_shown: Callable[[CodeType], bool]) -> None:
+    def __init__(
+        self,
+        threads: Threads,
+        is_shown: Callable[[CodeType], bool],
+        on_end: Callable[[JobThread], None],
+    ) -> None:
         self.lists_main_thread = False
         """Other threads are listed once they have run a UDF or been held."""
         self._threads = threads
         self._is_shown = is_shown
+        self._on_end = on_end
         self._orders = -1
         self._reported: dict[int, ThreadState] = {}
 
@@ -30,6 +36,7 @@ class Reporter:
                 self._reported[thread.number] = state
             if state.has_ended:
                 self._threads.forget(thread)
+                self._on_end(thread)
                 self._reported.pop(thread.number, None)
         if not changed and orders == self._orders:
             return None
@@ -52,4 +59,6 @@ class Reporter:
             in_user_code=any(gate.is_gate(each) or self._is_shown(each.f_code) for each in stack),
             is_main=thread.ident == threading.main_thread().ident,
             has_ended=top is None,
+            ident=thread.ident,
+            slots=[seat.slot for seat in thread.seats],
         )

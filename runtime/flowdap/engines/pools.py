@@ -7,6 +7,7 @@ from typing import Any
 
 from flowdap import cpython, hooks, origins, udfs
 from flowdap.callables import Function, dissect
+from flowdap.engines import pool_tasks
 
 _UNARY_METHODS = ("map", "map_async", "imap", "imap_unordered")
 _OTHER_METHODS = ("apply", "apply_async", "starmap", "starmap_async")
@@ -19,10 +20,12 @@ def hook_pool(module: Any) -> None:
     for method in (*_UNARY_METHODS, *_OTHER_METHODS):
         submit = partial(_submit, "func", method in _UNARY_METHODS, has_processes)
         hooks.around(module.Pool, method, submit)
+    pool_tasks.hook_pool(module)
 
 
 def hook_process_executor(module: Any) -> None:
     _hook_executor(module.ProcessPoolExecutor, lambda _: True)
+    pool_tasks.hook_executor(module)
 
 
 def hook_thread_executor(module: Any) -> None:

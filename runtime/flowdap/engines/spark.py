@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from flowdap import hooks, origins, udfs
@@ -28,6 +29,21 @@ def hook_udf(module: Any) -> None:
             return original(self, udfs.Travelling(func, udf), *args, **kwargs)
 
     hooks.around(module.UserDefinedFunction, "_create_judf", create)
+
+
+def hook_worker(module: Any) -> None:
+    """Spark's daemon kills the workers of cancelled tasks, and all of them as it stops."""
+    daemon = os.getpid()
+
+    def kill(send: Callable[[int, int], None], pid: int, number: int) -> None:
+        if os.getpid() == daemon:
+            with suppress(OSError):
+                send(pid, 0)  # it also kills those that have died
+                udfs.dismiss(pid)
+        send(pid, number)
+
+    if "pyspark.daemon" in sys.orig_argv:
+        hooks.around_system_call("kill", kill)
 
 
 def _runs_on_this_machine() -> bool:

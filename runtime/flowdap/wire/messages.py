@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from flowdap.records import Record
 
+HANG_VARIABLE = "FLOWDAP_HANG_SECONDS"
+
 # From the coordinator to an agent
 
 
@@ -183,6 +185,26 @@ class Export(Record):
     name: str
 
 
+class LookAtRow(Record):
+    """Its answer is a `Testimony`, or None unless the thread is running a UDF."""
+
+    thread: int
+    with_value: bool
+
+
+class FindRow(Record):
+    """Asks the driver for a `Testimony` on one call of a batch that a worker kept."""
+
+    finder: str
+    hints: Sequence[int]
+    payload: bytes
+    udf: str
+    index: int
+    with_value: bool
+
+
+Inquiry = LookAtRow | FindRow
+
 Question = (
     GetStack
     | GetScopes
@@ -198,6 +220,7 @@ Question = (
     | RunOnOperators
     | PrepareEdits
     | CommitEdits
+    | Inquiry
     | Export
 )
 
@@ -222,6 +245,24 @@ class Hello(Record):
     pid: int
 
 
+class Boxed(Record):
+    """The process has a black box."""
+
+    stem: str
+    libraries: list[str]
+    control_thread: int
+    """Its id in the system."""
+    stack_signal: int | None
+    hang_seconds: str | None
+
+
+class Testimony(Record):
+    facts: dict[str, Any]
+    value: str | None
+    frames: Sequence[tuple[str, int, str]] = ()
+    blobs: Sequence[tuple[str, bytes]] = ()
+
+
 class ThreadState(Record):
     thread: int
     name: str
@@ -233,6 +274,9 @@ class ThreadState(Record):
     in_user_code: bool
     is_main: bool
     has_ended: bool
+    ident: int = 0
+    slots: Sequence[int | None] = ()
+    """Where the black box has the counts of each of `rows`."""
 
 
 class Report(Record):
@@ -337,7 +381,11 @@ class Failed(Record):
     is_users_choice: bool = False
 
 
-Subject = Failed | Export
+class Leaving(Record):
+    """The driver is about to exit."""
+
+
+Subject = Failed | Export | Leaving
 
 
 class Request(Record):

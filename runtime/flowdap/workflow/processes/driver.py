@@ -4,7 +4,7 @@ import multiprocessing
 import threading
 from functools import partial
 
-from flowdap.workflow import sources
+from flowdap.workflow import sources, trail
 from flowdap.workflow.encoding import Row
 from flowdap.workflow.errors import WorkflowError, explain
 from flowdap.workflow.outbox import Outbox
@@ -61,6 +61,7 @@ class _Run:
         self._wiring.close()
 
     def _start(self) -> None:
+        trail.remember(s.work for s in self._plan.stages if not isinstance(s.work, Source))
         parcels = self._pack()
         try:
             self._wiring.connect()

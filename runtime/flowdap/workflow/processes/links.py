@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from flowdap.workflow.encoding import Row, decode
+from flowdap.workflow.trail import Trail
 
 WINDOW = 4
 """How many batches a link's receiver may have left to finish."""
@@ -85,7 +86,9 @@ class Inlet(Endpoint):
             self.socket.sendall(_RECEIPT, socket.MSG_NOSIGNAL)
 
 
-def receive(inlets: Iterable[tuple[int, Inlet]]) -> Iterator[tuple[int, list[Row]]]:
+def receive(
+    inlets: Iterable[tuple[int, Inlet]], trail: Trail | None = None
+) -> Iterator[tuple[int, list[Row]]]:
     """Batches with their ports, as they arrive, until every link has ended."""
     ports = {inlet: port for port, inlet in inlets}
     while ports:
@@ -93,8 +96,13 @@ def receive(inlets: Iterable[tuple[int, Inlet]]) -> Iterator[tuple[int, list[Row
             if (payload := inlet.read()) == _END:
                 del ports[inlet]
             else:
-                yield ports[inlet], decode(payload)
+                rows = decode(payload)
+                if trail:
+                    trail.arrived(payload, len(rows))
+                yield ports[inlet], rows
                 inlet.acknowledge()
+    if trail:
+        trail.ended()
 
 
 def readable(endpoints: Sequence[E], *, wait: bool = True) -> list[E]:

@@ -15,6 +15,7 @@ from flowdap.workflow.outbox import Outbox
 from flowdap.workflow.processes import lifeline
 from flowdap.workflow.processes.links import Endpoint, receive
 from flowdap.workflow.processes.wiring import Ports
+from flowdap.workflow.trail import Trail
 
 # What a worker tells the supervisor: STARTED, then DONE, or FAILED and the reason as text.
 STARTED, DONE, FAILED = b"S", b"D", b"F"
@@ -34,7 +35,7 @@ def main(operator: Operator | None, ports: Ports, control: Endpoint, line: Conne
 
             operator = unpack(control.read())
         out = Outbox(ports.sender(), on_error=fail)
-        operator.run(_flushing(receive(ports.inlets), out), out)
+        operator.run(_flushing(receive(ports.inlets, Trail(operator)), out), out)
         out.close()
         udfs.flush()
         control.socket.sendall(DONE)

@@ -1,0 +1,114 @@
+"""Reads a process's black box, while it lives or after. A box that is missing holds nothing."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+from flowdap import origins
+from flowdap.probes import GENERATED_FILENAME
+from flowdap.udfs import Label
+from flowdap.wire import blackbox, messages
+from flowdap.wire.blackbox import BATCH_AT, COUNTS_AT, SIZES, SIZES_AT, SLOT
+
+Frame = tuple[str, int, str]
+"""Its path, line and name."""
+
+_THREAD = re.compile(r"(Current t|T)hread 0x([0-9a-f]+)")
+_FRAME = re.compile(r'  File "(.*)", line (\d+) in (.*)')
+_ESCAPE = re.compile(r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|U([0-9a-f]{8}))")
+
+
+class Counts(NamedTuple):
+    begun: int
+    ended: int
+
+
+class Batch(NamedTuple):
+    label: Label
+    payload: bytes
+    counts_before: dict[int, Counts]
+
+
+class Dump(NamedTuple):
+    cause: str | None
+    culprit: int | None
+    """The ident of the thread that wrote it."""
+    stacks: dict[int, list[Frame]]
+    """By thread ident: the user's frames above the gate, innermost first."""
+
+
+class BlackBox:
+    def __init__(self, notice: messages.Boxed) -> None:
+        self.notice = notice
+        self._libraries = tuple(os.path.join(folder, "") for folder in notice.libraries)
+
+    @property
+    def is_dismissed(self) -> bool:
+        return self._read(blackbox.BOX, blackbox.DISMISSED_AT, 1) != b"\0"
+
+    @property
+    def dumped_bytes(self) -> int:
+        return len(self._read(blackbox.STACKS))
+
+    def counts(self, slots: int) -> dict[int, Counts]:
+        return _counts(self._read(blackbox.BOX, COUNTS_AT, slots * SLOT.size))
+
+    def batch(self) -> Batch | None:
+        with suppress(ValueError, TypeError):  # none was kept, or the next is being written
+            header = self._read(blackbox.BOX, SIZES_AT, SIZES.size).ljust(SIZES.size, b"\0")
+            counted, labelled, _ = sizes = SIZES.unpack(header)
+            data = self._read(blackbox.BOX, BATCH_AT, sum(sizes))
+            label = Label(*json.loads(data[counted : counted + labelled]))
+            return Batch(label, data[counted + labelled :], _counts(data[:counted]))
+        return None
+
+    def last_words(self) -> Dump:
+        text = self._read(blackbox.STACKS).decode(errors="replace")
+        for heading, cause in (blackbox.FATAL, "{}"), (blackbox.EXITED, "os._exit({})"):
+            if heading in text:
+                detail, _, stacks = text.partition(heading)[2].partition("\n")
+                return self._parse(stacks, cause.format(detail))
+        return Dump(None, None, {})
+
+    def dump_from(self, offset: int) -> Dump:
+        return self._parse(self._read(blackbox.STACKS, offset).decode(errors="replace"), None)
+
+    def discard(self) -> None:
+        for suffix in blackbox.BOX, blackbox.STACKS:
+            with suppress(OSError):
+                os.unlink(self.notice.stem + suffix)
+
+    def _parse(self, text: str, cause: str | None) -> Dump:
+        stacks: dict[int, list[Frame]] = {}
+        culprit = None
+        frames: list[Frame] | None = None
+        for line in text.splitlines():
+            if thread := _THREAD.match(line):
+                frames = stacks[int(thread[2], 16)] = []
+                culprit = culprit if thread[1] == "T" else int(thread[2], 16)
+            elif frames is not None and (frame := _FRAME.match(line)):
+                path, name = _unescape(frame[1]), _unescape(frame[3])
+                if (path, name) == (GENERATED_FILENAME, "gate"):
+                    frames = None
+                elif origins.is_users(path):
+                    path = origins.real_path(path)
+                    if not path.startswith(self._libraries):
+                        frames.append((path, int(frame[2]), name))
+        return Dump(cause, culprit, stacks)
+
+    def _read(self, suffix: str, offset: int = 0, size: int = -1) -> bytes:
+        with suppress(OSError), open(self.notice.stem + suffix, "rb") as file:
+            file.seek(offset)
+            return file.read(size)
+        return b""
+
+
+def _counts(data: bytes) -> dict[int, Counts]:
+    return dict(enumerate(map(Counts._make, SLOT.iter_unpack(data))))
+
+
+def _unescape(text: str) -> str:
+    """faulthandler writes ASCII."""
+    return _ESCAPE.sub(lambda match: chr(int(match[1] or match[2] or match[3], 16)), text)

@@ -1,0 +1,43 @@
+"""A process's black box: two files in the run's folder that can be read after it has died.
+
+The box is mapped into the process. It holds a header, a pair of counts for each seat, and the
+batch in hand with the counts as they were when it came. The other file takes Python's stack dumps.
+"""
+
+import os
+import struct
+from contextlib import suppress
+
+BOX, STACKS = ".box", ".stacks"
+
+SLOTS = 1024
+SLOT = struct.Struct("2q")
+SIZES = struct.Struct("3q")
+"""Of the batch's earlier counts, its label and its payload, which follow each other."""
+MAX_BATCH_BYTES = 8 << 20
+
+DISMISSED_AT, SIZES_AT, COUNTS_AT = 0, 8, 64
+BATCH_AT = COUNTS_AT + SLOTS * SLOT.size
+BOX_BYTES = BATCH_AT + MAX_BATCH_BYTES
+
+FATAL = "Fatal Python error: "
+"""faulthandler's heading."""
+EXITED = "Called os._exit: "
+
+
+def stem(run_folder: str, pid: int) -> str:
+    return os.path.join(run_folder, str(pid))
+
+
+def dismiss(run_folder: str, pid: int) -> None:
+    """Notes that the process is being ended on purpose, whatever it has in flight."""
+    with suppress(OSError), open(stem(run_folder, pid) + BOX, "r+b", buffering=0) as box:
+        box.seek(DISMISSED_AT)
+        box.write(b"\1")
+
+
+def pids(run_folder: str) -> list[int]:
+    with suppress(OSError):
+        names = (name.removesuffix(BOX) for name in os.listdir(run_folder))
+        return [int(name) for name in names if name.isdigit()]
+    return []
