@@ -2,9 +2,14 @@ import argparse
 import os
 import platform
 
-from benchmarks import latency, overhead, startup
+from benchmarks import edits, latency, overhead, startup
 
-SUITES = {"overhead": overhead.run, "startup": startup.run, "latency": latency.run}
+SUITES = {
+    "overhead": overhead.run,
+    "startup": startup.run,
+    "latency": latency.run,
+    "edits": edits.run,
+}
 
 parser = argparse.ArgumentParser(prog="benchmarks", description="Prints Markdown tables.")
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of: {', '.join(SUITES)}")

@@ -1,37 +1,64 @@
 """Finds the user's own file, where a process runs an engine's copy of it or a member of a zip."""
 
+import itertools
 import os
 import zipimport
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from flowdap import origins
+from flowdap.edits import version_of_source
+
+_MOST_FOLDERS_SEARCHED = 500
+_NOT_SOURCES = (".", "__pycache__", "site-packages", "node_modules", "build")
 
 
 class _Originals(dict[str, str]):
-    """By a code object's filename. An original has the same relative path and the same bytes."""
+    """By a code object's filename. An original has the same relative path and the same bytes,
+    or had them before it was edited."""
 
     def __init__(self) -> None:
         self._folders = {origins.real_path(""): None}
+        self._found: dict[str, str] = {}
+        self._earlier: dict[tuple[str, str], None] = {}
+
+    def note_versions(self, path: str, versions: Iterable[str]) -> None:
+        """The job has run these texts of the file, so copies may have them still."""
+        if news := {(path, each): None for each in versions if (path, each) not in self._earlier}:
+            self._earlier = self._earlier | news
+            self._doubt()
 
     def look_near(self, paths: Iterable[str]) -> None:
-        """Originals are sought where the job started, and in the folders above these files."""
+        """Originals are sought in the folders above these files, and below the job's first."""
         folders = dict.fromkeys(folder for path in paths for folder in _folders_above(path))
         if folders.keys() - self._folders.keys():
             self._folders = folders | self._folders
-            self.clear()
+            self._doubt()
+
+    def is_copy(self, filename: str) -> bool:
+        return self[filename] != origins.real_path(filename)
+
+    def _doubt(self) -> None:
+        """Seeks anew the originals that were not found. The others may be edited by now."""
+        for filename in list(self):
+            if filename not in self._found and origins.is_users(filename):
+                self.pop(filename, None)
 
     def __missing__(self, filename: str) -> str:
         path = self[filename] = origins.real_path(filename)
         if origins.is_users(filename) and (holder := _holder_of(path)):
             with suppress(OSError, ImportError):
-                self[filename] = (
-                    self._find(os.path.relpath(path, holder), _read(path, holder)) or path
-                )
-        return self[filename]
+                if original := self._find(os.path.relpath(path, holder), _read(path, holder)):
+                    path = self[filename] = self._found[filename] = original
+        return path
 
     def _find(self, relative: str, content: bytes) -> str | None:
-        for folder in self._folders:
+        version = version_of_source(content)
+        for path, earlier in self._earlier:
+            if earlier == version and path.endswith(os.sep + relative) and not _holder_of(path):
+                return path
+        below = itertools.islice(_folders_below(origins.real_path("")), _MOST_FOLDERS_SEARCHED)
+        for folder in itertools.chain(self._folders, below):
             candidate = origins.real_path(os.path.join(folder, relative))
             with suppress(OSError):
                 if not _holder_of(candidate) and _read(candidate, folder) == content:
@@ -61,6 +88,20 @@ def _read(path: str, holder: str) -> bytes:
         return zipimport.zipimporter(holder).get_data(path)
     with open(path, "rb") as file:
         return file.read()
+
+
+def _folders_below(top: str) -> Iterator[str]:
+    """The nearest first."""
+    folders = [top]
+    for folder in folders:
+        with suppress(OSError), os.scandir(folder) as entries:
+            inside = sorted(
+                each.path
+                for each in itertools.islice(entries, _MOST_FOLDERS_SEARCHED)
+                if each.is_dir(follow_symlinks=False) and not each.name.startswith(_NOT_SOURCES)
+            )
+            folders += inside
+            yield from inside
 
 
 def _folders_above(path: str) -> Iterator[str]:

@@ -76,7 +76,12 @@ class Breakpoint:
     def line_in(self, text: bytes) -> int | None:
         assert self.anchor is not None
         anchor, line = self.anchor
-        return line if text == anchor else sources.line_map(anchor, text).forward(line)
+        if text == anchor:
+            return line
+        # Where an edit has deleted its first line, it goes by the one that it is shown on.
+        shown = self.text or anchor
+        first = sources.line_map(anchor, text).forward(line)
+        return first or sources.line_map(shown, text).forward(self.line)
 
     @property
     def message(self) -> str | None:
@@ -194,9 +199,8 @@ class BreakpointTable:
             return
         anchor, line = breakpoint.anchor
         breakpoint.line = sources.line_map(anchor, text).nearest(line)
-        with suppress(
-            Unbindable
-        ):  # the job's code has the line still, whatever state the file is in
+        # The job's code has the line still, whatever state the file is in.
+        with suppress(Unbindable):
             breakpoint.line = _parse(text).bind(breakpoint.line)
 
     def _names_in_program(self) -> set[str]:

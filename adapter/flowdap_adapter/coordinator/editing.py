@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import importlib
 import os
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 PREPARE_SECONDS = 60
 """A fix may import a large library."""
+WARM_UP_SECONDS = 0.5
+"""How long a stop lasts before processes get ready for an edit. The stop itself is served first."""
 
 Saved = dict[str, bytes]
 
@@ -27,16 +30,25 @@ class Editing:
         self.applied = messages.ApplyEdits(0, [])
         self._coordinator = coordinator
         self._files = coordinator.sources.files
+        self._refused: Saved = {}
+        """The texts for which the last resume was refused."""
         self._turn = asyncio.Lock()
+        self._warming: asyncio.Task[None] | None = None
+
+    def expect_edit(self) -> None:
+        """At a stop, where processes have time to spare."""
+        if self._warming is None or self._warming.done():
+            self._warming = asyncio.create_task(self._warm_up())
 
     async def before_resuming(self) -> None:
         """Refuses once for each text that cannot be applied, and then says what runs instead."""
         async with self._turn:
             saved = self._unapplied()
-            if any(self._files[path].refused != text for path, text in saved.items()):
-                await self._apply(saved, "Fix it, or ask again to go on with the old code.")
-            elif saved:
+            was_refused, self._refused = saved == self._refused, saved
+            if saved and was_refused:
                 self._coordinator.say(f"Going on with the old code of {_names(saved)}.")
+            elif saved:
+                await self._apply(saved, "Fix it, or ask again to go on with the old code.")
 
     async def reload(self) -> bool:
         """Whether there was anything to apply."""
@@ -44,6 +56,12 @@ class Editing:
             if saved := self._unapplied():
                 await self._apply(saved, "The old code is still in place.")
             return bool(saved)
+
+    async def _warm_up(self) -> None:
+        await asyncio.sleep(WARM_UP_SECONDS)
+        if self._coordinator.queue.shown:
+            importlib.import_module("flowdap_adapter.edits.planning")
+            await self._coordinator.ask_all(messages.PrepareEdits(messages.ApplyEdits(0, [])))
 
     def _unapplied(self) -> Saved:
         saved = {path: sources.read(path) for path in self._files}
@@ -64,18 +82,20 @@ class Editing:
             )
             notes = await self._prepare(wanted)
         except Refusal as refusal:
-            for path, text in saved.items():
-                self._files[path].refused = text
             reason = str(refusal).rstrip(".")
             raise Problem.EDIT_REFUSED(reason=reason, advice=advice) from None
         for path, text in saved.items():
             file = self._files[path]
             file.note_text(text)
-            file.revision, file.refused = edits[path].revision, None
-        self.applied = wanted
+            file.revision = edits[path].revision
+            sources.drop_bytecode(path)
+        self.applied, self._refused = wanted, {}
         coordinator.send_breakpoints()
         coordinator.broadcast(wanted)
-        await coordinator.ask_all(messages.CommitEdits())
+        for agent, answer in (await coordinator.ask_all(messages.CommitEdits())).items():
+            if isinstance(answer, Refusal) and answer.problem != Problem.WORKER_GONE:
+                name = coordinator.roster.name_of(agent, None)
+                notes.append(f"The edit has not taken effect in {name} yet: {answer}")
         self._announce(edits, notes)
 
     async def _prepare(self, wanted: messages.ApplyEdits) -> list[str]:

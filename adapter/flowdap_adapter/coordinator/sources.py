@@ -20,6 +20,15 @@ def read(path: str) -> bytes | None:
     return None
 
 
+def drop_bytecode(path: str) -> None:
+    """Python takes an edit for no change if it keeps the file's size and falls in one second."""
+    source = Path(path)
+    with suppress(OSError):
+        for cached in source.with_name("__pycache__").iterdir():
+            if cached.name.startswith(f"{source.stem}.") and cached.suffix == ".pyc":
+                cached.unlink()
+
+
 @dataclass
 class SourceFile:
     path: str
@@ -29,8 +38,6 @@ class SourceFile:
     """These too, and those that were overwritten before we could read them."""
     revision: dict[str, Any] | None = None
     """The edit that was applied last."""
-    refused: bytes | None = None
-    """A text that could not be applied. The user has been told."""
 
     def needs_edit(self, saved: bytes) -> bool:
         version = version_of_source(saved)

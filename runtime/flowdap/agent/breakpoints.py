@@ -50,6 +50,8 @@ class Breakpoints:
         self._specs, self._by_path = specs, {}
         for spec in specs:
             self._by_path.setdefault(spec.path, []).append(spec)
+            if spec.path:
+                originals.note_versions(spec.path, dict(spec.older_lines))
         originals.look_near(filter(None, self._by_path))
         ids = {spec.id for spec in specs}
         for probe in (*self._armed.values(), *self._watchers.values()):
@@ -69,7 +71,7 @@ class Breakpoints:
         for code in [*self._loaded.values(), *(frame.f_code for frame in running)]:
             self.current(code)
         # The second pass finds functions that old code defined during the first.
-        while self.update(cpython.all_functions()):
+        while self.update(self._live_functions()):
             pass
 
     def update(self, functions: Iterable[FunctionType]) -> bool:
@@ -83,6 +85,8 @@ class Breakpoints:
     def adopt(self, code: CodeType) -> CodeType:
         """Takes note of code that was just loaded. Returns the code to run in its place."""
         if origins.is_users(code.co_filename):
+            if code.co_name == "<module>":
+                code = self._fixes.revised(code)
             self._loaded[_place(code)] = code
         return self.current(code)
 
@@ -121,6 +125,16 @@ class Breakpoints:
             self.store.void_proofs()
             self._replan()
         return had_proofs
+
+    def _live_functions(self) -> list[FunctionType]:
+        """Less those in files that plainly need no change, which are nearly all."""
+        functions = cpython.all_functions()
+        if None in self._by_path:
+            return functions
+        paths = self._edited.union(self._by_path)
+        files = {function.__code__.co_filename for function in functions}
+        files = {each for each in files if originals[each] in paths} | self.store.files
+        return [function for function in functions if function.__code__.co_filename in files]
 
     def _replan(self) -> None:
         self._plans = {}

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from types import CodeType, FunctionType
+from types import CodeType
 from typing import TYPE_CHECKING
 
 from flowdap import cpython, udfs
 from flowdap.agent.gate import Route
+from flowdap.copies import originals
 from flowdap.edits import EditError, Versions
 from flowdap.wire import messages
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 class Fixes:
     def __init__(self, agent: Agent) -> None:
-        self.versions = Versions()
+        self.versions = Versions(lambda code: agent.breakpoints.store.original(code))
         self.generation = 0
         self.wanted = messages.ApplyEdits(0, [])
         self.has_copies = False
@@ -30,7 +31,6 @@ class Fixes:
         self._agent = agent
         self._editor: Editor | None = None
         self._prepared: tuple[messages.ApplyEdits, Prepared] | None = None
-        self._predecessors: dict[int, CodeType] = {}
         self.reset_lock()
 
     def reset_lock(self) -> None:
@@ -46,22 +46,32 @@ class Fixes:
         return {revision["path"] for revision in self.wanted.revisions}
 
     def prepare(self, edits: messages.ApplyEdits) -> list[str]:
-        """Does all that can fail, and returns notes for the user. Raises EditError."""
+        """Does all that can fail, and returns notes for the user. Raises EditError.
+
+        With no revisions, it only gets ready for an edit to come.
+        """
         with self._lock:
-            prepared = self._get_editor().prepare(edits.revisions)
+            if not edits.revisions:
+                self._warm_up()
+                return []
+            prepared = self._plan(edits)
             self._prepared = edits, prepared
-            return prepared.notes
+            return prepared.notes + self._calls_left_behind(prepared)
 
     def commit(self) -> None:
         with self._lock:
             if not self.is_behind:
                 return
             edits = self.wanted
-            if self._prepared is None or self._prepared[0] != edits:
-                self.prepare(edits)
-            assert self._prepared is not None
-            (_, prepared), self._prepared = self._prepared, None
-            self._change_code(lambda: self._get_editor().commit(prepared))
+            ready, self._prepared = self._prepared, None
+            if ready and ready[0] == edits:
+                prepared = ready[1]
+                prepared.add(cpython.all_functions(), ())  # the job may have run on meanwhile
+            else:
+                prepared = self._plan(edits)
+            with self._agent.lock:
+                self._get_editor().commit(prepared)
+                self._agent.recompile()
             self.generation = edits.generation
 
     def catch_up(self, route: Route) -> None:
@@ -86,13 +96,21 @@ class Fixes:
                     self._agent.recompile()
 
     def successor(self, code: CodeType) -> CodeType:
-        newer = self._editor.successor(code) if self._editor else code
-        if newer is not code:
-            self._predecessors.setdefault(id(newer), self.first_version(code))
-        return newer
+        return self._editor.successor(code) if self._editor else code
+
+    def revised(self, module: CodeType) -> CodeType:
+        """What to import in place of an engine's copy of a file that has been edited since."""
+        _introduce(self.wanted)
+        filename = module.co_filename
+        for revision in self.wanted.revisions if originals.is_copy(filename) else ():
+            is_old = self.versions.of(module) in revision["steps"]
+            if is_old and revision["path"] == originals[filename]:
+                module = compile(revision["source"], filename, "exec", dont_inherit=True)
+                self.versions.register(module, revision["version"])
+        return module
 
     def first_version(self, code: CodeType) -> CodeType:
-        return self._predecessors.get(id(code), code)
+        return self._editor.first_version(code) if self._editor else code
 
     def export(self, module: str, name: str) -> bytes | None:
         """In the driver: a global, for a worker whose copy of a function came without it."""
@@ -114,16 +132,31 @@ class Fixes:
             self._editor = Editor(self.versions, self._agent.breakpoints.store.original, self.fetch)
         return self._editor
 
-    def _change_code(self, change: Callable[[], None]) -> None:
+    def _plan(self, edits: messages.ApplyEdits) -> Prepared:
+        _introduce(edits)
+        return self._get_editor().prepare(edits.revisions)
+
+    def _warm_up(self) -> None:
+        """Pays for the imports and the paths that a first edit would have to wait for."""
+        self._get_editor()
+        for filename in {function.__code__.co_filename for function in cpython.all_functions()}:
+            originals[filename]
+
+    def _calls_left_behind(self, prepared: Prepared) -> list[str]:
         original = self._agent.breakpoints.store.original
-        with self._agent.lock:
-            before: dict[FunctionType, CodeType] = {
-                function: original(function.__code__)
-                for function in cpython.all_functions()
-                if self.versions.of(original(function.__code__))
-            }
-            change()
-            for function, old in before.items():
-                if (new := original(function.__code__)) is not old:
-                    self._predecessors.setdefault(id(new), self.first_version(old))
-            self._agent.recompile()
+        notes = []
+        for top in cpython.frames_by_thread().values():
+            for frame in cpython.stack(top):
+                if prepared.leaves_behind(original(frame.f_code)):
+                    remedy = ", unless it is retried" * self._agent.is_in_udf(frame)
+                    notes.append(
+                        f"A call of {frame.f_code.co_qualname} is in progress, and ends on the "
+                        f"old code{remedy}."
+                    )
+        return notes
+
+
+def _introduce(edits: messages.ApplyEdits) -> None:
+    """An engine's copies of the edited files no longer have the same bytes."""
+    for revision in edits.revisions:
+        originals.note_versions(revision["path"], [revision["version"], *revision["steps"]])

@@ -28,12 +28,16 @@ class Editor:
         self._texts: dict[str, Text] = {}
         self._unedited: dict[str, Text | None] = {}
         self._fetched: dict[tuple[str, str], Namespace] = {}
+        self._first_versions: dict[int, CodeType] = {}
         self._awaited: list[tuple[Namespace, set[str]]] = []
 
     def prepare(self, revisions: Iterable[Mapping[str, Any]]) -> Prepared:
         """Does all that can fail. Raises `EditError`."""
         texts = dict(self._texts)
+        known = {(text.path, text.version, *text.steps) for text in texts.values()}
         for revision in revisions:
+            if (revision["path"], revision["version"], *revision["steps"]) in known:
+                continue
             try:
                 text = Text(cast(Revision, revision), self.versions)
             except SyntaxError as error:  # newer syntax than this Python's
@@ -46,7 +50,11 @@ class Editor:
     def commit(self, prepared: Prepared) -> None:
         self._texts, self._awaited = prepared.texts, prepared.awaited()
         self._fetched.clear()
-        prepared.apply()
+        self._apply(prepared)
+
+    def first_version(self, code: CodeType) -> CodeType:
+        """The code that `code` has replaced, through any number of edits."""
+        return self._first_versions.get(id(code), code)
 
     def catch_up(self, roots: Collection[object]) -> list[FunctionType]:
         """For what was just unpickled. Returns its functions. `EditError` changes nothing."""
@@ -54,7 +62,7 @@ class Editor:
             return []
         prepared = Prepared(self, self._texts)
         prepared.add(heap.reachable(roots), ())
-        prepared.apply()
+        self._apply(prepared)
         return list(heap.reachable(roots))  # anew, as the edit may have added some
 
     def settle(self) -> bool:
@@ -69,14 +77,11 @@ class Editor:
         return is_due
 
     def successor(self, code: CodeType) -> CodeType:
-        """The newest code that a frame running old code can make a function of."""
         text, version = self._texts.get(originals[code.co_filename]), self.versions.of(code)
         if text and version and version in text.steps:
-            with suppress(EditError):
-                move = text.move(code, version)
-                # Such a frame supplies the old defaults.
-                if move and move["to"] and move["same_signature"]:
-                    return text.code(move["to"], code.co_filename, code.co_freevars)
+            if (newer := text.successor(code, version)) is not code:
+                self._first_versions.setdefault(id(newer), self.first_version(code))
+            return newer
         return code
 
     def fetch(self, module: str, name: str) -> Namespace:
@@ -97,3 +102,8 @@ class Editor:
                 revision = Revision(path=filename, version=version, source=source, steps={})
                 self._unedited[filename] = Text(revision, self.versions)
         return self._unedited[filename]
+
+    def _apply(self, prepared: Prepared) -> None:
+        prepared.apply()
+        for old, new in prepared.replaced:
+            self._first_versions.setdefault(id(new), self.first_version(old))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 from flowdap import origins
@@ -20,12 +21,17 @@ if TYPE_CHECKING:
 _VERSION = "__flowdap_version__"
 """In edited globals. A copy cannot be tracked from outside without keeping it alive."""
 
+_NOT_DEFINED = "The job has not defined {} yet. It takes the edit before the next UDF is called."
+_NOT_FETCHED = "Workers lack {}: the driver has not defined it yet, or cannot pickle it."
+
 
 class Prepared:
     """An edit that is ready, and has changed nothing yet."""
 
     def __init__(self, editor: Editor, texts: dict[str, Text]) -> None:
         self.texts = texts
+        self.replaced: list[tuple[CodeType, CodeType]] = []
+        """The old and the new code of each function."""
         self._editor = editor
         self._stages: dict[int, Stage] = {}
         self._absent: dict[str, Stage | None] = {}
@@ -42,20 +48,37 @@ class Prepared:
     def notes(self) -> list[str]:
         """For the user: what has to wait for `Editor.settle`."""
         return [
-            f"{stage.text.path}: the job has not defined {name} yet, so its edit has to wait"
+            (_NOT_FETCHED if stage.is_copy else _NOT_DEFINED).format(name)
             for stage in self._stages.values()
             for name in sorted(stage.awaited)
         ]
+
+    def leaves_behind(self, code: CodeType) -> bool:
+        """Whether a frame that is running `code` will miss some of the edit."""
+        text, version = self.texts.get(originals[code.co_filename]), self._editor.versions.of(code)
+        if not (text and version and version in text.steps) or code.co_name == "<module>":
+            return False
+        for each in map(self._editor.original, codes.walk(code)):
+            version = self._editor.versions.of(each) or ""
+            with suppress(EditError):
+                move = version in text.steps and text.move(each, version)
+                is_edited = move and move["is_edited"]
+                if is_edited and (each is code or text.successor(each, version) is each):
+                    return True
+        return False
 
     def awaited(self) -> list[tuple[Namespace, set[str]]]:
         return [(e.namespace, e.awaited) for e in self._stages.values() if e.awaited]
 
     def add(self, functions: Iterable[FunctionType], modules: Iterable[Namespace | None]) -> None:
         namespaces = {id(each): each for each in modules if each}
+        files = self._editor.versions.files
         fresh = [
             function
             for function in functions
-            if function not in self._seen and self._version(function)
+            if function.__code__.co_filename in files
+            and function not in self._seen
+            and self._version(function)
         ]
         self._seen.update(fresh)
         for function in fresh:
@@ -172,6 +195,7 @@ class Prepared:
                 return
             raise
         stage.provide(new)
+        self.replaced.append((code, new))
         self._actions.append(partial(setattr, function, "__code__", new))
         self._actions.append(partial(_set_defaults, function, *defaults))
 

@@ -4,6 +4,7 @@ import __future__
 
 import ast
 from collections.abc import Hashable
+from contextlib import suppress
 from types import CodeType
 from typing import Any, TypedDict
 
@@ -19,6 +20,8 @@ class Move(TypedDict):
     """Its new place. None if it is gone."""
     kept_defaults: list[str]
     same_signature: bool
+    is_edited: bool
+    """In itself, rather than in its position or in the functions inside it."""
     is_transient: bool
     """Whether a live one can be left behind, as nothing will call it again."""
 
@@ -68,6 +71,15 @@ class Text:
             if len(ends) > 1:
                 raise EditError(f"{codes.where(code)}: cannot tell which lambda here is which")
         return moves[0] if moves else None
+
+    def successor(self, code: CodeType, version: str) -> CodeType:
+        """The newest code that a frame running old code can make a function of."""
+        with suppress(EditError):
+            move = self.move(code, version)
+            # Such a frame supplies the old defaults.
+            if move and move["to"] and move["same_signature"]:
+                return self.code(move["to"], code.co_filename, code.co_freevars)
+        return code
 
     def definition(self, place: str) -> Definition:
         return self.outline.functions[place]

@@ -2,27 +2,18 @@
 
 import ast
 import builtins
-from abc import ABCMeta
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from types import CellType, CodeType, FunctionType
+from types import CodeType
 from typing import Any, Protocol
 
-from flowdap.edits import EditError, codes, heap, imports, syntax
+from flowdap.edits import EditError, Undefined, codes, heap, imports, members, syntax
 from flowdap.edits.heap import Namespace
 from flowdap.edits.outline import Definition, Statement, qualify
 from flowdap.edits.revision import Step, Text
 
 Action = Callable[[], object]
-
-
-class Undefined(EditError):
-    """The top level has yet to define a name."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(f"{name} is not defined")
-        self.name = name
 
 
 class Surroundings(Protocol):
@@ -68,7 +59,7 @@ class Stage:
             binders = self._binders(name)
             with self.when_defined():
                 if binders and binders[0].owner:
-                    actions += self._bind_in_classes(name, binders)
+                    actions += members.bind(self, name, binders)
                 elif "." in name or not (binders or name in self._copied):
                     continue
                 elif name in self.namespace or (name in self._added and not self.is_copy):
@@ -78,10 +69,7 @@ class Stage:
         if not self.is_copy:
             self.awaited.update(self._signatures_to_come())
         for name in self._removed:
-            owner, _, attribute = name.rpartition(".")
-            for kind in heap.classes_of(self.namespace, owner) if owner else ():
-                if (attribute := _mangle(kind, attribute)) in vars(kind):
-                    actions.append(partial(type.__delattr__, kind, attribute))
+            actions += members.remove(self.namespace, name)
         return actions
 
     def publish(self) -> None:
@@ -117,7 +105,7 @@ class Stage:
             elif "." in name:
                 owner, _, attribute = name.rpartition(".")
                 [base, *_] = heap.classes_of(self.namespace, owner) or [self.value(owner)]
-                return getattr(base, _mangle(base, attribute))
+                return getattr(base, members.mangle(base, attribute))
             elif name in self.namespace:
                 return self.namespace[name]
             elif not self._may_define(name) and hasattr(builtins, name):
@@ -130,6 +118,9 @@ class Stage:
                 raise NameError(f"name {name!r} is not defined")
         return self._values[name]
 
+    def assume(self, name: str, value: object) -> None:
+        self._values[name] = value
+
     def evaluate(self, node: ast.expr, owner: str) -> Any:
         resolve = partial(self.outline.resolve, owner)
         names = syntax.reads(node)
@@ -137,7 +128,7 @@ class Stage:
         formula = self.text.formula(node, inputs, self.filename)
         if any(isinstance(each, ast.Lambda) for each in ast.walk(node)):
             self.provide(formula)
-        with self._blaming(node):
+        with self.blaming(node):
             return eval(formula, self.namespace)(*(self.value(resolve(n)) for n in inputs))
 
     def defaults(self, definition: Definition, kept: Namespace) -> tuple[Any, Any]:
@@ -170,7 +161,7 @@ class Stage:
         """cloudpickle imports only those that the old code used."""
         for each in self._binders(name):
             if isinstance(each.node, ast.Import):
-                with self._blaming(each.node):
+                with self.blaming(each.node):
                     __import__(each.node.names[0].name)
 
     def _line(self, name: str) -> int:
@@ -236,7 +227,7 @@ class Stage:
         self._under_way.add(name)
         try:
             for each in binders:
-                with self._blaming(each.node):
+                with self.blaming(each.node):
                     self._values |= self._run(each)
         finally:
             self._under_way.discard(name)
@@ -269,38 +260,8 @@ class Stage:
             exec(code, self.namespace, defined)
         return {qualify(statement.owner, name): value for name, value in defined.items()}
 
-    def _bind_in_classes(self, name: str, binders: list[Statement]) -> Iterator[Action]:
-        first = binders[0]
-        for kind in heap.classes_of(self.namespace, first.owner):
-            attribute = _mangle(kind, name.rpartition(".")[2])
-            if first.kind == "function":
-                for each in binders:  # a property comes in parts
-                    self._values[name] = self._method(each, kind)
-            elif type(kind) not in (type, ABCMeta) or issubclass(kind, tuple):
-                raise self.outline.refusal(first.node, f"{kind.__name__} was built from its fields")
-            value = self.value(name)
-            if hasattr(type(value), "__set_name__"):
-                value.__set_name__(kind, attribute)
-            yield partial(type.__setattr__, kind, attribute, value)
-        if not self.is_copy and "<" not in name and syntax.root(name) not in self.namespace:
-            raise Undefined(syntax.root(name))
-
-    def _method(self, statement: Statement, kind: type) -> Any:
-        node = statement.node
-        assert isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
-        place = syntax.place(node)
-        free = ("__class__",) if self.text.code(place, self.filename).co_freevars else ()
-        code = self.text.code(place, self.filename, free)
-        self.provide(code)
-        method: Any = FunctionType(code, self.namespace, closure=(CellType(kind),) * len(free))
-        method.__defaults__, method.__kwdefaults__ = self.defaults(self.text.definition(place), {})
-        for decorator in reversed(node.decorator_list):
-            with self._blaming(decorator):
-                method = self.evaluate(decorator, statement.owner)(method)
-        return method
-
     @contextmanager
-    def _blaming(self, node: ast.stmt | ast.expr) -> Iterator[None]:
+    def blaming(self, node: ast.stmt | ast.expr) -> Iterator[None]:
         try:
             yield
         except EditError:
@@ -321,8 +282,3 @@ def _lending(namespace: Namespace, values: Namespace) -> Iterator[None]:
         namespace.update(before)
         for name in lent.keys() - before.keys():
             namespace.pop(name, None)
-
-
-def _mangle(owner: object, name: str) -> str:
-    is_private = isinstance(owner, type) and name.startswith("__") and not name.endswith("__")
-    return f"_{getattr(owner, '__name__', '').lstrip('_')}{name}" if is_private else name

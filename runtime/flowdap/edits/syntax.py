@@ -9,6 +9,8 @@ _PURE_CALLS = frozenset(
     """abs bool bytes chr complex dict enumerate float frozenset int len list max min object ord
     range round set sorted str sum tuple zip Counter Decimal Fraction OrderedDict Path date datetime
     defaultdict deque timedelta timezone ZoneInfo getLogger namedtuple TypeVar
+    Lock RLock Timedelta Timestamp array attrgetter dtype itemgetter partial slice
+    json.loads os.environ.get os.getenv fromisoformat strptime
     re.compile re.escape os.path.join os.path.dirname casefold encode format fromkeys items join
     keys lower maketrans replace split splitlines strip union upper values""".split()  # noqa: SIM905
 )

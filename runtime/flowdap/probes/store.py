@@ -40,6 +40,8 @@ class CodeStore:
         self._probes_for = probes_for
         self._successor = successor
         self._families: dict[int, _Family] = {}
+        self.files: set[str] = set()
+        """The `co_filename` of all code that it knows."""
 
     def current(self, code: CodeType) -> CodeType:
         """The version of `code` that has today's probes.
@@ -128,6 +130,7 @@ class CodeStore:
     def _family(self, code: CodeType) -> _Family:
         if id(code) not in self._families:
             self._families[id(code)] = _Family(code)
+            self.files.add(code.co_filename)
         return self._families[id(code)]
 
     def _version(self, family: _Family, probes: Probes, ruled_out: Probes) -> CodeType:

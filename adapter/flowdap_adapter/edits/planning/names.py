@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from flowdap.edits import EditError, imports, syntax
 from flowdap.edits.outline import Outline, Statement
-from flowdap_adapter.edits.planning_functions import shape
+from flowdap_adapter.edits.planning.functions import shape
 
 _NEVER_AGAIN = "top-level code never runs again"
 

@@ -1,4 +1,4 @@
-"""Works out from syntax alone how running code can follow an edit, or why it cannot."""
+"""The way from each text that a job runs to the saved one, and what to tell the user of it."""
 
 import ast
 import os
@@ -11,8 +11,7 @@ from typing import Any
 from flowdap.edits import EditError, codes, syntax, version_of_source
 from flowdap.edits.outline import Definition, Outline
 from flowdap.edits.revision import Move, Revision, Step
-from flowdap_adapter.edits import planning_functions as functions
-from flowdap_adapter.edits import planning_names as names
+from flowdap_adapter.edits.planning import functions, names
 
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
 
@@ -40,7 +39,6 @@ def plan_edit(path: str, older: Mapping[str, bytes], new: bytes) -> Edit:
             source = decode_source(new)
             outline = Outline(path, source)
             for each, content in older.items():
-                changed, notes = [], []
                 if each != version:
                     old = Outline(path, decode_source(content))
                     steps[each], changed, notes = _step(old, outline)
@@ -60,8 +58,8 @@ def _step(old: Outline, new: Outline) -> tuple[Step, list[str], list[str]]:
     moves: dict[str, Move] = {}
     edited: list[Definition] = []
     for before, now in functions.align(old, new):
-        moves[syntax.place(before.node)] = _move(before, now, new, stale)
-        if now and functions.own_shape(before.node) != functions.own_shape(now.node):
+        move = moves[syntax.place(before.node)] = _move(before, now, new, stale)
+        if now and move["is_edited"]:
             edited.append(now)
     step = Step(functions=moves, added=added, changed=changed, removed=removed)
     described = [*(each.qualname for each in edited), *changed, *added, *removed]
@@ -77,6 +75,7 @@ def _step(old: Outline, new: Outline) -> tuple[Step, list[str], list[str]]:
 
 def _move(before: Definition, now: Definition | None, new: Outline, stale: frozenset[str]) -> Move:
     is_transient = functions.is_transient(before)
+    is_edited = not now or functions.own_shape(before.node) != functions.own_shape(now.node)
     if now and (objection := _objection(before.node, now.node)):
         if not is_transient:
             raise new.refusal(now.node, f"{now.qualname} {objection}")
@@ -89,6 +88,7 @@ def _move(before: Definition, now: Definition | None, new: Outline, stale: froze
             to=None,
             kept_defaults=[],
             same_signature=False,
+            is_edited=is_edited,
             is_transient=is_transient,
         )
     were, are = syntax.defaults(before.node), syntax.defaults(now.node)
@@ -99,6 +99,7 @@ def _move(before: Definition, now: Definition | None, new: Outline, stale: froze
         to=syntax.place(now.node),
         kept_defaults=kept,
         same_signature=same and not new.reads(now.owner, *are.values()) & stale,
+        is_edited=is_edited,
         is_transient=is_transient,
     )
 
