@@ -1,9 +1,16 @@
 """The `flowdap` command. Each subcommand imports what it needs, to keep start-up short."""
 
+import gc
 import os
+import shlex
 import sys
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import Any, NoReturn
 
 import click
+
+from flowdap_adapter.wording import counted
 
 
 @click.group()
@@ -41,22 +48,97 @@ def _what_to_launch(job: tuple[str, ...]) -> dict[str, object]:
     return {"program": first, "args": args}
 
 
+def _debugging_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = [
+        click.option(
+            "-b",
+            "--break",
+            "breakpoints",
+            multiple=True,
+            metavar="PLACE",
+            help="Stop at 'FILE:LINE [if CONDITION]' or 'UDF [if CONDITION]'. Repeatable.",
+        ),
+        click.option(
+            "-c",
+            "--command",
+            "commands",
+            multiple=True,
+            metavar="COMMAND",
+            help="Answer the next prompt with this. Repeatable.",
+        ),
+        click.option(
+            "--catch",
+            "catches",
+            multiple=True,
+            metavar="FILTER",
+            help="Which exceptions stop: 'raised', 'udf if CONDITION', 'uncaught off'. Repeatable.",
+        ),
+        click.option(
+            "--just-my-code/--no-just-my-code",
+            default=True,
+            help="Whether stacks, steps and breakpoints leave libraries out (default).",
+        ),
+        click.option(
+            "--python", metavar="PATH", help="The job's interpreter, if not flowdap's own."
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _debug(
+    launch: dict[str, object],
+    *,
+    breakpoints: Sequence[str],
+    commands: Sequence[str],
+    catches: Sequence[str],
+    just_my_code: bool,
+    python: str | None,
+) -> NoReturn:
+    from flowdap_adapter.launch.standby import Standby
+
+    if python and "command" in launch:
+        raise click.UsageError("--python is for a SCRIPT or a MODULE: a COMMAND picks its own.")
+    if python and os.sep in python:  # a replay runs in another folder
+        python = os.path.abspath(python)
+    launch = {key: value for key, value in launch.items() if value is not None}
+    launch |= {"justMyCode": just_my_code, "python": python}
+    with closing(Standby()) as launcher:
+        gc.disable()  # imports make no garbage worth looking for, now or at exit
+        from flowdap_adapter.terminal import run as terminal
+
+        gc.freeze()
+        gc.enable()
+        status = terminal.run(terminal.Plan(launch, breakpoints, catches, commands), launcher)
+    sys.exit(status)
+
+
 @main.command(cls=_JobCommand)
+@_debugging_options
 @click.option(
-    "-b",
-    "--break",
-    "breakpoints",
-    multiple=True,
-    metavar="PLACE",
-    help="Stop at 'FILE:LINE [if CONDITION]' or 'UDF [if CONDITION]'. Repeatable.",
+    "--on-error",
+    type=click.Choice(["stop", "fail", "skip"]),
+    help="When a UDF raises: stop there (default with a terminal or -c), record the row and fail "
+    "(default otherwise), or record it and go on without it.",
 )
 @click.option(
-    "-c",
-    "--command",
-    "commands",
-    multiple=True,
-    metavar="COMMAND",
-    help="Answer the next prompt with this. Repeatable.",
+    "--max-skips",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Past this many skipped rows the job fails. Default 1,000.",
+)
+@click.option(
+    "--record",
+    type=click.Path(file_okay=False),
+    metavar="DIR",
+    help="Record failing rows in this new or empty folder, not in a temporary one.",
+)
+@click.option(
+    "--max-record-megabytes",
+    type=click.FloatRange(min=0, max=1e9, min_open=True),
+    metavar="N",
+    help="Past this size, no row is recorded or skipped. Default 1,024.",
 )
 @click.option(
     "--pause",
@@ -65,39 +147,66 @@ def _what_to_launch(job: tuple[str, ...]) -> dict[str, object]:
     help="What a stop pauses: the whole job (default), or only the worker that stopped.",
 )
 @click.option("--stop-on-entry", is_flag=True, help="Stop at the job's first line.")
-@click.option(
-    "--just-my-code/--no-just-my-code",
-    default=True,
-    help="Whether stacks, steps and breakpoints leave libraries out (default).",
-)
-@click.option("--python", metavar="PATH", help="The job's interpreter, if not flowdap's own.")
 @click.argument("job", nargs=-1, metavar="(SCRIPT | -m MODULE | -- COMMAND) [ARGS]...")
 def run(
-    breakpoints: tuple[str, ...],
-    commands: tuple[str, ...],
+    on_error: str | None,
+    max_skips: int | None,
+    record: str | None,
+    max_record_megabytes: float | None,
     pause: str,
     stop_on_entry: bool,
-    just_my_code: bool,
-    python: str | None,
     job: tuple[str, ...],
+    **debugging: Any,
 ) -> None:
     """Run a job, with a prompt like pdb's at each stop.
 
     Ctrl-C pauses the job. Its input, output and exit status pass through unchanged, and all that
     flowdap says goes to stderr. Options after the script or module are the job's.
     """
-    from flowdap_adapter.terminal import run as terminal
-
-    launch = _what_to_launch(job)
-    if python and "command" in launch:
-        raise click.UsageError("--python is for a SCRIPT or a MODULE: a COMMAND picks its own.")
-    launch |= {
+    launch = _what_to_launch(job) | {
+        "onError": on_error,
+        "maxSkips": max_skips,
+        "record": record,
+        "maxRecordMegabytes": max_record_megabytes,
         "pause": pause,
         "stopOnEntry": stop_on_entry,
-        "justMyCode": just_my_code,
-        "python": python,
     }
-    sys.exit(terminal.run(launch, breakpoints, commands))
+    _debug(launch, **debugging)
+
+
+@main.command()
+@_debugging_options
+@click.option("--show", is_flag=True, help="Print the saved frames and values. Runs nothing.")
+@click.option("--as-test", metavar="FILE", help="Write the calls as a pytest file. Runs nothing.")
+@click.argument("folder", metavar="RUN")
+def replay(folder: str, show: bool, as_test: str | None, **debugging: Any) -> None:
+    """Run a recording's failing rows through today's code, under the debugger.
+
+    No engine is started. Exits with 1 if any row still fails. Running a recording unpickles it,
+    so run only those that you trust.
+    """
+    from flowdap_adapter import recording
+    from flowdap_adapter.terminal.screen import Screen
+
+    debugs = any(debugging[name] for name in ("breakpoints", "commands", "catches"))
+    if show + (as_test is not None) + debugs > 1:
+        raise click.UsageError("Choose one of --show, --as-test, and debugging with -b or -c.")
+    screen = Screen()
+    try:
+        recorded = recording.Recording.open(folder)
+        if show:
+            click.echo(recording.show(recorded), nl=False)
+        elif as_test is not None:
+            left_out = recording.write_test(as_test, recording.calls_of(recorded))
+            for sentence in left_out:
+                screen.note(sentence)
+            tests = counted(len(recorded.failures) - len(left_out), "test")
+            screen.note(f"Wrote {tests}. Run: pytest {shlex.quote(as_test)}")
+        else:
+            _debug({"replay": folder}, **debugging)
+    except recording.RecordingError as error:
+        screen.note(str(error))
+        sys.exit(2)
 
 
 @main.command()

@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import os
 import shlex
+import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from flowdap.wire import messages
@@ -26,6 +28,9 @@ DEFAULT_MAX_SKIPS = 1000
 DEFAULT_MAX_RECORD_MEGABYTES = 1024
 _REPORTS_FOR_EACH_CAUSE = 3
 
+_recorded_in: set[str] = set()
+"""By this adapter. Only a restart may use a folder again."""
+
 
 @dataclass
 class Policy:
@@ -36,6 +41,9 @@ class Policy:
     program: str | None = None
     cwd: str = ""
     python: str = ""
+    record_stops: bool = False
+    """Under `stop`, failures are recorded too, in case nobody turns out to be there."""
+    is_replay: bool = False
 
 
 class Casebook:
@@ -46,48 +54,74 @@ class Casebook:
         self._recorder: Recorder | None = None
         self._causes: Counter[tuple[str, str]] = Counter()
         self._has_said: set[str] = set()
-        if policy.record:
-            self._open()
+        self._stopped_at: dict[int | None, tuple[int, dict[str, Any]]] = {}
+        """By worker, the last failure that it stopped at, and its number in the journal."""
+        self._is_worth_keeping = policy.record is not None
+        self._is_full = False
+        self._unrecorded = 0
 
     @property
     def wants_failures(self) -> bool:
-        return self.policy.on_error != "stop" or self.policy.record is not None
+        policy = self.policy
+        is_asked_for = policy.on_error != "stop" or policy.record is not None or policy.record_stops
+        return is_asked_for and not policy.is_replay
+
+    def begin(self) -> None:
+        """As the job starts, and so after the run that it restarts has ended."""
+        if self.policy.record is None:
+            return
+        from flowdap_adapter.recording import RecordingError, folders
+
+        folder = self.policy.record
+        try:
+            if folder in _recorded_in and (aside := folders.set_aside(Path(folder))):
+                self._say(f"The recording of the run before is now in {aside}.")
+            self._open()
+        except RecordingError as error:
+            raise Problem.BAD_SETTING(key="record", detail=error) from None
+        _recorded_in.add(folder)
 
     def on_failed(self, failed: messages.Failed, worker: int | None) -> bool:
         """Whether the row is to be skipped."""
         skips = failed.is_users_choice or self._may_skip(failed)
-        action = "skipped" if skips else "failed"
-        facts = failed.call.facts | {"worker": worker, "action": action}
-        if not self.record(facts, dict(failed.call.blobs), dict(failed.call.versions)):
-            skips, action = False, "failed"
-        cause = action, _cause(facts)
+        facts = failed.call.facts | {"worker": worker, "action": "skipped" if skips else "failed"}
+        number, earlier = self._stopped_at.pop(worker, (0, {}))
+        if earlier and _identity(earlier) == _identity(facts):  # retried in vain, or skipped
+            facts["replaces"] = number
+            self._causes["failed", _cause(earlier)] -= 1
+        will_stop = self.policy.on_error == "stop" and not skips
+        if not self._write(facts, dict(failed.call.blobs), dict(failed.call.versions)):
+            skips, facts["action"] = False, "failed"
+        elif will_stop:
+            self._stopped_at[worker] = self._open().count, facts
+        self._is_worth_keeping |= not will_stop
+        cause = facts["action"], _cause(facts)
         self._causes[cause] += 1
-        is_shown_anyway = self.policy.on_error == "stop"
-        if not is_shown_anyway and self._causes[cause] <= _REPORTS_FOR_EACH_CAUSE:
-            self._report(facts, action)
+        if self.policy.on_error != "stop" and self._causes[cause] <= _REPORTS_FOR_EACH_CAUSE:
+            self._report(facts)
+        if skips and (reason := facts.get("missing", {}).get("input")):
+            self._say_once(f"A row that {facts['udf']} skipped is lost, as {reason}.")
         return skips
 
     def record(
         self, facts: dict[str, Any], blobs: dict[str, bytes], versions: dict[str, str | None]
     ) -> bool:
-        from flowdap_adapter.recording import RecordingError
-
-        texts = {path: self._sources.text_of(path, versions.get(path)) for path in facts["sources"]}
-        try:
-            self._open().add(facts, blobs, {path: text for path, text in texts.items() if text})
-        except RecordingError as error:
-            self._say_once(f"{error} From here on, no failing row is recorded or skipped.")
-            return False
-        return True
+        self._is_worth_keeping = True
+        return self._write(facts, blobs, versions)
 
     def close(self, status: int) -> None:
-        for action in ("skipped", "failed"):
-            causes = {cause: n for (done, cause), n in self._causes.most_common() if done == action}
-            if causes and (action == "skipped" or self.policy.on_error != "stop"):
-                heading = f"{counted(sum(causes.values()), 'row')} {action}:"
-                self._say(
-                    "\n".join([heading, *(f"  {n:,} {cause}" for cause, n in causes.items())])
-                )
+        if status == 0 and not self._is_worth_keeping:  # all were dealt with at their stops
+            if self._recorder:
+                self._recorder.discard()
+            return
+        if status and self.policy.on_error != "stop":  # the user may have left before these
+            for _, facts in list(self._stopped_at.values())[-_REPORTS_FOR_EACH_CAUSE:]:
+                self._report(facts)
+        self._say_counts("skipped")
+        if self.policy.on_error != "stop":
+            self._say_counts("failed")
+        if self._unrecorded:
+            self._say(f"{counted(self._unrecorded, 'failing row')} could not be recorded.")
         if self._recorder is None:
             return
         from flowdap_adapter.recording import RecordingError
@@ -97,7 +131,29 @@ class Casebook:
         except RecordingError as error:
             self._say(str(error))
         if self._recorder.count:
-            self._say(self._how_to_replay())
+            self._say(f"To see the rows: {self._replay_command()} --show")
+            self._say(f"To run them again: {self._replay_command()}")
+
+    def _write(
+        self, facts: dict[str, Any], blobs: dict[str, bytes], versions: dict[str, str | None]
+    ) -> bool:
+        from flowdap_adapter.recording import RecordingError, RecordingFull
+
+        texts = {path: self._sources.text_of(path, versions.get(path)) for path in facts["sources"]}
+        try:
+            if not self._is_full:
+                self._open().add(facts, blobs, {path: text for path, text in texts.items() if text})
+                return True
+        except RecordingFull as error:
+            self._is_full = True
+            self._say(
+                f"{error} From here on, no failing row is recorded or skipped "
+                "(--max-record-megabytes)."
+            )
+        except RecordingError as error:
+            self._say_once(f"{error} A row that is not recorded is not skipped.")
+        self._unrecorded += 1
+        return False
 
     def _open(self) -> Recorder:
         from flowdap_adapter.recording import Recorder  # most runs record nothing
@@ -127,18 +183,26 @@ class Casebook:
             return True
         return False
 
-    def _report(self, facts: dict[str, Any], action: str) -> None:
+    def _report(self, facts: dict[str, Any]) -> None:
         where = ", ".join(f"{name} {value}" for name, value in facts.get("location", {}).items())
+        worker = "the driver" if facts["worker"] is None else f"worker {facts['worker']}"
         self._say(
-            f"{action.capitalize()}: {_cause(facts)}, on worker {facts['worker']} at its row "
-            f"{facts['position']:,}{where and f' ({where})'}, a {facts['shape']}."
+            f"{facts['action'].capitalize()}: {_cause(facts)}, on {worker} at position "
+            f"{facts['position']:,}{where and f' ({where})'}. Shape: {facts['shape']}"
         )
         if self._recorder and self._recorder.count:  # now, as the run may never end in good order
-            self._say_once(self._how_to_replay())
+            self._say_once(f"Recording failing rows for: {self._replay_command()}")
 
-    def _how_to_replay(self) -> str:
-        assert self._recorder is not None
-        return f"To see the rows: flowdap replay {shlex.quote(str(self._recorder.folder))} --show"
+    def _say_counts(self, action: str) -> None:
+        causes = {cause: n for (done, cause), n in (+self._causes).most_common() if done == action}
+        if causes:
+            heading = f"{counted(sum(causes.values()), 'row')} {action}:"
+            self._say("\n".join([heading, *(f"  {n:,} {cause}" for cause, n in causes.items())]))
+
+    def _replay_command(self) -> str:
+        python = self.policy.python
+        option = ["--python", python] if python not in ("", sys.executable) else []
+        return shlex.join(["flowdap", "replay", str(self._open().folder), *option])
 
     def _say_once(self, text: str) -> None:
         if text not in self._has_said:
@@ -148,14 +212,19 @@ class Casebook:
 
 def open_casebook(policy: Policy, sources: Sources, say: Callable[[str], None]) -> Casebook:
     """Refuses a folder that cannot be recorded in, before the job starts."""
-    if policy.record is None:
-        return Casebook(policy, sources, say)
-    from flowdap_adapter.recording import RecordingError
+    if policy.record is not None and policy.record not in _recorded_in:
+        from flowdap_adapter.recording import RecordingError, folders
 
-    try:
-        return Casebook(policy, sources, say)
-    except RecordingError as error:
-        raise Problem.BAD_SETTING(key="record", detail=error) from None
+        try:
+            folders.claim(Path(policy.record))
+        except RecordingError as error:
+            raise Problem.BAD_SETTING(key="record", detail=error) from None
+    return Casebook(policy, sources, say)
+
+
+def _identity(facts: dict[str, Any]) -> tuple[object, ...]:
+    """Of a call, among its worker's."""
+    return facts["udf"], facts["position"], facts.get("location")
 
 
 def _cause(facts: dict[str, Any]) -> str:

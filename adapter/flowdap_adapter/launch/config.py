@@ -21,6 +21,7 @@ from flowdap_adapter.errors import Problem
 
 TOKEN_VARIABLE = "FLOWDAP_TOKEN"
 
+_REPLAY_MODULE = "flowdap.replay"
 _BOOT_FOLDER = str(Path(flowdap.__file__).with_name("boot"))
 
 
@@ -51,6 +52,7 @@ class LaunchConfig(msgspec.Struct, rename="camel"):
     max_skips: Annotated[int, msgspec.Meta(ge=0)] = DEFAULT_MAX_SKIPS
     record: str | None = None
     max_record_megabytes: Annotated[float, msgspec.Meta(gt=0)] = DEFAULT_MAX_RECORD_MEGABYTES
+    record_stops: bool = False
     replay: str | None = None
     token: str | None = None
 
@@ -71,14 +73,19 @@ class LaunchConfig(msgspec.Struct, rename="camel"):
     def policy(self) -> Policy:
         scripts = (word for word in self._argv() if word.endswith(".py"))
         program = self.program_path or next(scripts, None)
+        is_replay = self.module == _REPLAY_MODULE
+        # A launch.json may well keep `record` beside `replay`, and name the same folder.
+        record = os.path.join(self.directory, self.record) if self.record else None
         return Policy(
             self.on_error,
             self.max_skips,
-            self.record and os.path.join(self.directory, self.record),
+            None if is_replay else record,
             self.max_record_megabytes,
             program and os.path.join(self.directory, program),
             self.directory,
-            python=self._argv()[0],
+            python="" if self.command else self._argv()[0],
+            record_stops=self.record_stops,
+            is_replay=is_replay,
         )
 
     def resolved(self) -> "LaunchConfig":
@@ -95,7 +102,7 @@ class LaunchConfig(msgspec.Struct, rename="camel"):
         except RecordingError as error:
             raise Problem.BAD_SETTING(key="replay", detail=error) from None
         cwd = ran_in if os.path.isdir(ran_in) else self.directory
-        changes = {"module": "flowdap.replay", "args": [folder], "cwd": cwd, "replay": None}
+        changes = {"module": _REPLAY_MODULE, "args": [folder], "cwd": cwd, "replay": None}
         return msgspec.structs.replace(self, **changes)
 
     def to_start(self) -> messages.Start:

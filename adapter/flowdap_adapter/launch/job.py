@@ -4,7 +4,6 @@ import asyncio
 import codecs
 import os
 import signal
-import sys
 from asyncio import subprocess
 from contextlib import suppress
 from typing import Protocol
@@ -15,8 +14,8 @@ from flowdap_adapter.coordinator.channel import Channel, Peer, Receiver
 from flowdap_adapter.coordinator.coordinator import Coordinator
 from flowdap_adapter.errors import Refusal
 from flowdap_adapter.launch.config import LaunchConfig
+from flowdap_adapter.launch.standby import LAUNCHER
 
-_LAUNCHER = [sys.executable, "-P", "-m", "flowdap_adapter.launch.launcher"]
 _NOT_STARTED = 127
 _LAUNCHER_SECONDS = 60
 
@@ -46,10 +45,15 @@ class Job:
         """Returns the job's exit status, once all of its output has been passed on."""
         if self.is_ending:
             return _NOT_STARTED
+        try:
+            self.coordinator.casebook.begin()
+        except Refusal as refusal:
+            self._fail(str(refusal))
+            return _NOT_STARTED
         channel = Channel(self._greet)
         try:
             await channel.open()
-            argv = [*_LAUNCHER, channel.folder]
+            argv = [*LAUNCHER, channel.folder]
             if self.config.console == "internalConsole":
                 return await self._run_with_pipes(argv)
             return await self._run_in_terminal(argv)

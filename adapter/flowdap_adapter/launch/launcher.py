@@ -1,7 +1,8 @@
 """The job's parent, in whatever terminal the job runs: it starts the job, and ends all of it.
 
 Run as `python -m flowdap_adapter.launch.launcher RUN_FOLDER`. The rest comes over the control
-channel, so that neither the job's environment nor the secret is ever on a command line.
+channel, so that neither the job's environment nor the secret is ever on a command line. With
+`--standby FD` in place of RUN_FOLDER, it waits to read that from a pipe.
 """
 
 import contextlib
@@ -114,5 +115,13 @@ def main(run_folder: str) -> int:
     return family.status
 
 
+def _run_folder(arguments: list[str]) -> str:
+    if arguments[0] != "--standby":
+        return arguments[0]
+    with open(int(arguments[1]), "rb") as pipe:
+        return os.fsdecode(pipe.read())
+
+
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    folder = _run_folder(sys.argv[1:])
+    os._exit(main(folder) if folder else 0)  # the user waits for this, and nothing needs tidying

@@ -2,13 +2,13 @@
 
 import json
 import os
+import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 from flowdap.replay.folder import BLOBS, FORMAT, JOURNAL, VERSION, RecordingError, digest_of
-from flowdap_adapter.recording import private
+from flowdap_adapter.recording import folders, private
 
 DEFAULT_LIMIT = 1 << 30
 
@@ -37,7 +37,7 @@ class Recorder:
         self._blob_bytes = self._journal_bytes = 0
         self._is_closed = False
         if folder is not None:
-            with _explained(folder):
+            with folders.explained(folder):
                 self._start(Path(folder).absolute())
 
     def add(
@@ -56,7 +56,7 @@ class Recorder:
         )
         new = {digest: data for digest, data in contents if digest not in self._stored}
         line = _line({**failure, "kind": "failure", "blobs": names, "sources": paths})
-        with _explained(self.folder or tempfile.gettempdir()):
+        with folders.explained(self.folder or tempfile.gettempdir()):
             folder = self.folder or self._start(Path(tempfile.mkdtemp(prefix="flowdap-run-")))
             size = self._blob_bytes + self._journal_bytes + len(line) + sum(map(len, new.values()))
             if size > self._limit:
@@ -73,18 +73,17 @@ class Recorder:
     def close(self, status: int | None) -> None:
         """Marks the recording as whole. `status` is the job's exit status."""
         if self.folder and not self._is_closed:
-            with _explained(self.folder):
+            with folders.explained(self.folder):
                 self._append(self.folder, _line({"kind": "end", "status": status}))
         self._is_closed = True
 
+    def discard(self) -> None:
+        if self.folder:
+            shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder, self.count, self._is_closed = None, 0, True
+
     def _start(self, folder: Path) -> Path:
-        if (folder / JOURNAL).exists():
-            raise RecordingError(
-                f"{folder} holds an earlier recording. Remove it, or name another."
-            )
-        if folder.exists() and any(folder.iterdir()):
-            raise RecordingError(f"{folder} is not empty. Record into a new or empty folder.")
-        private.make_folder(folder)
+        folders.claim(folder)
         (folder / JOURNAL).touch(0o600, exist_ok=False)  # of two jobs that race, one is refused
         (folder / JOURNAL).chmod(0o600)
         private.make_folder(folder / BLOBS)
@@ -105,11 +104,3 @@ class Recorder:
 
 def _line(entry: Mapping[str, object]) -> bytes:
     return json.dumps(entry).encode() + b"\n"
-
-
-@contextmanager
-def _explained(folder: str | os.PathLike[str]) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise RecordingError(f"Cannot record in {folder}: {error.strerror}.") from error

@@ -25,8 +25,12 @@ class Answers:
         self._keys = _open_keys() if screen.is_terminal else None
 
     @property
+    def can_run_out(self) -> bool:
+        return self._keys is None
+
+    @property
     def have_run_out(self) -> bool:
-        return not self._commands and self._keys is None
+        return not self._commands and self.can_run_out
 
     async def next(self, stop: Stop) -> str:
         if not self._commands:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from flowdap_adapter.coordinator import sources
 from flowdap_adapter.dap.connection import Json
 from flowdap_adapter.terminal.link import Link, Refused
 from flowdap_adapter.terminal.source import short_path
@@ -17,28 +18,38 @@ _FORMS = "A breakpoint is 'FILE:LINE [if CONDITION]' or 'UDF [if CONDITION]'."
 _ADVICE_ON_LIBRARIES = 'Set "justMyCode": false', "Run with --no-just-my-code"
 
 
+def split_condition(text: str) -> tuple[str, str | None]:
+    spec = _SPEC.fullmatch(text.strip())
+    assert spec, "the pattern matches anything"
+    condition = spec["condition"] and spec["condition"].strip()
+    if condition == "":
+        raise Refused("The condition is missing.")
+    return spec["place"], condition
+
+
 class Spec(NamedTuple):
     path: str | None = None
     line: int = 0
     udf: str | None = None
     condition: str | None = None
+    watch: Json | None = None
+    """The answer to `dataBreakpointInfo`."""
 
     @classmethod
     def parse(cls, text: str, current_file: str | None) -> "Spec":
-        spec = _SPEC.fullmatch(text.strip())
-        assert spec, "the pattern matches anything"
-        place, condition = spec["place"], spec["condition"] and spec["condition"].strip()
-        if condition == "":
-            raise Refused("The condition is missing.")
+        place, condition = split_condition(text)
         if found := _LINE.fullmatch(place):
             return cls(_find(found["file"], current_file), int(found["line"]), None, condition)
         if not place or place.endswith(".py") or re.search(r"[:/]|^if\b", place):
             raise Refused(_FORMS)
         return cls(udf=place, condition=condition)
 
-    def to_dap(self) -> Json:
-        place: Json = {"name": self.udf} if self.udf else {"line": self.line}
-        return place | ({"condition": self.condition} if self.condition else {})
+    @property
+    def group(self) -> tuple[str, str | None]:
+        """The request that sets it along with its like, and their file."""
+        if self.watch:
+            return "setDataBreakpoints", None
+        return "setBreakpoints" if self.path else "setFunctionBreakpoints", self.path
 
 
 @dataclass
@@ -47,9 +58,19 @@ class Breakpoint:
     spec: Spec
     status: Json = field(default_factory=dict)
     """What the adapter last said of it."""
+    anchor: tuple[bytes, int] | None = None
+    """The file's text when it was set, and its line in that."""
+
+    @property
+    def title(self) -> str:
+        return f"{'Watch' if self.spec.watch else 'Breakpoint'} {self.number}"
 
     @property
     def line(self) -> int:
+        """In the file as it is now: the adapter may not have noticed the last save yet."""
+        if self.anchor and (text := sources.read(self.spec.path or "")) is not None:
+            anchor, line = self.anchor
+            return line if text == anchor else sources.line_map(anchor, text).nearest(line)
         return int(self.status.get("line", self.spec.line))
 
     @property
@@ -59,7 +80,15 @@ class Breakpoint:
     def __str__(self) -> str:
         place = self.spec.udf or f"{short_path(self.spec.path or '')}:{self.line}"
         condition = f" if {self.spec.condition}" if self.spec.condition else ""
-        return f"Breakpoint {self.number} at {place}{condition}"
+        where = f"on {self.spec.watch['description']}" if self.spec.watch else f"at {place}"
+        return f"{self.title} {where}{condition}"
+
+    def to_dap(self) -> Json:
+        spec = self.spec
+        place: Json = {"name": spec.udf} if spec.udf else {"line": self.line}
+        if spec.watch:
+            place = {"dataId": spec.watch["dataId"]}
+        return place | ({"condition": spec.condition} if spec.condition else {})
 
 
 class Breakpoints:
@@ -82,27 +111,27 @@ class Breakpoints:
         """Refuses one that can never bind."""
         new = Breakpoint(self._last_number + 1, spec)
         self._all.append(new)
-        await self._send(spec.path)
+        await self._send(spec.group)
         if new.status.get("reason") == "failed":
             await self.remove([new])
             raise Refused(new.status["message"].replace(*_ADVICE_ON_LIBRARIES))
+        if spec.path and (text := sources.read(spec.path)) is not None:
+            new.anchor = text, new.line
         self._last_number = new.number
         return new
 
     async def remove(self, gone: list[Breakpoint]) -> None:
         self._all = [each for each in self if each not in gone]
-        for path in {each.spec.path for each in gone}:
-            await self._send(path)
+        for group in {each.spec.group for each in gone}:
+            await self._send(group)
 
-    async def _send(self, path: str | None) -> None:
-        group = [each for each in self if each.spec.path == path]
-        wanted = [each.spec.to_dap() for each in group]
-        if path is None:
-            body = await self._link.request("setFunctionBreakpoints", breakpoints=wanted)
-        else:
-            source = {"path": path}
-            body = await self._link.request("setBreakpoints", source=source, breakpoints=wanted)
-        for each, status in zip(group, body["breakpoints"], strict=True):
+    async def _send(self, group: tuple[str, str | None]) -> None:
+        request, path = group
+        members = [each for each in self if each.spec.group == group]
+        source = {"source": {"path": path}} if path else {}
+        wanted = [each.to_dap() for each in members]
+        body = await self._link.request(request, breakpoints=wanted, **source)
+        for each, status in zip(members, body["breakpoints"], strict=True):
             each.status = status
 
 

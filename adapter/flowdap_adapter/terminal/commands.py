@@ -5,8 +5,9 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from flowdap_adapter.terminal import grammar
-from flowdap_adapter.terminal.breakpoints import Breakpoint, Breakpoints, Spec
+from flowdap_adapter.terminal.breakpoints import Breakpoint, Breakpoints, Spec, split_condition
 from flowdap_adapter.terminal.display import Display
+from flowdap_adapter.terminal.filters import Filters
 from flowdap_adapter.terminal.link import Refused
 from flowdap_adapter.terminal.screen import Screen, Style
 from flowdap_adapter.terminal.stop import Stop
@@ -15,7 +16,8 @@ _PAGE_LINES = 11
 _OTHER_INPUT = """
 Anything else runs as Python in the selected frame, where `row` is the UDF's input.
 Start with ! if it looks like a command. An empty line repeats a step or a listing.
-%help lists the % commands. Tab completes. Ctrl-C pauses, or cancels what is blocked."""
+%retry, %skip and %return end a call; %help lists the other % commands.
+Tab completes. Ctrl-C pauses, or cancels what is blocked."""
 
 
 class Quit(Exception):
@@ -23,9 +25,12 @@ class Quit(Exception):
 
 
 class Interpreter:
-    def __init__(self, screen: Screen, breakpoints: Breakpoints, display: Display) -> None:
+    def __init__(
+        self, screen: Screen, breakpoints: Breakpoints, filters: Filters, display: Display
+    ) -> None:
         self._screen = screen
         self._breakpoints = breakpoints
+        self._filters = filters
         self._display = display
         self._repeatable = ""
 
@@ -42,6 +47,8 @@ class Interpreter:
             await command.run(self, stop, argument)
         elif source := textwrap.dedent(text).strip().removeprefix("!").strip():
             value = await stop.evaluate(source)
+            if stop.is_over.is_set():
+                self._repeatable = ""
             is_procedure = value.get("type") == "NoneType" and source.endswith(")")
             if value["result"] and not is_procedure:
                 self._screen.line(value["result"])
@@ -55,6 +62,19 @@ class Interpreter:
             self._screen.line("There are no breakpoints.")
         for each in shown:
             self._screen.line(str(each), " (not loaded yet)" if each.is_pending else "")
+
+    async def watch(self, stop: Stop, argument: str) -> None:
+        name, condition = split_condition(argument)
+        if not name:
+            raise Refused("Give a local or an attribute to watch, as in: watch self.total")
+        spec = Spec(condition=condition, watch=await stop.find_watch(name))
+        self._screen.line(str(await self._breakpoints.add(spec)))
+
+    async def catch(self, stop: Stop, argument: str) -> None:
+        if argument:
+            await self._filters.change(argument)
+        for line in self._filters.describe():
+            self._screen.line(line)
 
     async def clear(self, stop: Stop, argument: str) -> None:
         chosen = [
@@ -71,7 +91,7 @@ class Interpreter:
         if word.isdecimal():
             found = [each for each in found if str(each.number) == word]
         elif word:
-            path, line, udf, _ = Spec.parse(word, stop.path)
+            path, line, udf, *_ = Spec.parse(word, stop.path)
             found = [
                 each
                 for each in found
@@ -97,6 +117,9 @@ class Interpreter:
 
     async def step_out(self, stop: Stop, argument: str) -> None:
         await stop.resume("stepOut")
+
+    async def restart(self, stop: Stop, argument: str) -> None:
+        await stop.restart_frame()
 
     async def quit(self, stop: Stop, argument: str) -> None:
         raise Quit
@@ -162,7 +185,7 @@ class Interpreter:
             raise Refused(f"There is no command {argument}.")
         for command in [COMMANDS[argument]] if argument else _TABLE:
             usage = f"{', '.join(command.names.split()[:2])} {command.argument}"
-            self._screen.line(self._screen.paint(f"{usage:<28}", Style.NAME), command.summary)
+            self._screen.line(self._screen.paint(f"{usage:<30}", Style.NAME), command.summary)
         if not argument:
             self._screen.line(_OTHER_INPUT)
 
@@ -193,9 +216,12 @@ _TABLE = [
     Command("n next", "", _I.step_over, "Run this thread to its next line.", repeats=True),
     Command("s step", "", _I.step_in, "The same, but into calls.", repeats=True),
     Command("r return", "", _I.step_out, "Run until this function returns.", repeats=True),
+    Command("restart", "", _I.restart, "Apply edits, and stop at the start of this call again."),
     Command(
         "b break", "[PLACE [if COND]]", _I.set_breakpoint, "Break at [FILE:]LINE or UDF; or list."
     ),
+    Command("watch", "NAME [if COND]", _I.watch, "Stop when it changes. COND sees old and new."),
+    Command("catch", "[FILTER [if COND|off]]", _I.catch, "Choose which exceptions stop; or list."),
     Command("cl clear", "[N... | PLACE]", _I.clear, "Clear these breakpoints, or all."),
     Command("p", "EXPR", _I.print, "Print a value."),
     Command("pp", "EXPR", _I.pretty_print, "Print it, with an item on each line if it is long."),

@@ -9,6 +9,11 @@ from flowdap_adapter.terminal.stop import Stop
 
 _CONTEXT_LINES = 3
 _ROW_LINES = 3
+_MESSAGE_LINES = 20
+_HINTS = {
+    "userUnhandled": "Edit and save the code, then %retry. Or %skip, %return EXPR, or c to fail.",
+    "unhandled": "This is about to end the job. c lets it.",
+}
 
 
 class Display:
@@ -19,9 +24,25 @@ class Display:
     async def stop(self, stop: Stop) -> None:
         self._screen.line()  # the job may have left a line unfinished
         await self.thread(stop, stop.thread, f"stopped: {self._reason(stop.event)}")
+        if stop.event["reason"] == "exception":
+            self._exception(await stop.exception())
+        elif text := stop.event.get("text"):
+            self._screen.line(self._screen.paint(text, Style.MARK))
+
+    async def bare_stop(self, stop: Stop) -> None:
+        """For a log: no row, and no message or watched value, which may quote one."""
+        reason = self._reason(stop.event)
+        if stop.event["reason"] == "exception":
+            reason += f" {(await stop.exception())['exceptionId']}"
+        self._screen.line()
+        await self._arrive(stop, stop.thread, f"stopped: {reason}")
 
     async def thread(self, stop: Stop, thread: int, remark: str = "") -> None:
         """Selects it too."""
+        await self._arrive(stop, thread, remark)
+        await self._row(stop)
+
+    async def _arrive(self, stop: Stop, thread: int, remark: str) -> None:
         screen = self._screen
         name = (await stop.threads()).get(thread)
         if name is None:
@@ -29,7 +50,6 @@ class Display:
         screen.line(screen.paint(name, Style.STRONG), remark and f" {remark}")
         await stop.select_thread(thread)
         self.frame(stop)
-        await self._row(stop)
 
     def frame(self, stop: Stop) -> None:
         line = stop.frame["line"]
@@ -65,10 +85,18 @@ class Display:
             if facts := ", ".join(f"{each['name']} {each['value']}" for each in whereabouts):
                 self._screen.line(self._screen.paint(f"      {facts}", Style.FAINT))
 
+    def _exception(self, info: Json) -> None:
+        screen = self._screen
+        separator = ": " if info["details"]["message"] else "\n"
+        lines = f"{info['exceptionId']}{separator}{info['description']}".splitlines()
+        if len(lines) > _MESSAGE_LINES:  # engines quote whole tracebacks
+            half = _MESSAGE_LINES // 2
+            lines[half:-half] = [f"... {len(lines) - 2 * half:,} more lines ..."]
+        screen.line(screen.paint("\n".join(lines), Style.ERROR))
+        if hint := _HINTS.get(info["breakMode"]):
+            screen.line(screen.paint(hint, Style.FAINT))
+
     def _reason(self, event: Json) -> str:
         hits = map(self._breakpoints.by_id, event.get("hitBreakpointIds", ()))
-        numbers = ", ".join(str(hit.number) for hit in hits if hit)
-        reason = f"breakpoint {numbers}" if numbers else event.get("description", event["reason"])
-        detail = f": {event['text']}" if event.get("text") else ""
-        others = "" if event.get("allThreadsStopped") else " (the other threads run on)"
-        return f"{reason}{detail}{others}"
+        reason = ", ".join(hit.title.lower() for hit in hits if hit) or event["reason"]
+        return reason + ("" if event.get("allThreadsStopped") else " (the other threads run on)")

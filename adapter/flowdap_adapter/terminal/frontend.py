@@ -15,7 +15,9 @@ from flowdap_adapter.terminal.answers import Answers
 from flowdap_adapter.terminal.breakpoints import Breakpoints
 from flowdap_adapter.terminal.commands import Interpreter, Quit
 from flowdap_adapter.terminal.display import Display
+from flowdap_adapter.terminal.filters import Filters
 from flowdap_adapter.terminal.link import Link, Refused
+from flowdap_adapter.terminal.privacy import fit_for_a_log
 from flowdap_adapter.terminal.progress import ProgressLine
 from flowdap_adapter.terminal.screen import Screen
 from flowdap_adapter.terminal.stop import Stop
@@ -29,6 +31,7 @@ _PAUSE_SECONDS = 1
 class Frontend:
     def __init__(self, link: Link, screen: Screen, commands: Iterable[str]) -> None:
         self.breakpoints = Breakpoints(link)
+        self.filters = Filters(link)
         self.is_initialized = asyncio.Event()
         self.exit_code: int | None = None
         self.left_by: signal.Signals | None = None
@@ -36,13 +39,26 @@ class Frontend:
         self._screen = screen
         self._answers = Answers(screen, commands)
         self._display = Display(screen, self.breakpoints)
-        self._interpreter = Interpreter(screen, self.breakpoints, self._display)
+        self._interpreter = Interpreter(screen, self.breakpoints, self.filters, self._display)
         self._progress = ProgressLine(link, screen)
         self._stop: Stop | None = None
         self._has_stopped = asyncio.Event()
         self._is_done = asyncio.Event()
         self._has_let_go = False
         self._pausing: asyncio.Task[None] | None = None
+
+    def choose_on_error(self, asked: str | None) -> Json:
+        """The launch keys for `--on-error`, given who is there to answer a stop."""
+        on_error = asked or "stop"
+        if on_error == "stop" and self._answers.have_run_out:
+            on_error = "fail"
+            if asked:
+                self._screen.note(
+                    "--on-error stop needs a terminal or -c commands. With neither, a failing row "
+                    "is recorded and fails, as under --on-error fail."
+                )
+        self.filters.on_error = on_error
+        return {"onError": on_error, "recordStops": self._answers.can_run_out}
 
     async def follow(self) -> None:
         """Returns when the job has ended, or the user or a signal says to leave."""
@@ -63,7 +79,8 @@ class Frontend:
             case "continued":
                 self._leave_stop()
             case "output" if body.get("category") == "console":
-                self._screen.note(body["output"])
+                text = body["output"]
+                self._screen.note(fit_for_a_log(text) if self._answers.have_run_out else text)
             case "output":
                 self._screen.write(body["output"])
             case "breakpoint" if changed := self.breakpoints.by_id(body["breakpoint"]["id"]):
@@ -93,7 +110,8 @@ class Frontend:
 
     async def _converse(self, stop: Stop) -> None:
         if not self._has_let_go:
-            await self._attempt(self._display.stop(stop))
+            show = self._display.bare_stop if self._answers.have_run_out else self._display.stop
+            await self._attempt(show(stop))
         while not stop.is_over.is_set():
             if self._answers.have_run_out:
                 await self._attempt(self._let_go(stop))
@@ -111,6 +129,7 @@ class Frontend:
         if not self._has_let_go:
             self._has_let_go = True
             self._screen.note("No terminal and no commands left: letting the job finish.")
+            await self.filters.stop_stopping()
             await self.breakpoints.remove(list(self.breakpoints))
         await stop.resume()
 

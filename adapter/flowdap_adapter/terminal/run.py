@@ -3,12 +3,13 @@
 import asyncio
 import os
 import socket
-import subprocess
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from typing import NamedTuple
 
 from flowdap_adapter.dap.connection import Connection, Json
 from flowdap_adapter.dap.server import serve
+from flowdap_adapter.launch.standby import Standby
 from flowdap_adapter.terminal.breakpoints import Spec
 from flowdap_adapter.terminal.frontend import Frontend
 from flowdap_adapter.terminal.link import Link, Refused
@@ -17,23 +18,33 @@ from flowdap_adapter.terminal.screen import Screen
 _NOT_STARTED = 2
 
 
-def run(launch: Json, breakpoints: Sequence[str], commands: Sequence[str]) -> int:
-    """`launch` holds the keys of a `launch` request. Returns the status to exit with."""
-    return asyncio.run(_run(launch, breakpoints, commands))
+class Plan(NamedTuple):
+    launch: Json
+    """The keys of a `launch` request."""
+    breakpoints: Sequence[str]
+    catches: Sequence[str]
+    commands: Sequence[str]
 
 
-async def _run(launch: Json, breakpoints: Sequence[str], commands: Sequence[str]) -> int:
+def run(plan: Plan, launcher: Standby) -> int:
+    """Returns the status to exit with."""
+    return asyncio.run(_run(plan, launcher))
+
+
+async def _run(plan: Plan, launcher: Standby) -> int:
     screen = Screen()
     ours, theirs = socket.socketpair()
     connection = Connection(*await asyncio.open_connection(sock=ours))
     link = Link(connection)
-    frontend = Frontend(link, screen, commands)
+    frontend = Frontend(link, screen, plan.commands)
     frontend.handle_signals()
     try:
-        async with _hosting(link, frontend, theirs):
-            await _launch(link, frontend, launch)
-            for text in breakpoints:
-                await _set_breakpoint(frontend, screen, text, launch.get("program"))
+        async with _hosting(link, frontend, theirs, launcher):
+            await _launch(link, frontend, plan.launch)
+            for text in plan.breakpoints:
+                await _set_breakpoint(frontend, screen, text, plan.launch.get("program"))
+            for text in plan.catches:
+                await frontend.filters.change(text)
             await link.request("configurationDone")
             await frontend.follow()
     except Refused as refusal:
@@ -42,7 +53,7 @@ async def _run(launch: Json, breakpoints: Sequence[str], commands: Sequence[str]
     finally:
         await connection.close()
     for each in frontend.breakpoints:
-        if each.is_pending:
+        if each.is_pending and each.spec.udf:
             screen.note(f"{each} never bound: no UDF or function of that name was loaded.")
     if frontend.left_by:
         return 128 + frontend.left_by
@@ -50,17 +61,13 @@ async def _run(launch: Json, breakpoints: Sequence[str], commands: Sequence[str]
 
 
 @asynccontextmanager
-async def _hosting(link: Link, frontend: Frontend, adapter: socket.socket) -> AsyncIterator[None]:
+async def _hosting(
+    link: Link, frontend: Frontend, adapter: socket.socket, launcher: Standby
+) -> AsyncIterator[None]:
     """No process of the job is left afterwards."""
-    launchers: list[subprocess.Popen[bytes]] = []
-
-    def run_in_terminal(arguments: Json) -> Json:
-        # In a session of its own, the job keeps our streams but is out of Ctrl-C's reach.
-        launcher = subprocess.Popen(arguments["args"], cwd=arguments["cwd"], start_new_session=True)
-        launchers.append(launcher)
-        return {"processId": launcher.pid}
-
-    link.reverse_requests["runInTerminal"] = run_in_terminal
+    link.reverse_requests["runInTerminal"] = lambda asked: {
+        "processId": launcher.run(asked["args"])
+    }
     serving = asyncio.create_task(serve(*await asyncio.open_connection(sock=adapter)))
     listening = asyncio.create_task(link.listen(frontend.on_event))
     try:
@@ -68,15 +75,14 @@ async def _hosting(link: Link, frontend: Frontend, adapter: socket.socket) -> As
     finally:
         link.post("disconnect")
         await asyncio.gather(serving, listening)
-        for launcher in launchers:
-            launcher.terminate()  # its job has ended, or else it has not yet been given one
-            launcher.wait()
 
 
 async def _launch(link: Link, frontend: Frontend, launch: Json) -> None:
-    await link.request(
+    capabilities = await link.request(
         "initialize", clientID="flowdap", adapterID="flowdap", supportsRunInTerminalRequest=True
     )
+    frontend.filters.learn(capabilities)
+    launch = launch | frontend.choose_on_error(launch.get("onError"))
     await link.request("launch", **launch, console="integratedTerminal", cwd=os.getcwd())
     await frontend.is_initialized.wait()
 

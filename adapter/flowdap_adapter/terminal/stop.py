@@ -1,6 +1,7 @@
 """One stop of the job, and the thread and frame that the user is looking at."""
 
 import asyncio
+from contextlib import suppress
 
 from flowdap_adapter.dap.connection import Json
 from flowdap_adapter.terminal.link import Link, Refused
@@ -41,6 +42,20 @@ class Stop:
         await self._link.request(request, threadId=self.thread)
         self.is_over.set()
 
+    async def restart_frame(self) -> None:
+        """The call that the selected frame is part of."""
+        await self._link.request("restartFrame", frameId=self.frame["id"])
+        self.is_over.set()
+
+    async def exception(self) -> Json:
+        return await self._link.request("exceptionInfo", threadId=self.event["threadId"])
+
+    async def find_watch(self, name: str) -> Json:
+        found = await self._link.request("dataBreakpointInfo", name=name, frameId=self.frame["id"])
+        if found["dataId"] is None:
+            raise Refused(found["description"])
+        return found
+
     async def threads(self) -> dict[int, str]:
         return {
             each["id"]: each["name"] for each in (await self._link.request("threads"))["threads"]
@@ -48,7 +63,12 @@ class Stop:
 
     async def evaluate(self, source: str) -> Json:
         frame = {} if source.startswith("%") and not self.frames else {"frameId": self.frame["id"]}
-        return await self._link.request("evaluate", expression=source, context="repl", **frame)
+        value = await self._link.request("evaluate", expression=source, context="repl", **frame)
+        if source.startswith("%"):
+            # If it has resumed the job, the event that says so comes before this answer.
+            with suppress(Refused):
+                await self.threads()
+        return value
 
     async def complete(self, line: str) -> list[Json]:
         frame = {"frameId": self.frame["id"]} if self.frames else {}

@@ -53,7 +53,10 @@ class Recording:
 
     @property
     def failures(self) -> list[Entry]:
-        return [entry for entry in self.entries if entry["kind"] == "failure"]
+        """Each call once, as it last failed."""
+        written = [entry for entry in self.entries if entry["kind"] == "failure"]
+        replaced = {each["replaces"] for each in written if type(each.get("replaces")) is int}
+        return [entry for number, entry in enumerate(written, 1) if number not in replaced]
 
     @property
     def is_partial(self) -> bool:
