@@ -317,3 +317,26 @@ def test_a_retry_after_stepping_out_of_an_acquisition_leaks_no_lock(debugger, la
     debugger.command("%retry")
 
     assert printed(debugger) == "[1]"
+
+
+def test_leaving_a_loop_that_swallows_everything_leaks_no_lock(debugger, launch):
+    source = """
+        import threading
+        lock = threading.Lock()
+        def work(n):
+            assert lock.acquire(blocking=False)
+            try:
+                while True:
+                    try:
+                        return n  # @here
+                    except:
+                        pass
+            finally:
+                lock.release()
+    """
+    job = launch(on_threads(source, [0]))
+    debugger.break_at(job, "here", condition="n == 0")
+    debugger.start().stop()["row = 1"]
+    debugger.command("%retry")
+
+    assert printed(debugger) == "[1]"

@@ -29,15 +29,21 @@ def delicate_lines(code: CodeType) -> Delicate:
         is_bare_except = first.name == "POP_TOP"
         if start.name == "PUSH_EXC_INFO" and not is_bare_except and not _matches(first, flow):
             cleaning |= _lines_of_handler(start, flow)
-    unguarded: set[int | None] = set()
-    handler = None
-    for each in reversed(instructions):  # headers may follow one another
-        if each.name != "NOP":
-            handler = each.handler
-        elif handler not in (None, each.handler):
-            unguarded.add(each.line)
+    unguarded = _try_headers(instructions)
     acquiring = {last.line for last, header in pairwise(instructions) if header.line in unguarded}
     return Delicate(frozenset(cleaning), frozenset(unguarded), frozenset(acquiring))
+
+
+def _try_headers(instructions: list[Instruction]) -> set[int | None]:
+    """`while True:` looks like one, but may be the only way out from under a bare `except:`."""
+    jumps = [each for each in instructions if each.name == "JUMP_BACKWARD"]
+    looping = {each.line for each in jumps} | {each.target.line for each in jumps if each.target}
+    headers: set[int | None] = set()
+    for header, body in reversed(list(pairwise(instructions))):
+        is_nested = body.name == "NOP" and body.line in headers and header.line not in looping
+        if header.name == "NOP" and (is_nested or body.handler not in (None, header.handler)):
+            headers.add(header.line)
+    return headers
 
 
 def _matches(instruction: Instruction, flow: Flow) -> bool:
