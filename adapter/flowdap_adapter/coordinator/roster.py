@@ -67,10 +67,10 @@ class Roster:
     def threads_of(self, agent: int) -> list[Thread]:
         return [thread for thread in self if thread.key.agent == agent]
 
-    def settle_rows(self, agent: int, by_slot: dict[int, int]) -> None:
+    def settle_rows(self, agent: int, by_slot: dict[int | None, int]) -> None:
         """Takes a process's final counts, which its last report may lag behind."""
         for thread in self.threads_of(agent):
-            seats = itertools.zip_longest(thread.state.rows, thread.state.slots)
+            seats = zip(thread.state.rows, thread.state.slots, strict=True)
             rows = [(udf, by_slot.get(slot, reported)) for (udf, reported), slot in seats]
             thread.state = thread.state.replace(rows=rows)
 

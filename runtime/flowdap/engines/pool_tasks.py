@@ -33,16 +33,22 @@ def hook_popen(module: Any) -> None:
 
 
 def _send_signal(send: Callable[..., None], popen: Any, number: int) -> None:
-    from multiprocessing.connection import wait
+    with suppress(OSError, ValueError, ImportError):  # a finalizer may run too late to import
+        from multiprocessing.connection import wait
 
-    with suppress(OSError, ValueError):
         if popen.returncode is None and not wait([popen.sentinel], 0):  # the dead are signalled too
             udfs.dismiss(popen.pid)
     send(popen, number)
 
 
 def _work(
-    label: udfs.Label, part: str | None, method: str, work: Callable[..., None], *args: Any
+    label: udfs.Label,
+    part: str | None,
+    method: str,
+    work: Callable[..., None],
+    /,
+    *args: Any,
+    **kwargs: Any,
 ) -> None:
     def keeping(receive: Callable[[], bytes]) -> bytes:
         payload = receive()
@@ -50,10 +56,11 @@ def _work(
             udfs.keep_batch(label, payload)
         return payload
 
-    source = getattr(args[0], part, None) if part else args[0]
+    tasks = args[0] if args else None
+    source = getattr(tasks, part, None) if part else tasks
     if hasattr(source, method):  # a pool of threads pickles nothing
         hooks.around(source, method, keeping)
-    work(*args)
+    work(*args, **kwargs)
 
 
 def find_in_pool_task(payload: bytes, udf: str, index: int) -> udfs.Found | None:

@@ -274,8 +274,8 @@ class ThreadState(Record):
     in_user_code: bool
     is_main: bool
     has_ended: bool
-    ident: int = 0
-    slots: Sequence[int | None] = ()
+    ident: int
+    slots: list[int | None]
     """Where the black box has the counts of each of `rows`."""
 
 
