@@ -67,7 +67,9 @@ def test_output_is_utf8_whatever_the_adapter_inherits(new_debugger, script):
     [("1 / 0", 1), ("def (", 1), ("input()", 1), ("import os; os.kill(os.getpid(), 9)", 137)],
 )
 def test_a_failure_has_its_status(debugger, script, source, status):
-    assert debugger.launch(script(source)).start().finish() == status
+    debugger.launch(script(source)).start()
+    assert all(stop.reason == "exception" for stop in debugger.each_stop())
+    assert debugger.exit_code == status
 
 
 @pytest.mark.parametrize("how", ["finish", "terminate", "disconnect", "stdin", "SIGTERM"])

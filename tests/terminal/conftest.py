@@ -1,23 +1,41 @@
 import os
 import subprocess
 import sys
+import textwrap
+from functools import partial
 
 import pexpect
 import pytest
 
+from tests.conformance.engines import ENGINES
 from tests.support.dap import PATIENCE_SECONDS
 
-RUN = [sys.executable, "-m", "flowdap_adapter", "run"]
+FLOWDAP = [sys.executable, "-m", "flowdap_adapter"]
+RUN = [*FLOWDAP, "run"]
+
+
+@pytest.fixture(autouse=True)
+def temporary_folder(tmp_path, monkeypatch):
+    """Where a run with no --record puts its recording."""
+    folder = tmp_path / "temporary"
+    folder.mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    return folder
+
+
+@pytest.fixture
+def replay(run):
+    return partial(run, subcommand="replay")
 
 
 @pytest.fixture
 def run(tmp_path):
     """Runs `flowdap run` to its end, with no terminal."""
 
-    def run(*args, commands=(), stdin="", cwd=tmp_path):
+    def run(*args, commands=(), stdin="", cwd=tmp_path, subcommand="run"):
         answers = [word for command in commands for word in ("-c", command)]
         return subprocess.run(
-            [*RUN, *answers, *args],
+            [*FLOWDAP, subcommand, *answers, *args],
             cwd=cwd,
             input=stdin,
             capture_output=True,
@@ -77,3 +95,24 @@ def pool_job(script):
             with ProcessPoolExecutor(2) as pool:
                 print(sum(pool.map(score, [{"id": n} for n in range(10)])))
     """)
+
+
+@pytest.fixture
+def dirty_job(script):
+    """Of its six rows, 1 and 4 fail. Their messages say `PRIVATE`, and its source does not."""
+
+    def write(engine="workflow-fork"):
+        return script(
+            ENGINES[engine].source
+            + textwrap.dedent("""
+            def parse(n):
+                text = str(n) if n % 3 != 1 else f"{n} " + "etavirp".upper()[::-1]
+                value = int(text)  # @parse
+                return value  # @return
+
+            if __name__ == "__main__":
+                print(sorted(n for n in run(parse, 6) if n is not None))
+            """)
+        )
+
+    return write

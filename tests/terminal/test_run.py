@@ -8,11 +8,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.terminal.transcripts import answer
+
 ROOT = Path(__file__).parents[2]
-
-
-def answer(result, command):
-    return result.stderr.partition(f"(flowdap) {command}\n")[2].partition("(flowdap) ")[0].strip()
 
 
 @pytest.mark.parametrize(
@@ -31,7 +29,7 @@ def test_arguments_streams_and_status_pass_through(run, script, target):
 
 
 def test_a_stop_shows_the_thread_the_line_and_the_row(run, pool_job):
-    result = run("-b", f"job.py:{pool_job.line('call')} if n == 4", "job.py")
+    result = run("-b", f"job.py:{pool_job.line('call')} if n == 4", "job.py", commands=["c"])
     assert re.search(r"score \(worker \d\) stopped: breakpoint 1", result.stderr)
     assert "B->     half = halve(n)" in result.stderr
     assert "row = {'id': 4}" in result.stderr

@@ -104,6 +104,8 @@ def test_the_prompt_closes_when_its_worker_dies(terminal, pool_job):
     user.await_prompt()
     worker.kill()
     user.see("went away")
+    user.see("about to end the job")
+    user.enter("c")
     assert user.finish() == 1
 
 

@@ -84,7 +84,8 @@ class Casebook:
     def on_failed(self, failed: messages.Failed, worker: int | None) -> bool:
         """Whether the row is to be skipped."""
         skips = failed.is_users_choice or self._may_skip(failed)
-        facts = failed.call.facts | {"worker": worker, "action": "skipped" if skips else "failed"}
+        facts: dict[str, Any] = {**failed.call.facts, "worker": worker}
+        facts["action"] = "skipped" if skips else "failed"
         number, earlier = self._stopped_at.pop(worker, (0, {}))
         if earlier and _identity(earlier) == _identity(facts):  # retried in vain, or skipped
             facts["replaces"] = number

@@ -129,7 +129,8 @@ class Job:
             case messages.Exited(status, left_behind):
                 if left_behind:
                     self._host.say(f"Ended what the job left running: {', '.join(left_behind)}.")
-                if not (self.coordinator.has_had_agents or self.config.no_debug or self.is_ending):
+                may_run_none = self.config.no_debug or self.config.policy.is_replay
+                if not (self.coordinator.has_had_agents or may_run_none or self.is_ending):
                     self._host.say(
                         "None of your code ran under the debugger. If it ran at all: flowdap needs "
                         "CPython 3.11 to 3.14, started with the PYTHONPATH that it sets and "

@@ -4,9 +4,10 @@ import os
 import sys
 import traceback
 
-from flowdap import origins, udfs
+from flowdap import cpython, hooks, origins, udfs
 from flowdap.replay import Unavailable, replay
 from flowdap.replay.folder import Entry, Recording, RecordingError, inert, obstacle, title
+from flowdap.replay.modules import replayed_functions
 
 _PASSES = "passes"
 
@@ -20,6 +21,8 @@ def main(arguments: list[str]) -> int:
     except RecordingError as error:
         print(inert(str(error)), file=sys.stderr)
         return 2
+    # So that edits, and breakpoints set at a stop, reach the code under replay.
+    hooks.around(cpython, "all_functions", lambda usual: usual() + replayed_functions())
     failures, passed = recording.failures, 0
     for number, failure in enumerate(failures, 1):
         outcome = _outcome(recording, failure)

@@ -9,13 +9,15 @@ import __future__
 import ast
 import builtins
 import copy
+import gc
 import importlib.util
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
+from weakref import WeakSet
 
 from flowdap import udfs
 from flowdap.replay import places
@@ -27,6 +29,14 @@ _ENGINES = frozenset({"pyspark", "ray", "dask", "distributed"})
 _JOB_STARTERS = _ENGINES | {"flowdap", "multiprocessing", "concurrent", "joblib"}
 _LAZY_ANNOTATIONS = __future__.annotations.compiler_flag  # they may name the engine's types
 
+_live: "WeakSet[Source]" = WeakSet()
+
+
+def replayed_functions() -> list[FunctionType]:
+    """Those of every `Source`. A search by the usual builtins misses them."""
+    scopes = [source.namespace["__builtins__"] for source in _live]
+    return [each for each in gc.get_referrers(*scopes) if type(each) is FunctionType]
+
 
 class _Builtins(dict[str, Any]):
     def __init__(self, source: "Source") -> None:
@@ -34,6 +44,7 @@ class _Builtins(dict[str, Any]):
         self.source = source
 
     def __missing__(self, name: str) -> Any:
+        self.source.follow_saves()
         return self.source.get(name) if self.source.bind(name) else vars(builtins)[name]
 
 
@@ -44,7 +55,8 @@ class Source:
         self.namespace = vars(module)
         self.recorded = recorded
         try:
-            self._tree = ast.parse(Path(file).read_bytes(), file)
+            self._text = Path(file).read_bytes()
+            self._tree = ast.parse(self._text, file)
         except OSError as error:
             raise Unavailable(f"cannot read {file}: {error.strerror}") from None
         except SyntaxError as error:
@@ -52,6 +64,7 @@ class Source:
         self.scope = Scope(self._tree)
         self.definitions = list(places.definitions(self._tree))
         self._binding: set[str] = set()
+        _live.add(self)
         self.namespace.update(__file__=file, __builtins__=_Builtins(self), __getattr__=self.get)
         for name in ("typing", "ClassVar", "dataclasses", "InitVar", "KW_ONLY"):
             self.bind(name)  # `dataclass` reads these straight from the namespace
@@ -64,6 +77,12 @@ class Source:
     def code(self) -> CodeType:
         """The whole file. It is searched for functions, and never run."""
         return self._compile(self._tree.body)
+
+    def follow_saves(self) -> None:
+        """After a hot edit, a name that is still unbound must come from the new text."""
+        with suppress(OSError, SyntaxError):
+            if (text := Path(self.file).read_bytes()) != self._text:
+                self._text, self.scope = text, Scope(ast.parse(text, self.file))
 
     def get(self, name: str) -> Any:
         if not self.bind(name):

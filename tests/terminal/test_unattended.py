@@ -1,0 +1,131 @@
+"""`--on-error`, and `flowdap replay` the morning after."""
+
+import importlib.util
+import re
+import shlex
+
+import pytest
+
+from flowdap.replay.folder import Recording
+from tests.terminal.transcripts import answer, run_pytest
+
+FIX = "int(text)", "int(text.split()[0])"
+
+HANDLES_ERRORS = """
+    from concurrent.futures import ProcessPoolExecutor
+
+    def parse(text):
+        return int(text)
+
+    if __name__ == "__main__":
+        rows = ["1", *(f"{n} " + "etavirp".upper()[::-1] * 100 for n in range(20))]
+        with ProcessPoolExecutor(2) as pool:
+            print(sum(pool.submit(parse, row).exception() is not None for row in rows))
+"""
+
+
+def said(result):
+    """flowdap's lines, without the job's own traceback."""
+    return "\n".join(re.findall(r"^flowdap: .*", result.stderr, re.M))
+
+
+@pytest.mark.parametrize("engine", ["workflow-spawn", "pool-fork", "spark"])
+def test_skip_then_replay_and_test_before_and_after_a_fix(run, replay, dirty_job, tmp_path, engine):
+    if engine == "spark" and not importlib.util.find_spec("pyspark"):
+        pytest.skip("pyspark is not installed")
+    job = dirty_job(engine)
+    result = run("--on-error", "skip", "job.py")
+    assert (result.stdout, result.returncode) == ("[0, 2, 3, 5]\n", 0)
+    assert (
+        f"2 rows skipped:\n  2 ValueError in parse at job.py:{job.line('parse')}" in result.stderr
+    )
+    assert "PRIVATE" not in result.stderr
+    (folder,) = shlex.split(re.search("run them again: flowdap replay (.*)", result.stderr)[1])
+
+    assert "text = '4 PRIVATE'" in replay(folder, "--show").stdout
+    assert "Wrote 2 tests" in replay(folder, "--as-test", "test_rows.py").stderr
+    assert "2 failed" in run_pytest(tmp_path / "test_rows.py")
+    before = replay(folder)
+    assert (before.stderr, before.returncode) == ("", 1)
+    assert "PRIVATE" not in before.stdout
+
+    job.edit(*FIX)
+    assert "2 passed" in run_pytest(tmp_path / "test_rows.py")
+    after = replay(
+        folder, "-b", f"job.py:{job.line('return')} if n == 4", commands=["p value", "c"]
+    )
+    assert (answer(after, "p value"), after.returncode) == ("4", 0)
+
+
+@pytest.mark.parametrize("options", [[], ["--on-error", "stop"], ["-c", "p 1"]])
+def test_with_nobody_there_a_row_is_recorded_and_fails(run, dirty_job, temporary_folder, options):
+    job = dirty_job()
+    result = run(*options, "job.py")
+    assert (result.stdout, result.returncode) == ("", 1)
+    assert f"Failed: ValueError in parse at job.py:{job.line('parse')}, on worker" in said(result)
+    assert ("needs a terminal" in said(result)) == ("stop" in options)
+    assert "PRIVATE" not in said(result)
+    (folder,) = temporary_folder.iterdir()
+    assert f"flowdap replay {folder} --show" in said(result)
+    assert not any(path.stat().st_mode & 0o077 for path in [folder, *folder.rglob("*")])
+
+
+@pytest.mark.parametrize("limit", ["100", "0.01"])
+def test_a_job_that_handles_its_errors_is_undisturbed(run, script, limit):
+    script(HANDLES_ERRORS)
+    result = run("--max-record-megabytes", limit, "job.py")
+    assert (result.stdout, result.returncode) == ("20\n", 0)
+    assert ("could not be recorded" in result.stderr) == (limit == "0.01")
+    assert "PRIVATE" not in result.stderr
+
+
+@pytest.mark.parametrize("limit", [["--max-skips", "1"], ["--max-record-megabytes", "0.0001"]])
+def test_skip_fails_past_a_limit(run, dirty_job, limit):
+    dirty_job()
+    result = run("--on-error", "skip", *limit, "job.py")
+    assert (result.stdout, result.returncode) == ("", 1)
+    assert f"({limit[0]})" in said(result)
+
+
+def test_conditions_and_letting_go_quote_no_row(run, script):
+    script(HANDLES_ERRORS)
+    result = run("-b", "job.py:4 if int(text) < 0", "-b", "parse if '19' in text", "job.py")
+    assert "The condition at job.py:4 raised ValueError." in result.stderr
+    assert "stopped: breakpoint 2" in result.stderr
+    assert "PRIVATE" not in result.stderr
+
+
+def test_letting_go_at_a_failure_quotes_no_row(run, script):
+    script(HANDLES_ERRORS)
+    result = run("--stop-on-entry", "--catch", "uncaught off", "job.py", commands=["c"])
+    assert "stopped: exception ValueError" in result.stderr
+    assert "20 rows failed" in result.stderr
+    assert "PRIVATE" not in result.stderr
+
+
+def test_a_call_is_recorded_once_however_often_it_is_tried(run, dirty_job, tmp_path):
+    dirty_job()
+    result = run("--record", "rows", "job.py", commands=["%retry", "%skip", "%skip"])
+    assert result.stdout == "[0, 2, 3, 5]\n"
+    failures = Recording.open(tmp_path / "rows").failures
+    assert [each["action"] for each in failures] == ["skipped", "skipped"]
+
+
+def test_a_folder_is_spent_only_by_a_job_that_starts(run, replay, script):
+    script("print('ran')")
+    assert run("--record", "rows", "-b", "job.py:99", "job.py").returncode == 2
+    assert run("--record", "rows", "job.py").returncode == 0
+    again = run("--record", "rows", "job.py")
+    assert (again.stdout, again.returncode) == ("", 2)
+    assert "earlier recording" in again.stderr
+    nothing = replay("rows")
+    assert (nothing.stderr, nothing.returncode) == ("", 0)
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"), [(["gone"], "no recording"), (["x", "--show", "-c", "c"], "Choose one")]
+)
+def test_a_replay_that_cannot_start(replay, args, cause):
+    result = replay(*args)
+    assert cause in result.stderr
+    assert result.returncode == 2
