@@ -12,9 +12,9 @@ _HOOK_POINTS = {
     "concurrent.futures.thread": "pools.hook_thread_executor",
     "multiprocessing.pool": "pools.hook_pool",
     "multiprocessing.popen_fork": "pool_tasks.hook_popen",
+    "pyspark": "spark.hook_daemon",
     "pyspark.cloudpickle.cloudpickle": "pickling.hook",
     "pyspark.sql.udf": "spark.hook_udf",
-    "pyspark.worker": "spark.hook_worker",
 }
 
 

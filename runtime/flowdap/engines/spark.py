@@ -31,7 +31,7 @@ def hook_udf(module: Any) -> None:
     hooks.around(module.UserDefinedFunction, "_create_judf", create)
 
 
-def hook_worker(module: Any) -> None:
+def hook_daemon(module: Any) -> None:
     """Spark's daemon kills the workers of cancelled tasks, and all of them as it stops."""
     daemon = os.getpid()
 
