@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
+from itertools import compress
 from types import CodeType, FrameType, FunctionType
 
 from flowdap import cpython, origins
@@ -32,6 +33,8 @@ class Breakpoints:
         self.store = CodeStore(self._probes_for, fixes.successor)
         self.token = object()
         """Changes whenever routes have to be planned anew."""
+        self.live_code: list[CodeType] = []
+        """What the functions in probed or edited files had, at the last `recompile`."""
         self._reactor = reactor
         self._fixes = fixes
         self._specs: list[Breakpoint] = []
@@ -47,6 +50,7 @@ class Breakpoints:
     def replace(self, specs: list[Breakpoint], running: Collection[FrameType]) -> None:
         if specs == self._specs:
             return
+        have_only_moved = [each.id for each in specs] == [each.id for each in self._specs]
         self._specs, self._by_path = specs, {}
         for spec in specs:
             self._by_path.setdefault(spec.path, []).append(spec)
@@ -62,7 +66,9 @@ class Breakpoints:
             for spec in specs
             if spec.watch
         }
-        self.recompile(running)
+        # A save moves breakpoints in the file, and as a rule not in the code that is loaded.
+        if not have_only_moved or self.store.refresh():
+            self.recompile(running)
 
     def recompile(self, running: Iterable[FrameType]) -> None:
         self._edited = self._fixes.edited_paths
@@ -70,17 +76,18 @@ class Breakpoints:
         self.store.refresh()
         for code in [*self._loaded.values(), *(frame.f_code for frame in running)]:
             self.current(code)
-        # The second pass finds functions that old code defined during the first.
-        while self.update(self._live_functions()):
-            pass
+        # Code that was new to the store may have defined functions the old way during a pass.
+        known = None
+        while known != len(self.store):
+            known, functions = len(self.store), self._live_functions()
+            self.update(functions)
+            self.live_code = [self.store.original(each.__code__) for each in functions]
 
-    def update(self, functions: Iterable[FunctionType]) -> bool:
-        """Gives each function today's probes. Says whether any lacked them."""
-        has_changed = False
+    def update(self, functions: Iterable[FunctionType]) -> None:
+        """Gives each function today's probes."""
         for function in functions:
             if (code := self.current(function.__code__)) is not function.__code__:
-                function.__code__, has_changed = code, True
-        return has_changed
+                function.__code__ = code
 
     def adopt(self, code: CodeType) -> CodeType:
         """Takes note of code that was just loaded. Returns the code to run in its place."""
@@ -132,9 +139,9 @@ class Breakpoints:
         if None in self._by_path:
             return functions
         paths = self._edited.union(self._by_path)
-        files = {function.__code__.co_filename for function in functions}
-        files = {each for each in files if originals[each] in paths} | self.store.files
-        return [function for function in functions if function.__code__.co_filename in files]
+        filenames = [function.__code__.co_filename for function in functions]
+        concerned = {each for each in set(filenames) if originals[each] in paths} | self.store.files
+        return list(compress(functions, map(concerned.__contains__, filenames)))
 
     def _replan(self) -> None:
         self._plans = {}
@@ -173,10 +180,10 @@ class Breakpoints:
             for watcher in self._watchers.values():
                 probes += (watcher.baseline, watcher) if watcher.concerns(code) else ()
         if in_file := self._by_path.get(originals[code.co_filename]):
-            lines = {line for _, _, line in code.co_lines() if line}
             version = self._fixes.versions.of(code) or ""
             for spec in in_file:
-                if (line := dict(spec.older_lines).get(version, spec.line)) in lines and line:
+                line = dict(spec.older_lines).get(version, spec.line)
+                if line and any(line == each for _, _, each in code.co_lines()):
                     probes.append(self._arm(spec, line))
         return tuple(probes)
 

@@ -64,14 +64,10 @@ class Fixes:
                 return
             edits = self.wanted
             ready, self._prepared = self._prepared, None
-            if ready and ready[0] == edits:
-                prepared = ready[1]
-                prepared.add(cpython.all_functions(), ())  # the job may have run on meanwhile
-            else:
-                prepared = self._plan(edits)
-            with self._agent.lock:
-                self._get_editor().commit(prepared)
-                self._agent.recompile()
+            self._put_in_force(ready[1] if ready and ready[0] == edits else self._plan(edits))
+            # A job that runs on may have made or received functions since it was prepared.
+            if any(map(self._get_editor().is_outdated, self._agent.breakpoints.live_code)):
+                self._put_in_force(self._plan(edits))
             self.generation = edits.generation
 
     def catch_up(self, route: Route) -> None:
@@ -135,6 +131,13 @@ class Fixes:
     def _plan(self, edits: messages.ApplyEdits) -> Prepared:
         _introduce(edits)
         return self._get_editor().prepare(edits.revisions)
+
+    def _put_in_force(self, prepared: Prepared) -> None:
+        with self._agent.lock:
+            self._get_editor().commit(prepared)
+            for _, new in prepared.replaced:  # which saves `recompile` a second pass
+                self._agent.breakpoints.store.current(new)
+            self._agent.recompile()
 
     def _warm_up(self) -> None:
         """Pays for the imports and the paths that a first edit would have to wait for."""

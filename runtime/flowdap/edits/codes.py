@@ -61,9 +61,9 @@ class Places:
 def mark(function: syntax.Function) -> Mark:
     node = function.body if isinstance(function, ast.Lambda) else function
     constant = None
-    with suppress(ValueError, TypeError):
+    if isinstance(node, ast.expr):
         parameters = (each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg))
-        if isinstance(node, ast.expr):
+        with suppress(ValueError, TypeError):
             constant = f"{sorted(parameters)} {(ast.literal_eval(node),)}"
     span = [node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0]
     return Mark(span=span, constant=constant)

@@ -1,6 +1,5 @@
 """Brings the code and the globals of this process up to the newest revisions."""
 
-import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from importlib.util import decode_source
@@ -44,13 +43,18 @@ class Editor:
                 raise EditError(f"{revision['path']}:{error.lineno}: {error.msg}") from None
             texts[originals[text.path]] = text
         prepared = Prepared(self, texts)
-        prepared.add(cpython.all_functions(), map(heap.module_namespace, list(sys.modules)))
+        prepared.add(cpython.all_functions(), heap.modules_from(self.versions.files))
         return prepared
 
     def commit(self, prepared: Prepared) -> None:
         self._texts, self._awaited = prepared.texts, prepared.awaited()
         self._fetched.clear()
         self._apply(prepared)
+
+    def is_outdated(self, code: CodeType) -> bool:
+        text, version = self._texts.get(originals[code.co_filename]), self.versions.of(code)
+        is_function = code.co_name != "<module>"
+        return bool(text and version in text.steps and is_function)
 
     def first_version(self, code: CodeType) -> CodeType:
         """The code that `code` has replaced, through any number of edits."""

@@ -28,6 +28,12 @@ def module_namespace(name: object) -> Namespace | None:
     return object.__getattribute__(module, "__dict__") if is_module else None
 
 
+def modules_from(files: set[str]) -> Iterator[Namespace]:
+    for namespace in filter(None, map(module_namespace, list(sys.modules))):
+        if isinstance(file := namespace.get("__file__"), str) and file in files:
+            yield namespace
+
+
 def is_copy(namespace: Namespace) -> bool:
     """Whether these globals came by value, and so hold only the names that were in use."""
     return "__spec__" not in namespace

@@ -12,6 +12,7 @@ from flowdap.edits.syntax import Function
 
 Kind = Literal["import", "constant", "function", "class", "other"]
 
+_LEAVES = ast.Name, ast.Constant, ast.expr_context, ast.operator, ast.cmpop
 _MUTATORS = frozenset(
     "add append appendleft clear discard extend insert pop remove setdefault update".split()  # noqa: SIM905
 )
@@ -54,7 +55,6 @@ class Outline:
         for each in self.statements:
             for name in each.names:
                 self.binders[name].append(each)
-        self.state = set(_changed_in_place(self.tree))
         self.ripple = cache(self._ripple)
 
     def refusal(self, node: ast.stmt | ast.expr, reason: str) -> EditError:
@@ -92,6 +92,10 @@ class Outline:
         return frozenset(stale)
 
     @cached_property
+    def state(self) -> set[str | None]:
+        return set(_changed_in_place(self.tree))
+
+    @cached_property
     def handled(self) -> set[str]:
         """The names that top-level code has had its hands on, and may have changed in place."""
         return syntax.reads(*(each.node for each in self.statements if each.kind == "other"))
@@ -112,6 +116,8 @@ class Outline:
                 self.local_classes.add(inner)
                 self.statements += _flatten([node], owner, main_only=False)
         for child in ast.iter_child_nodes(node):
+            if isinstance(child, _LEAVES):
+                continue
             if child not in inside:
                 self._collect(child, owner, enclosing, statement)
             elif isinstance(node, Function):

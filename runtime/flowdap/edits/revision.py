@@ -3,6 +3,7 @@
 import __future__
 
 import ast
+import json
 from collections.abc import Hashable
 from contextlib import suppress
 from types import CodeType
@@ -37,8 +38,8 @@ class Revision(TypedDict):
     path: str
     version: str
     source: str
-    steps: dict[str, Step]
-    """By the version that they start from."""
+    steps: dict[str, str]
+    """By the version that they start from. Each `Step` is JSON already, to be encoded only once."""
 
 
 class Text:
@@ -46,7 +47,9 @@ class Text:
 
     def __init__(self, revision: Revision, versions: Versions) -> None:
         self.path, self.version = revision["path"], revision["version"]
-        self.steps = revision["steps"]
+        self.steps: dict[str, Step] = {
+            version: json.loads(step) for version, step in revision["steps"].items()
+        }
         self.outline = Outline(self.path, revision["source"])
         self._versions = versions
         self._places = {

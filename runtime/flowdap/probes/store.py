@@ -66,13 +66,13 @@ class CodeStore:
         kept = tuple(probe for probe in family.wanted if probe not in ruled_out)
         return self._version(family, kept, ruled_out)
 
-    def refresh(self) -> None:
-        """Takes up a change in what `probes_for` answers."""
-        families = set(self._families.values())
-        for family in families:
+    def refresh(self) -> bool:
+        """Takes up a change in what `probes_for` answers. Says whether any code has changed."""
+        before = {family: family.current for family in self._families.values()}
+        for family in before:
             family.current = None
-        for family in families:
-            self.current(family.original)
+        changed = [each for each in before if self.current(each.original) is not before[each]]
+        return bool(changed)
 
     def void_proofs(self) -> None:
         """Versions made by `without` now count as lacking their probes, and are retired."""
@@ -80,6 +80,9 @@ class CodeStore:
             for key in [key for key in family.reusable if key[1]]:
                 identity = id(family.reusable.pop(key))
                 family.versions[identity] = family.versions[identity]._replace(ruled_out=())
+
+    def __len__(self) -> int:
+        return len(self._families)
 
     def knows(self, code: CodeType) -> bool:
         return id(code) in self._families

@@ -4,6 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from flowdap.edits import syntax
 from flowdap.edits.outline import Definition, Outline
@@ -26,10 +27,12 @@ def shape(node: object) -> Hashable:
     return repr(node)
 
 
+@lru_cache(maxsize=4096)
 def own_shape(function: syntax.Function) -> Hashable:
     return shape(function.args), shape(syntax.body(function))
 
 
+@lru_cache(maxsize=4096)
 def kind(function: syntax.Function) -> str:
     inside = syntax.eager(*syntax.body(function))
     noun = "generator" if any(isinstance(e, ast.Yield | ast.YieldFrom) for e in inside) else ""
@@ -84,6 +87,9 @@ def _by_parent(outline: Outline) -> dict[ast.AST | None, dict[str, list[Definiti
 
 
 def _pair(old: list[Definition], new: list[Definition], outline: Outline) -> Iterator[Pair]:
+    if len(old) == len(new) == 1:
+        yield old[0], new[0]
+        return
     clues: list[Callable[[Definition], Hashable]] = [
         lambda each: shape(each.statement),
         lambda each: ast.dump(each.node),

@@ -1,10 +1,12 @@
 """The way from each text that a job runs to the saved one, and what to tell the user of it."""
 
 import ast
+import json
 import os
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.util import decode_source
 from typing import Any
 
@@ -14,6 +16,8 @@ from flowdap.edits.revision import Move, Revision, Step
 from flowdap_adapter.edits.planning import functions, names
 
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
+
+_outline = lru_cache(maxsize=32)(Outline)  # each edit starts from all the texts before it
 
 
 class Unappliable(Exception):
@@ -30,18 +34,19 @@ class Edit:
 def plan_edit(path: str, older: Mapping[str, bytes], new: bytes) -> Edit:
     """`older` has the texts that the job may be running, by version, with the latest last."""
     version = version_of_source(new)
-    steps: dict[str, Step] = {}
+    steps: dict[str, str] = {}
     changed: list[str] = []
     notes: list[str] = []
     try:
         with warnings.catch_warnings(action="ignore"):
             compile(new, path, "exec", dont_inherit=True)  # finds more than parsing does
             source = decode_source(new)
-            outline = Outline(path, source)
+            outline = _outline(path, source)
             for each, content in older.items():
                 if each != version:
-                    old = Outline(path, decode_source(content))
-                    steps[each], changed, notes = _step(old, outline)
+                    old = _outline(path, decode_source(content))
+                    step, changed, notes = _step(old, outline)
+                    steps[each] = json.dumps(step)
     except SyntaxError as error:
         raise Unappliable(f"{os.path.basename(path)}:{error.lineno or 1}: {error.msg}") from None
     except ValueError as error:
@@ -63,7 +68,11 @@ def _step(old: Outline, new: Outline) -> tuple[Step, list[str], list[str]]:
             edited.append(now)
     step = Step(functions=moves, added=added, changed=changed, removed=removed)
     described = [*(each.qualname for each in edited), *changed, *added, *removed]
-    readers = [e for e in new.functions.values() if syntax.reads(*syntax.body(e.node)) & stale]
+    readers = [
+        each
+        for each in new.functions.values()
+        if stale and syntax.reads(*syntax.body(each.node)) & stale
+    ]
     notes = [note for each in edited + readers for note in _notes(each, new)]
     notes += [
         f"{name} was removed, but whatever holds it goes on with its old code."
