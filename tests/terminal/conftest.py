@@ -15,10 +15,9 @@ RUN = [*FLOWDAP, "run"]
 
 
 @pytest.fixture(autouse=True)
-def temporary_folder(tmp_path, monkeypatch):
+def temporary_folder(tmp_path_factory, monkeypatch):
     """Where a run with no --record puts its recording."""
-    folder = tmp_path / "temporary"
-    folder.mkdir()
+    folder = tmp_path_factory.mktemp("t")  # short, as engines put sockets there too
     monkeypatch.setenv("TMPDIR", str(folder))
     return folder
 

@@ -3,6 +3,7 @@
 import importlib.util
 import re
 import shlex
+import sys
 
 import pytest
 
@@ -30,9 +31,13 @@ def said(result):
 
 
 @pytest.mark.parametrize("engine", ["workflow-spawn", "pool-fork", "spark"])
-def test_skip_then_replay_and_test_before_and_after_a_fix(run, replay, dirty_job, tmp_path, engine):
+def test_skip_then_replay_and_test_before_and_after_a_fix(
+    run, replay, dirty_job, tmp_path, monkeypatch, engine
+):
     if engine == "spark" and not importlib.util.find_spec("pyspark"):
         pytest.skip("pyspark is not installed")
+    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
+    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     job = dirty_job(engine)
     result = run("--on-error", "skip", "job.py")
     assert (result.stdout, result.returncode) == ("[0, 2, 3, 5]\n", 0)
