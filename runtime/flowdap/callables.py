@@ -62,6 +62,10 @@ def dissect(function: Function) -> Anatomy:
             target = target.__func__
         elif (wrapped := _own_attribute(target, "__wrapped__")) is not None:
             target, decorated = wrapped, True
+        elif isinstance(target, type) and isinstance(target.__init__, FunctionType):  # type: ignore[misc]
+            # The instance does not exist yet, so the constructor cannot be called in its place.
+            name, leading, decorated = target.__name__, (None, *leading), True
+            target = target.__init__  # type: ignore[misc]
         elif callable(target) and isinstance(call := type(target).__call__, FunctionType):
             name = name or type(target).__name__
             target = MethodType(call, target)

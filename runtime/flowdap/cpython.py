@@ -1,5 +1,7 @@
 """Every private corner of CPython that flowdap relies on, and how it differs by version."""
 
+import _blake2
+import _operator
 import _thread
 import builtins
 import ctypes
@@ -18,6 +20,7 @@ from types import (
     GeneratorType,
 )
 from typing import Any
+from weakref import WeakValueDictionary
 
 LOAD_ATTR_HAS_FLAG_BIT = sys.version_info >= (3, 12)
 LOAD_FAST_SKIPS_CHECK = sys.version_info >= (3, 12)
@@ -41,6 +44,14 @@ _FRAME_ATTRIBUTES: dict[type, str] = {
 
 RUNPY_READERS = ("_get_code_from_file",)
 
+other_builtins: WeakValueDictionary[int, dict[str, Any]] = WeakValueDictionary()
+"""Namespaces that stand in for the builtins of some functions."""
+hidden_threads: set[int] = set()
+
+# As in `hashlib` and `hmac`, whose import would have every worker load OpenSSL.
+blake2b = _blake2.blake2b
+compare_digest = _operator._compare_digest
+
 get_frame = sys._getframe
 frames_by_thread = sys._current_frames
 
@@ -60,7 +71,15 @@ def hide_current_frame(error: BaseException) -> None:
 
 def start_hidden_thread(target: Callable[[], object]) -> int:
     """Starts a daemon thread that `threading.enumerate` does not show to the job."""
-    return _thread.start_new_thread(target, ())
+
+    def run() -> None:
+        hidden_threads.add(ident := _thread.get_ident())
+        try:
+            target()
+        finally:
+            hidden_threads.discard(ident)
+
+    return _thread.start_new_thread(run, ())
 
 
 def raise_in_thread(ident: int, error: type[BaseException] | None) -> None:
@@ -127,7 +146,8 @@ def exception_entries(code: CodeType) -> list[Any]:
 
 def all_functions() -> list[FunctionType]:
     """Every function refers to the builtins, and this search leaves the heap's pages clean."""
-    return [each for each in gc.get_referrers(vars(builtins)) if type(each) is FunctionType]
+    referrers = gc.get_referrers(vars(builtins), *other_builtins.values())
+    return [each for each in referrers if type(each) is FunctionType]
 
 
 def suspended_in(codes: Collection[CodeType]) -> list[Any]:

@@ -18,7 +18,10 @@ def real_path(filename: str) -> str:
     """One spelling for each file. `filename` is a code object's, so it may be no path at all."""
     if filename.startswith("<"):
         return filename
-    return os.path.realpath(os.path.join(_STARTED_IN, filename))
+    folder, name = os.path.split(os.path.join(_STARTED_IN, filename))
+    path = os.path.join(_real_folder(folder), name)
+    is_plain = name not in ("", os.curdir, os.pardir) and not os.path.islink(path)
+    return path if is_plain else os.path.realpath(path)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -62,6 +65,9 @@ def add_copy_folders(*prefixes: str) -> None:
 
 def holds_copies(folder: str) -> bool:
     return os.path.basename(folder).startswith(tuple(_copy_folder_prefixes))
+
+
+_real_folder = lru_cache(maxsize=1 << 12)(os.path.realpath)  # each import asks about its file
 
 
 def _is_installed_script(path: str) -> bool:

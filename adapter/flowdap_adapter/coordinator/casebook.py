@@ -108,7 +108,9 @@ class Casebook:
         self, facts: dict[str, Any], blobs: dict[str, bytes], versions: dict[str, str | None]
     ) -> bool:
         self._is_worth_keeping = True
-        return self._write(facts, blobs, versions)
+        if is_recorded := self._write(facts, blobs, versions):
+            self._say_where()
+        return is_recorded
 
     def close(self, status: int) -> None:
         if status == 0 and not self._is_worth_keeping:  # all were dealt with at their stops
@@ -191,6 +193,9 @@ class Casebook:
             f"{facts['action'].capitalize()}: {_cause(facts)}, on {worker} at position "
             f"{facts['position']:,}{where and f' ({where})'}. Shape: {facts['shape']}"
         )
+        self._say_where()
+
+    def _say_where(self) -> None:
         if self._recorder and self._recorder.count:  # now, as the run may never end in good order
             self._say_once(f"Recording failing rows for: {self._replay_command()}")
 

@@ -55,7 +55,7 @@ class Observer(Protocol):
     def breakpoint_changed(self, breakpoint: Breakpoint) -> None: ...
     def logged(self, breakpoint: Breakpoint, text: str) -> None: ...
     def printed(self, text: str) -> None: ...
-    def say(self, text: str) -> None: ...
+    def say(self, text: str, without_data: str | None = None) -> None: ...
 
 
 class Coordinator:
@@ -243,6 +243,7 @@ class Coordinator:
                 case Show(stop, whole_job):
                     self._shown = self.roster[stop.thread]
                     self.repairing.note_shown(stop)
+                    self.editing.expect_edit()
                     self._observer.stopped(self._shown, stop, whole_job)
                 case Vanished() if self._shown:
                     self._leave_stop()

@@ -82,7 +82,7 @@ class Deaths:
             if is_known and ident != dump.culprit:
                 cause += " in another thread"
             self._coordinator.say(
-                flight.report(
+                *flight.report(
                     f"Died: {flight.who} in {flight.udf}, at {flight.which_row}: {cause}.",
                     "" if dump.cause else _NO_CAUSE,
                     "" if flight.facts else "The engine no longer has the row.",

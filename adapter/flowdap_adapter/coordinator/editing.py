@@ -97,6 +97,7 @@ class Editing:
                 name = coordinator.roster.name_of(agent, None)
                 notes.append(f"The edit has not taken effect in {name} yet: {answer}")
         self._announce(edits, notes)
+        await asyncio.sleep(0)  # so that the console says it before the request is answered
 
     async def _prepare(self, wanted: messages.ApplyEdits) -> list[str]:
         notes: list[str] = []

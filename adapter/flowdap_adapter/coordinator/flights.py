@@ -53,8 +53,12 @@ class Flight:
             self.facts, self.value = testimony.facts, testimony.value
             self.frames, self.blobs = testimony.frames or self.frames, dict(testimony.blobs)
 
-    def report(self, headline: str, *remarks: str) -> str:
-        lines = [] if self.value is None else [f"row = {self.value}"]
+    def report(self, headline: str, *remarks: str) -> tuple[str, str]:
+        """With the row's value, and without."""
+        value = [] if self.value is None else [f"row = {self.value}"]
+        return self._report(headline, value, remarks), self._report(headline, [], remarks)
+
+    def _report(self, headline: str, lines: list[str], remarks: Sequence[str]) -> str:
         if omitted := len(self.frames[_MAX_FRAMES:]):
             lines.append(f"({omitted} outer frames)")
         for path, line, name in reversed(self.frames[:_MAX_FRAMES]):

@@ -103,7 +103,7 @@ class Hangs:
                 f"at {flight.which_row}."
             )
             last = "" if left else f"No more slow rows of {flight.udf} will be reported."
-            job.say(flight.report(headline, remark, last))
+            job.say(*flight.report(headline, remark, last))
 
 
 async def _take_stack(flight: Flight, box: BlackBox) -> None:

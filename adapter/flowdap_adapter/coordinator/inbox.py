@@ -56,9 +56,7 @@ class Inbox:
                 task.add_done_callback(self._requests.discard)
             case messages.FilterFailed(name, error) if name not in self._notices:
                 self._notices.add(name)
-                self._observer.say(
-                    f"The condition of the {name} filter raised {error}. It counts as false."
-                )
+                self._say_raised(f"of the {name} filter", error, None)
             case messages.Withdrawn(ticket):
                 job.carry_out(job.queue.withdrawn(agent, ticket))
             case messages.StepLeft(serial):
@@ -118,11 +116,13 @@ class Inbox:
                 self._observer.breakpoint_changed(breakpoint)
             case messages.ConditionFailed(_, error, row) if not breakpoint.has_failed:
                 breakpoint.has_failed = True
-                on_row = "" if row is None else f" on the row {row}"
-                self._observer.say(
-                    f"The condition at {breakpoint.place} raised {error}{on_row}. "
-                    "It counts as false wherever it raises."
-                )
+                self._say_raised(f"at {breakpoint.place}", error, row)
+
+    def _say_raised(self, where: str, error: str, row: str | None) -> None:
+        sentence = "The condition {} raised {}. It counts as false wherever it raises."
+        on_row = "" if row is None else f" on the row {row}"
+        kind = error.partition(":")[0]  # the message may quote the row
+        self._observer.say(sentence.format(where, error + on_row), sentence.format(where, kind))
 
     def _update_thread(self, agent: int, state: messages.ThreadState) -> None:
         job = self._coordinator

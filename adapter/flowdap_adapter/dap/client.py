@@ -85,8 +85,10 @@ class Client:
     def printed(self, text: str) -> None:
         self.event("output", category="stdout", output=text)
 
-    def say(self, text: str) -> None:
-        self.event("output", category="console", output=text + "\n")
+    def say(self, text: str, without_data: str | None = None) -> None:
+        """A text that quotes the job's data comes with a wording that is fit for a log."""
+        data = {} if without_data is None else {"data": {"withoutData": without_data + "\n"}}
+        self.event("output", category="console", output=text + "\n", **data)
 
     # For the job
 

@@ -17,7 +17,6 @@ from flowdap_adapter.terminal.commands import Interpreter, Quit
 from flowdap_adapter.terminal.display import Display
 from flowdap_adapter.terminal.filters import Filters
 from flowdap_adapter.terminal.link import Link, Refused
-from flowdap_adapter.terminal.privacy import fit_for_a_log
 from flowdap_adapter.terminal.progress import ProgressLine
 from flowdap_adapter.terminal.screen import Screen
 from flowdap_adapter.terminal.stop import Stop
@@ -79,8 +78,9 @@ class Frontend:
             case "continued":
                 self._leave_stop()
             case "output" if body.get("category") == "console":
-                text = body["output"]
-                self._screen.note(fit_for_a_log(text) if self._answers.have_run_out else text)
+                # With nobody at the prompt, stderr is a log, which must never quote a row.
+                for_a_log = self._answers.have_run_out and body.get("data", {}).get("withoutData")
+                self._screen.note(for_a_log or body["output"])
             case "output":
                 self._screen.write(body["output"])
             case "breakpoint" if changed := self.breakpoints.by_id(body["breakpoint"]["id"]):

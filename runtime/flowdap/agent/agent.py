@@ -171,6 +171,7 @@ class Agent:
                 seat.calls, seat.slot = [0, 0], None
         self.testament.after_fork_in_child()
         calls.noted.clear()
+        cpython.hidden_threads.clear()
         self.fixes.reset_lock()
         self._begin_process(inherited=cpython.get_frame())
         with self.threads.current():

@@ -1,4 +1,7 @@
-"""Keeps the code of this process in step with the coordinator's breakpoints."""
+"""Keeps the code of this process in step with the coordinator's breakpoints.
+
+What only some breakpoints need is imported when one does, as every worker loads this module.
+"""
 
 from __future__ import annotations
 
@@ -6,21 +9,24 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from itertools import compress
 from types import CodeType, FrameType, FunctionType
+from typing import TYPE_CHECKING
 
 from flowdap import cpython, origins
 from flowdap.agent import gate
 from flowdap.agent.armed import Armed, Reactor, names_of
 from flowdap.agent.fixes import Fixes
-from flowdap.agent.watches import Watcher
 from flowdap.callables import Anatomy
 from flowdap.copies import originals
 from flowdap.probes import ENTRY, expressions
 from flowdap.probes.probe import Probe
-from flowdap.probes.pullup import Plan, plan
 from flowdap.probes.store import CodeStore
 from flowdap.snapshots import saver_for
 from flowdap.udfs import Udf
 from flowdap.wire.messages import Breakpoint
+
+if TYPE_CHECKING:
+    from flowdap.agent.watches import Watcher
+    from flowdap.probes.pullup import Plan
 
 _Place = tuple[str, int, str]
 
@@ -150,6 +156,8 @@ class Breakpoints:
     def _plan(self, code: CodeType, anatomy: Anatomy, udf: Udf) -> Plan | None:
         if code is anatomy.entry.__code__:  # it has no probes
             return None
+        from flowdap.probes.pullup import plan
+
         key = id(code), anatomy.parameters, udf.private_rows
         if key not in self._plans:
             self._plans[key] = plan(
@@ -162,6 +170,8 @@ class Breakpoints:
         return self._plans[key]
 
     def _watch(self, spec: Breakpoint, running: Iterable[FrameType]) -> Watcher:
+        from flowdap.agent.watches import Watcher
+
         assert spec.watch is not None
         watcher = Watcher(spec, spec.watch, self._reactor)
         for frame in running:

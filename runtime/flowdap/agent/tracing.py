@@ -178,6 +178,8 @@ class SettraceTracer:
         return False
 
     def _is_needed_here(self) -> bool:
+        if threading.get_ident() in cpython.hidden_threads:
+            return False
         if self._everything or self._exceptions or threading.get_ident() in self._outermost:
             return True
         return any(cpython.frame_of(generator()) for generator in self._suspended)

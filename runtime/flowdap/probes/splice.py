@@ -3,20 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from types import CodeType
-from typing import NamedTuple
 
 from flowdap.probes import AFTER_CHANGES, ENTRY
 from flowdap.probes.bytecode import Instruction, assemble, disassemble
 from flowdap.probes.changes import may_change
+from flowdap.probes.emitter import Emitter
 from flowdap.probes.flow import Edge, Flow
-from flowdap.probes.probe import Emitter, Probe
-
-
-class Site(NamedTuple):
-    """Where a probe's instructions are, as values of `f_lasti`."""
-
-    probe: Probe
-    offsets: range
+from flowdap.probes.probe import Probe, Site
 
 
 def splice(code: CodeType, probes: Sequence[Probe]) -> tuple[CodeType, list[Site]]:

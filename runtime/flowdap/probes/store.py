@@ -5,8 +5,7 @@ from types import CodeType, FrameType
 from typing import NamedTuple
 
 from flowdap import cpython
-from flowdap.probes.probe import Probe
-from flowdap.probes.splice import Site, splice
+from flowdap.probes.probe import Probe, Site
 
 Probes = tuple[Probe, ...]
 
@@ -139,6 +138,8 @@ class CodeStore:
     def _version(self, family: _Family, probes: Probes, ruled_out: Probes) -> CodeType:
         key = probes, ruled_out
         if key not in family.reusable:
+            from flowdap.probes.splice import splice  # a job without breakpoints never needs it
+
             code, sites = splice(family.original, probes)
             family.versions[id(code)] = _Version(code, probes, tuple(sites), ruled_out)
             family.reusable[key] = code

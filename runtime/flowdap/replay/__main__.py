@@ -1,13 +1,13 @@
 """`python -m flowdap.replay RUN`: runs each recorded call through today's code."""
 
+import multiprocessing
 import os
 import sys
 import traceback
 
-from flowdap import cpython, hooks, origins, udfs
+from flowdap import origins, udfs
 from flowdap.replay import Unavailable, replay
 from flowdap.replay.folder import Entry, Recording, RecordingError, inert, obstacle, title
-from flowdap.replay.modules import replayed_functions
 
 _PASSES = "passes"
 
@@ -21,17 +21,29 @@ def main(arguments: list[str]) -> int:
     except RecordingError as error:
         print(inert(str(error)), file=sys.stderr)
         return 2
-    # So that edits, and breakpoints set at a stop, reach the code under replay.
-    hooks.around(cpython, "all_functions", lambda usual: usual() + replayed_functions())
     failures, passed = recording.failures, 0
     for number, failure in enumerate(failures, 1):
-        outcome = _outcome(recording, failure)
+        outcome = (_outcome_apart if failure.get("action") == "died" else _outcome)(
+            recording, failure
+        )
         passed += outcome == _PASSES
         print(inert(f"{number}. {title(failure)}: {outcome}"), flush=True)
     note = " The recording is partial." if recording.is_partial else ""
     print(f"{passed} of {len(failures)} recorded calls pass.{note}")
     udfs.flush()
     return int(passed < len(failures))
+
+
+def _outcome_apart(recording: Recording, failure: Entry) -> str:
+    """A call that killed its worker may do so again, and must not take the other calls along."""
+    context = multiprocessing.get_context("fork")
+    outcomes = context.SimpleQueue()
+    process = context.Process(target=lambda: outcomes.put(_outcome(recording, failure)))
+    process.start()
+    process.join()
+    return (
+        f"still dies, with status {process.exitcode}" if outcomes.empty() else str(outcomes.get())
+    )
 
 
 def _outcome(recording: Recording, failure: Entry) -> str:

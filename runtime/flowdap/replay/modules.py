@@ -9,17 +9,15 @@ import __future__
 import ast
 import builtins
 import copy
-import gc
 import importlib.util
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, ModuleType
 from typing import Any
-from weakref import WeakSet
 
-from flowdap import udfs
+from flowdap import cpython, udfs
 from flowdap.replay import places
 from flowdap.replay.places import Def
 from flowdap.replay.scopes import Import, Scope
@@ -29,19 +27,12 @@ _ENGINES = frozenset({"pyspark", "ray", "dask", "distributed"})
 _JOB_STARTERS = _ENGINES | {"flowdap", "multiprocessing", "concurrent", "joblib"}
 _LAZY_ANNOTATIONS = __future__.annotations.compiler_flag  # they may name the engine's types
 
-_live: "WeakSet[Source]" = WeakSet()
-
-
-def replayed_functions() -> list[FunctionType]:
-    """Those of every `Source`. A search by the usual builtins misses them."""
-    scopes = [source.namespace["__builtins__"] for source in _live]
-    return [each for each in gc.get_referrers(*scopes) if type(each) is FunctionType]
-
 
 class _Builtins(dict[str, Any]):
     def __init__(self, source: "Source") -> None:
         super().__init__(i for i in vars(builtins).items() if i[0] not in source.scope.bindings)
         self.source = source
+        cpython.other_builtins[id(self)] = self  # so that edits and breakpoints find the functions
 
     def __missing__(self, name: str) -> Any:
         self.source.follow_saves()
@@ -64,7 +55,6 @@ class Source:
         self.scope = Scope(self._tree)
         self.definitions = list(places.definitions(self._tree))
         self._binding: set[str] = set()
-        _live.add(self)
         self.namespace.update(__file__=file, __builtins__=_Builtins(self), __getattr__=self.get)
         for name in ("typing", "ClassVar", "dataclasses", "InitVar", "KW_ONLY"):
             self.bind(name)  # `dataclass` reads these straight from the namespace

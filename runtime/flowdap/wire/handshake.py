@@ -4,11 +4,11 @@ The coordinator sends a nonce. The caller sends its own and a proof over both. T
 sends its proof. All three have a fixed size, and nothing is parsed until they check out.
 """
 
-import hmac
 import json
 import os
 from typing import NamedTuple, Self
 
+from flowdap.cpython import blake2b, compare_digest
 from flowdap.wire.framing import WireError
 
 RUN_VARIABLE = "FLOWDAP_RUN"
@@ -45,9 +45,9 @@ def new_nonce() -> bytes:
 
 def prove(secret: str, role: str, nonces: bytes) -> bytes:
     """`role` keeps one side's proof from being reflected as the other's."""
-    return hmac.digest(secret.encode(), role.encode() + nonces, "sha256")
+    return blake2b(role.encode() + nonces, key=secret.encode(), digest_size=PROOF_BYTES).digest()
 
 
 def verify(secret: str, role: str, nonces: bytes, proof: bytes) -> None:
-    if not hmac.compare_digest(proof, prove(secret, role, nonces)):
+    if not compare_digest(proof, prove(secret, role, nonces)):
         raise WireError(f"the {role} does not know this run's secret")

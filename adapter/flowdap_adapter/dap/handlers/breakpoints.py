@@ -83,7 +83,9 @@ def _watch_of(data_id: str) -> messages.Watch:
 
 
 async def _replace_breakpoints(session: Session, group: Group, wishes: list[Wish]) -> Json:
-    session.breakpoints.follow_saves()
+    for moved in session.breakpoints.follow_saves():
+        if moved.group != group:
+            session.client.breakpoint_changed(moved)
     breakpoints, removed = session.breakpoints.replace(group, wishes)
     if session.job:
         await session.coordinator.breakpoints_changed(removed)
