@@ -1,17 +1,18 @@
-import importlib.util
-
 import pytest
 
 from tests.conformance.engines import ENGINES
 from tests.conformance.shared import SharedDebugger, write_job
 from tests.support.gates import Gates
+from tests.support.requirements import require
+
+# In one group, an engine's tests go to one process and so share its start.
+GROUPED = [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in ENGINES]
 
 
-@pytest.fixture(scope="session", params=ENGINES)
+@pytest.fixture(scope="session", params=GROUPED)
 def engine(request):
     engine = ENGINES[request.param]
-    if importlib.util.find_spec(engine.needs) is None:
-        pytest.skip(f"{engine.needs} is not installed")
+    require(engine.needs)
     return engine
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.dap import Refused
+from tests.support.requirements import require
 
 LOOP = """
     from concurrent.futures import ThreadPoolExecutor
@@ -320,7 +321,7 @@ def test_a_zip_that_workers_import_after_the_edit(debugger, launch, script, tmp_
 
 
 def test_spark_s_copies_and_later_tasks(debugger, script):
-    pytest.importorskip("pyspark")
+    require("pyspark")
     helper = script("def divide(n):\n    return 12 // n\n", "library/helper.py")
     job = script("""
         import math

@@ -3,7 +3,12 @@ from pathlib import Path
 
 import pytest
 
-pytest.importorskip("pyspark")
+from tests.support.requirements import require
+
+
+@pytest.fixture(autouse=True)
+def spark():
+    require("pyspark")
 
 
 def test_spark_submit_with_a_helper_that_workers_run_as_a_copy(debugger, script):

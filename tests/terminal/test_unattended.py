@@ -1,6 +1,5 @@
 """`--on-error`, and `flowdap replay` the morning after."""
 
-import importlib.util
 import re
 import shlex
 import sys
@@ -8,6 +7,7 @@ import sys
 import pytest
 
 from flowdap.replay.folder import Recording
+from tests.support.requirements import require
 from tests.terminal.transcripts import answer, run_pytest
 
 FIX = "int(text)", "int(text.split()[0])"
@@ -34,8 +34,8 @@ def said(result):
 def test_skip_then_replay_and_test_before_and_after_a_fix(
     run, replay, dirty_job, tmp_path, monkeypatch, engine
 ):
-    if engine == "spark" and not importlib.util.find_spec("pyspark"):
-        pytest.skip("pyspark is not installed")
+    if engine == "spark":
+        require("pyspark")
     monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
     monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     job = dirty_job(engine)

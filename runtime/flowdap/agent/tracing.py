@@ -12,7 +12,8 @@ from functools import partial
 from types import CodeType, FrameType
 from typing import Any, Literal, Protocol
 
-from flowdap import cpython
+from flowdap import cpython, origins
+from flowdap.agent.gate import is_gate
 
 Exit = Literal["return", "yield", "raise"]
 
@@ -68,7 +69,8 @@ if sys.version_info >= (3, 12):
             _monitoring.set_events(self._TOOL, events)
 
         def watch(self, codes: Collection[CodeType]) -> None:
-            if codes or self._watched:
+            # While everything is followed, no shown line has been switched off.
+            if (codes or self._watched) and not self._everything:
                 self._restart()
             for code in codes:
                 _monitoring.set_local_events(self._TOOL, code, self._LINES | _events.PY_RETURN)
@@ -108,8 +110,13 @@ if sys.version_info >= (3, 12):
             # If events were restarted meanwhile, the verdict is out of date.
             return _monitoring.DISABLE if restarts == self._restarts else None
 
-        def _on_return(self, code: CodeType, offset: int, value: object) -> None:
-            self._listener.on_exit(cpython.get_frame(1), "return")
+        def _on_return(self, code: CodeType, offset: int, value: object) -> object:
+            frame = cpython.get_frame(1)
+            if origins.is_ours(code.co_filename) and not is_gate(frame):
+                return _monitoring.DISABLE
+            if threading.get_ident() not in cpython.hidden_threads:
+                self._listener.on_exit(frame, "return")
+            return None
 
         def _on_unwind(self, code: CodeType, offset: int, error: BaseException) -> None:
             self._listener.on_exit(cpython.get_frame(1), "raise")
