@@ -15,6 +15,7 @@ from tests.support.dap import DapClient
 JOB = JobFile("scoring.py")
 ON_ROW = "row['id'] == -1"
 ON_LOCAL = "total == -1"
+IN_PLACE = "in place"
 
 ROWS = 5_000
 ROWS_WHEN_TRACED = 100
@@ -41,6 +42,12 @@ def flowdap(condition: str | None, *, stop_first: bool = False) -> Iterator[Conn
             debugger.break_at(JOB, "loop", condition=condition)
         yield connection
         stop_once("row['id'] == 5")  # the debugger was really there
+
+
+@contextmanager
+def flowdap_saving_inputs() -> Iterator[Connection]:
+    with debugged_job(JOB, IN_PLACE) as (connection, _):
+        yield connection
 
 
 @contextmanager
@@ -79,6 +86,7 @@ VARIANTS: dict[str, tuple[Variant, int]] = {
     "flowdap after a stop, no breakpoint": (partial(flowdap, None, stop_first=True), ROWS),
     "flowdap after a stop, on the row": (partial(flowdap, ON_ROW, stop_first=True), ROWS),
     "flowdap after a stop, on a local": (partial(flowdap, ON_LOCAL, stop_first=True), ROWS),
+    "flowdap, a UDF that changes its row": (flowdap_saving_inputs, ROWS),
     "debugpy, no breakpoint": (partial(debugpy, None), ROWS),
     "debugpy, condition on a local": (partial(debugpy, ON_LOCAL), ROWS_WHEN_TRACED),
     "pdb, condition on a local": (partial(pdb, ON_LOCAL), ROWS_WHEN_TRACED),
@@ -92,7 +100,9 @@ def run() -> None:
     for _ in range(RESTARTS):
         for name, (start, rows) in VARIANTS.items():
             with ExitStack() as jobs:
-                plain, variant = jobs.enter_context(plain_job(JOB)), jobs.enter_context(start())
+                udf = [IN_PLACE] if start is flowdap_saving_inputs else []
+                plain = jobs.enter_context(plain_job(JOB, *udf))
+                variant = jobs.enter_context(start())
                 for _ in range(ROUNDS if rows == ROWS else 2):
                     (base, expected), (seconds, scores) = ask(plain, ROWS), ask(variant, rows)
                     assert scores == expected, f"{name} changed the output"

@@ -15,6 +15,16 @@ def score(row):
     return total
 
 
+def score_in_place(row):
+    weight = row["weight"]
+    total = 0
+    for step in range(160):
+        total += step * weight % 7
+    row["score"] = total
+    row["tags"].append("scored")
+    return total
+
+
 def under_pdb(line, condition):
     import pdb
 
@@ -38,7 +48,7 @@ def wait_for_debugpy():
     debugpy.wait_for_client()
 
 
-def serve(pool, connection):
+def serve(pool, connection, udf):
     def cpu_seconds():
         return time.process_time() + pool.apply(time.process_time)
 
@@ -47,12 +57,12 @@ def serve(pool, connection):
             case str(name), *args:
                 connection.send(pool.apply(globals()[name], args))
             case int(count):
-                rows = [{"id": index, "weight": index % 13} for index in range(count)]
+                rows = [{"id": n, "weight": n % 13, "tags": ["new"]} for n in range(count)]
                 before = cpu_seconds()
-                scores = pool.map(score, rows, chunksize=1000)
+                scores = pool.map(udf, rows, chunksize=1000)
                 connection.send(((cpu_seconds() - before) / count, scores[:100]))
 
 
 if __name__ == "__main__":
     with multiprocessing.get_context("fork").Pool(1) as pool, suppress(EOFError):
-        serve(pool, Client(sys.argv[1]))
+        serve(pool, Client(sys.argv[1]), score_in_place if sys.argv[2:] else score)

@@ -17,10 +17,13 @@ class AgentLink:
         self.send = peer.send
         self._on_message = on_message
         self._on_close = on_close
+        self._is_closed = False
         self._ids = itertools.count(1)
         self._answers: dict[int, asyncio.Future[messages.Answer | None]] = {}
 
     async def ask(self, question: messages.Question) -> Any:
+        if self._is_closed:
+            raise Problem.WORKER_GONE()
         identifier = next(self._ids)
         self.send(messages.Ask(identifier, question))
         future = self._answers[identifier] = asyncio.get_running_loop().create_future()
@@ -44,6 +47,7 @@ class AgentLink:
             future.set_result(message)
 
     def closed(self) -> None:
+        self._is_closed = True
         for future in self._answers.values():
             if not future.done():
                 future.set_result(None)

@@ -108,7 +108,7 @@ class Agent:
             self.fixes.settle()
 
     def on_uncaught(self, error: BaseException) -> None:
-        if self._reporter.lists_main_thread and (thread := self.free_thread(cpython.get_frame())):
+        if self._reporter.is_driver and (thread := self.free_thread(cpython.get_frame())):
             with thread:
                 self.failures.on_uncaught(thread, error)
 
@@ -146,7 +146,7 @@ class Agent:
     def at_exit(self) -> None:
         self.flush()
         self.testament.dismiss()  # daemon threads may be in the middle of rows
-        if self._reporter.lists_main_thread:
+        if self._reporter.is_driver:
             with self.threads.current(), suppress(KeyboardInterrupt):
                 self.request(messages.Leaving())
 
@@ -230,7 +230,7 @@ class Agent:
 
     def welcome(self, message: messages.Welcome) -> None:
         self.breakpoints.just_my_code = message.just_my_code
-        self._reporter.lists_main_thread = message.is_driver
+        self._reporter.is_driver = message.is_driver
         if message.stop_on_entry:
             self.traffic.step_to_next_line(self.threads.current(), None, "entry")
 

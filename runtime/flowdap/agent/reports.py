@@ -16,8 +16,8 @@ class Reporter:
         is_shown: Callable[[CodeType], bool],
         on_end: Callable[[JobThread], None],
     ) -> None:
-        self.lists_main_thread = False
-        """Other threads are listed once they have run a UDF or been held."""
+        self.is_driver = False
+        """Its main thread is always listed. Others are, once they have run a UDF or been held."""
         self._threads = threads
         self._is_shown = is_shown
         self._on_end = on_end
@@ -30,7 +30,7 @@ class Reporter:
         for thread in self._threads:
             state = self._state(thread, names.get(thread.ident, "thread"))
             is_listed = thread.seats or thread.has_been_held
-            if is_listed or (state.is_main and self.lists_main_thread):
+            if is_listed or (state.is_main and self.is_driver):
                 if state != self._reported.get(thread.number):
                     changed.append(state)
                 self._reported[thread.number] = state
