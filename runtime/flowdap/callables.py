@@ -1,6 +1,7 @@
 """Sees through what engines accept as a UDF: partials, methods, objects, decorated functions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from types import CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
@@ -22,6 +23,8 @@ class Anatomy(NamedTuple):
     decorated: bool = False
     operator: object = None
     """The `self` of a method or a callable object."""
+    is_indirect: bool = False
+    """Only the UDF itself is sure to call `entry` in the right way."""
 
     @property
     def is_bound(self) -> bool:
@@ -35,16 +38,22 @@ class Anatomy(NamedTuple):
         code: CodeType = self.entry.__code__
         return code.co_varnames[len(self.leading) : code.co_argcount]
 
-    def with_code(self, code: CodeType) -> Function:
-        """An equivalent of an undecorated UDF that runs `code`, leaving the UDF as it is."""
-        assert self.entry is not None
+    @property
+    def enclosed_functions(self) -> Iterator[FunctionType]:
+        for cell in self.entry.__closure__ or ():
+            with suppress(ValueError):  # an empty cell
+                if type(cell.cell_contents) is FunctionType:
+                    yield cell.cell_contents
+
+    def with_code(self, code: CodeType) -> Function | None:
+        """An equivalent of the UDF that runs `code`, if one can be made."""
+        if self.entry is None or self.is_indirect:
+            return None
         entry = self.entry
         twin = FunctionType(code, entry.__globals__, None, entry.__defaults__, entry.__closure__)
         twin.__kwdefaults__ = entry.__kwdefaults__
         twin.__qualname__ = entry.__qualname__
-        if self.is_bound:
-            return partial(twin, *self.leading, **dict(self.keywords))
-        return twin
+        return partial(twin, *self.leading) if self.leading else twin
 
 
 def dissect(function: Function) -> Anatomy:
@@ -52,9 +61,12 @@ def dissect(function: Function) -> Anatomy:
     name = operator = None
     leading: tuple[object, ...] = ()
     keywords: dict[str, object] = {}
-    decorated = False
+    decorated = is_indirect = False
     for _ in range(_MAX_LAYERS):
-        if isinstance(target, partial):
+        call = class_attribute(type(target), "__call__")
+        if isinstance(target, partial) and call is vars(partial)["__call__"]:
+            # Its keywords may change while the job runs.
+            is_indirect = is_indirect or bool(target.keywords)
             leading, keywords = target.args + leading, target.keywords | keywords
             target = target.func
         elif isinstance(target, MethodType):
@@ -66,14 +78,20 @@ def dissect(function: Function) -> Anatomy:
             # The instance does not exist yet, so the constructor cannot be called in its place.
             name, leading, decorated = target.__name__, (None, *leading), True
             target = target.__init__  # type: ignore[misc]
-        elif callable(target) and isinstance(call := type(target).__call__, FunctionType):
+        elif isinstance(call, FunctionType | staticmethod | classmethod):
             name = name or type(target).__name__
-            target = MethodType(call, target)
+            target = call.__get__(target, type(target))
         else:
             break
     entry = target if isinstance(target, FunctionType) else None
     name = name or _name_of(target)
-    return Anatomy(name, entry, leading, tuple(keywords.items()), decorated, operator)
+    return Anatomy(
+        name, entry, leading, tuple(keywords.items()), decorated, operator, is_indirect or decorated
+    )
+
+
+def class_attribute(kind: type, name: str) -> object:
+    return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)
 
 
 def _own_attribute(target: object, name: str) -> object:

@@ -1,12 +1,14 @@
 """Every private corner of CPython that flowdap relies on, and how it differs by version."""
 
 import _blake2
+import _frozen_importlib
 import _operator
 import _thread
 import builtins
 import ctypes
 import dis
 import gc
+import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
@@ -44,6 +46,12 @@ _FRAME_ATTRIBUTES: dict[type, str] = {
 
 RUNPY_READERS = ("_get_code_from_file",)
 
+# All but those that a thread brings on itself, and the one that asks for a dump of the stacks.
+_JOBS_SIGNALS = signal.valid_signals() - {
+    *(signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGABRT),
+    signal.SIGURG,
+}
+
 other_builtins: WeakValueDictionary[int, dict[str, Any]] = WeakValueDictionary()
 """Namespaces that stand in for the builtins of some functions."""
 hidden_threads: set[int] = set()
@@ -79,7 +87,34 @@ def start_hidden_thread(target: Callable[[], object]) -> int:
         finally:
             hidden_threads.discard(ident)
 
-    return _thread.start_new_thread(run, ())
+    # It inherits the mask. A signal that the job has blocked must wait, not land on this thread.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _JOBS_SIGNALS)
+    try:
+        return _thread.start_new_thread(run, ())
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def run_in_background(target: Callable[[], object]) -> None:
+    """On a hidden thread or, when there is none to be had, here. Early 3.12 has none at exit."""
+    try:
+        start_hidden_thread(target)
+    except RuntimeError:
+        target()
+
+
+def drop_orphaned_imports() -> None:
+    """After a fork: forgets imports that other threads had begun, or repeating one would hang."""
+    locks = _frozen_importlib._module_locks  # type: ignore[attr-defined]
+    for name, reference in list(locks.items()):
+        if (lock := reference()) and lock.owner != _thread.get_ident():
+            del locks[name]
+            if getattr(getattr(sys.modules.get(name), "__spec__", None), "_initializing", False):
+                del sys.modules[name]
+
+
+def keep_for_ever(value: object) -> None:
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
 
 
 def raise_in_thread(ident: int, error: type[BaseException] | None) -> None:
@@ -111,8 +146,7 @@ def set_local(frame: FrameType, name: str, value: object) -> None:
 
 def replace_constant(code: CodeType, index: int, value: object) -> None:
     """Changes a constant in place, so that frames already running `code` load the new one."""
-    # The old value keeps its reference for good: a frame may have borrowed it.
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
+    keep_for_ever(value)  # the old one too: a frame may have borrowed it
     address = id(code.co_consts) + tuple.__basicsize__ + index * tuple.__itemsize__
     ctypes.c_void_p.from_address(address).value = id(value)
 

@@ -110,10 +110,10 @@ def declare(
     anatomy = dissect(function)
     bare_name = name or anatomy.name
     if identity is None and anatomy.entry is not None:
-        code = anatomy.entry.__code__
-        # Names survive edits, which move code and with it a lambda's own name.
-        code = debugger.first_version(code) if debugger else code
-        identity = code.co_filename, code.co_qualname, code.co_firstlineno
+        code = _first_code(anatomy.entry)
+        # What a wrapper wraps tells apart the functions behind one decorator.
+        wrapped = (_place(_first_code(each)) for each in anatomy.enclosed_functions)
+        identity = _place(code), *wrapped
         if name is None and code.co_name == "<lambda>" and bare_name.startswith("lambda_"):
             bare_name = f"lambda_{code.co_firstlineno}"
     key = bare_name, identity
@@ -122,6 +122,20 @@ def declare(
         candidates = itertools.chain([bare_name], (f"{bare_name}_{n}" for n in itertools.count(2)))
         _names[key] = next(candidate for candidate in candidates if candidate not in taken)
     return Udf(_names[key], bare_name, **traits)
+
+
+def _first_code(function: Any) -> CodeType:
+    """Names survive edits, which move code and with it a lambda's own name."""
+    code: CodeType = function.__code__
+    return debugger.first_version(code) if debugger else code
+
+
+def _place(code: CodeType) -> Hashable:
+    place = code.co_filename, code.co_qualname, code.co_firstlineno
+    if code.co_name != "<lambda>":
+        return place
+    constants = (each for each in code.co_consts if not isinstance(each, CodeType))
+    return *place, code.co_linetable, code.co_code, *constants  # it may share its line
 
 
 def gated(function: Function, udf: Udf) -> Function:

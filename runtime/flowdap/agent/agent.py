@@ -79,7 +79,7 @@ class Agent:
     def adopt(self, code: CodeType) -> CodeType:
         """A module's code has been loaded from its file. Returns what to run in its place."""
         is_users = origins.is_users(code.co_filename)
-        if not self.is_connected and not is_users:
+        if not is_users and (self.breakpoints.just_my_code or not self.is_connected):
             return code
         with self.threads.current(), self.lock:
             self.connect()
@@ -172,6 +172,7 @@ class Agent:
         self.testament.after_fork_in_child()
         calls.noted.clear()
         cpython.hidden_threads.clear()
+        cpython.drop_orphaned_imports()
         self.fixes.reset_lock()
         self._begin_process(inherited=cpython.get_frame())
         with self.threads.current():

@@ -39,10 +39,10 @@ class Answerer:
                 errand = partial(self._answer, identifier, question, running)
                 thread = self._thread_for(question)
                 if not (thread and self._agent.traffic.post(thread, partial(errand, thread))):
-                    cpython.start_hidden_thread(errand)
+                    cpython.run_in_background(errand)
             case messages.Cancel(identifier) if cancelled := self._running.get(identifier):
                 cancelled.cancel()
-                cpython.start_hidden_thread(partial(self._report_if_stuck, identifier))
+                cpython.run_in_background(partial(self._report_if_stuck, identifier))
             case messages.Forget():
                 self._inspector.forget()
                 self._repairs.forget_finished_calls()

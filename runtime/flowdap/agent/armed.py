@@ -7,6 +7,7 @@ from typing import Protocol
 
 from flowdap import cpython
 from flowdap.agent import calls
+from flowdap.agent.signals import is_interruption
 from flowdap.probes import expressions
 from flowdap.probes.probe import Probe
 from flowdap.wire.messages import Breakpoint
@@ -43,7 +44,7 @@ class Armed(Probe):
             self._reactor.on_probe(self, frame, evaluated=False)
 
     def fail(self, frame: FrameType, error: BaseException) -> None:
-        if isinstance(error, KeyboardInterrupt):
+        if is_interruption(error):
             raise error
         if self.is_current:
             self._reactor.on_probe_error(self, frame, error)

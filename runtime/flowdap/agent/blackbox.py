@@ -12,7 +12,9 @@ from collections.abc import MutableSequence, Sequence
 from contextlib import suppress
 from typing import cast
 
+from flowdap import cpython
 from flowdap.agent.gate import Seat
+from flowdap.descriptors import moved_high
 from flowdap.udfs import Label
 from flowdap.wire import blackbox
 from flowdap.wire.blackbox import BATCH_AT, COUNTS_AT, SIZES, SIZES_AT, SLOT
@@ -32,8 +34,10 @@ class BlackBox:
         with open(_create(self.stem + blackbox.BOX), "r+b") as file:
             file.truncate(blackbox.BOX_BYTES)
             self._memory = mmap.mmap(file.fileno(), blackbox.BOX_BYTES)
+        # It would close a descriptor of its own, whose number may be the job's by then.
+        cpython.keep_for_ever(self._memory)
         self._back(BATCH_AT)
-        self._stacks = _create(self.stem + blackbox.STACKS)
+        self._stacks = moved_high(_create(self.stem + blackbox.STACKS))
         self._catch_signals()
 
     def seat(self, seat: Seat) -> None:

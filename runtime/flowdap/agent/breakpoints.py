@@ -123,7 +123,7 @@ class Breakpoints:
             code = None if anatomy.decorated else self.store.original(anatomy.entry.__code__)
         if code is not None and (found := self._plan(code, anatomy, udf)):
             plain = anatomy.with_code(self.store.without(code, found.probes))
-            choose = found.chooser(route.function, plain)
+            choose = found.chooser(route.function, plain) if plain else None
         key = udf.name, code, anatomy.parameters, udf.accumulates, udf.unary
         if key not in self._savers:
             self._savers[key] = saver_for(

@@ -46,7 +46,7 @@ class Control:
             if self._link is None and not self._is_on_its_own:
                 try:
                     self._dial()
-                except OSError:
+                except (OSError, RuntimeError):  # no coordinator, or no thread to be had
                     self._let_go()
             return self.is_connected
 

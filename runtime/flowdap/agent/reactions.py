@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from flowdap import cpython, origins
 from flowdap.agent import calls, gate, verdicts
 from flowdap.agent.armed import Armed
+from flowdap.agent.signals import is_interruption
 from flowdap.agent.threads import JobThread
 from flowdap.agent.tracing import Exit
 from flowdap.probes import AFTER_CHANGES, expressions, templates
@@ -134,7 +135,9 @@ class Reactions:
     def _holds(self, probe: Armed, frame: FrameType) -> bool:
         try:
             return probe.holds(frame)
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
+            if is_interruption(error):
+                raise
             self._report_failure(probe, frame, error)
             return False
 
@@ -175,7 +178,9 @@ def _render(message: str, frame: FrameType) -> str:
             return piece.text
         try:
             return str(expressions.evaluate(piece.text, frame, calls.find_row))
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
+            if is_interruption(error):
+                raise
             from flowdap import values
 
             return f"<{values.describe_error(error)}>"

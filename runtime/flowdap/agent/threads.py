@@ -10,9 +10,9 @@ from types import FrameType
 from typing import TYPE_CHECKING
 
 from flowdap import cpython, origins
+from flowdap.agent.gate import Seat, is_gate
 
 if TYPE_CHECKING:
-    from flowdap.agent.gate import Seat
     from flowdap.agent.steps import Step
 
 Errand = Callable[[], None]
@@ -72,8 +72,7 @@ class Threads:
     def current(self) -> JobThread:
         thread: JobThread | None = getattr(self._local, "thread", None)
         if thread is None:
-            *_, first = cpython.stack(cpython.get_frame())
-            is_ours = origins.is_ours(first.f_code.co_filename)
+            is_ours = threading.get_ident() in cpython.hidden_threads
             thread = JobThread(next(self._numbers), threading.get_ident(), is_ours=is_ours)
             self._local.thread = self._by_ident[thread.ident] = thread
             if not is_ours:
@@ -84,16 +83,28 @@ class Threads:
         """None once the thread has ended."""
         if self._by_ident.get(thread.ident) is not thread:  # a later thread has its ident
             return None
-        return thread.held_at or cpython.frames_by_thread().get(thread.ident)
+        return thread.held_at or _tops().get(thread.ident)
 
     def stack(self, top: FrameType | None) -> Iterator[FrameType]:
         return itertools.takewhile(lambda frame: frame not in self._inherited, cpython.stack(top))
 
     def running_frames(self) -> dict[int, list[FrameType]]:
-        return {ident: list(self.stack(top)) for ident, top in cpython.frames_by_thread().items()}
+        return {ident: list(self.stack(top)) for ident, top in _tops().items()}
 
     def forget(self, thread: JobThread) -> None:
         del self._by_number[thread.number]
+
+
+def _tops() -> dict[int, FrameType]:
+    """Without the agent's frames: one that held itself would keep the row alive, in a cycle."""
+    tops = cpython.frames_by_thread()
+    own = cpython.stack(tops.pop(threading.get_ident()))
+    outside = (
+        each for each in own if is_gate(each) or not origins.is_ours(each.f_code.co_filename)
+    )
+    if top := next(outside, None):
+        tops[threading.get_ident()] = top
+    return tops
 
 
 def _is_users_or_ours(frame: FrameType) -> bool:

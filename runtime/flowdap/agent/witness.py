@@ -32,7 +32,7 @@ def answer(agent: Agent, identifier: int, question: messages.Inquiry) -> None:
         agent.send(messages.Answer(identifier, body))
 
     try:
-        cpython.start_hidden_thread(reply)
+        cpython.run_in_background(reply)
     except RuntimeError:  # the process is exiting
         reply()
 

@@ -58,6 +58,8 @@ def _submit(
 
 def _is_users_call(caller: FrameType) -> bool:
     assert udfs.debugger is not None
+    if caller.f_code.co_qualname == "BaseEventLoop.run_in_executor" and caller.f_back:
+        caller = caller.f_back
     return origins.is_users(caller.f_code.co_filename) and not udfs.debugger.is_in_udf(caller)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from types import MemberDescriptorType, NoneType
 
+from flowdap.callables import class_attribute
 from flowdap.probes.usage import Access
 
 SCALARS = frozenset({NoneType, bool, int, float, complex, str, bytes})
@@ -31,7 +32,8 @@ INERT = Verdicts(
 
 PLAINLY_WRITABLE = Verdicts(
     lambda kind: all(
-        _lookup(kind, name) is getattr(object, name) for name in ("__setattr__", "__delattr__")
+        class_attribute(kind, name) is getattr(object, name)
+        for name in ("__setattr__", "__delattr__")
     )
 )
 
@@ -52,11 +54,11 @@ def supporting(access: Access, *, mutable: bool) -> Verdicts:
             return mutable and kind is dict
         if access.kind == "item":
             if issubclass(kind, tuple):
-                return _lookup(kind, "__getitem__") is tuple.__getitem__
+                return class_attribute(kind, "__getitem__") is tuple.__getitem__
             return kind in (str, bytes) or (mutable and kind is dict)
-        member = _lookup(kind, str(access.key))
+        member = class_attribute(kind, str(access.key))
         if issubclass(kind, tuple):
-            plain = _lookup(kind, "__getattribute__") is tuple.__getattribute__
+            plain = class_attribute(kind, "__getattribute__") is tuple.__getattribute__
             return plain and isinstance(member, _FIELD_OF_A_NAMED_TUPLE)
         return mutable and _is_plain_record(kind) and _is_plain_field(member)
 
@@ -65,14 +67,10 @@ def supporting(access: Access, *, mutable: bool) -> Verdicts:
 
 def _is_plain_record(kind: type) -> bool:
     return (
-        _lookup(kind, "__getattribute__") is object.__getattribute__
-        and _lookup(kind, "__getattr__") is None
+        class_attribute(kind, "__getattribute__") is object.__getattribute__
+        and class_attribute(kind, "__getattr__") is None
     )
 
 
 def _is_plain_field(member: object) -> bool:
     return isinstance(member, MemberDescriptorType) or not hasattr(type(member), "__get__")
-
-
-def _lookup(kind: type, name: str) -> object:
-    return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)

@@ -49,7 +49,7 @@ class _Call(Generic[T]):
         self._guard = allocate_lock()
         self._ident: int | None = None
         self._abandoned = False
-        cpython.start_hidden_thread(self._work)
+        cpython.run_in_background(self._work)
 
     def wait(self, seconds: float) -> T:
         if not self._done.acquire(timeout=seconds):

@@ -1,9 +1,11 @@
 """A blocking connection to the coordinator: any thread may send, and one receives."""
 
-import selectors
+import select
 import socket
 import threading
+from contextlib import suppress
 
+from flowdap.descriptors import moved_high
 from flowdap.wire import framing, handshake
 
 # A job may have restored SIGPIPE's default action, which would kill it.
@@ -12,7 +14,7 @@ _SEND_FLAGS = getattr(socket, "MSG_NOSIGNAL", 0)
 
 class Link:
     def __init__(self, invitation: handshake.Invitation) -> None:
-        self._socket = socket.socket()
+        self._socket = socket.socket(fileno=moved_high(socket.socket().detach()))
         try:
             self._dial(invitation)
         except BaseException:
@@ -20,8 +22,8 @@ class Link:
             raise
         self._decoder = framing.Decoder()
         self._sending = threading.RLock()
-        self._selector = selectors.DefaultSelector()
-        self._selector.register(self._socket, selectors.EVENT_READ)
+        self._poll = select.poll()
+        self._poll.register(self._socket, select.POLLIN)
 
     def send(self, message: object) -> None:
         frame = framing.encode(message)
@@ -31,15 +33,15 @@ class Link:
     def receive(self, timeout: float | None = None) -> object:
         """The next message, or None if the line stays silent for `timeout` seconds."""
         while (message := next(iter(self._decoder), None)) is None:
-            if not self._selector.select(timeout):
+            if not self._poll.poll(timeout and timeout * 1000):
                 return None
             self._decoder.feed(self._read(1 << 16))
         return message
 
     def close(self) -> None:
-        """Closes this process's descriptors, which leaves a parent's connection as it is."""
-        self._selector.close()
-        self._socket.close()
+        """Closes this process's descriptor, which leaves a parent's connection as it is."""
+        with suppress(OSError):  # the job may have closed it
+            self._socket.close()
 
     def _dial(self, invitation: handshake.Invitation) -> None:
         self._socket.settimeout(handshake.TIMEOUT_SECONDS)
