@@ -49,6 +49,8 @@ class Udf(NamedTuple):
     """For a UDF that takes a batch or a group: from a call's arguments, how many rows that is."""
     is_copied_per_task: bool = False
     """Each task unpickles the operator anew, so changes to its state do not last."""
+    shares_arguments: bool = False
+    """Calls in other threads may be given the same objects."""
 
 
 class Label(NamedTuple):

@@ -73,5 +73,6 @@ def _wrap(function: Function, unary: bool, in_processes: bool) -> Function:
         unary=unary,
         private_rows=in_processes and not anatomy.is_bound,
         is_copied_per_task=in_processes and anatomy.is_bound,
+        shares_arguments=not in_processes,
     )
     return udfs.Travelling(function, udf) if in_processes else udfs.gated(function, udf)
