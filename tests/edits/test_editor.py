@@ -139,6 +139,14 @@ APPLIED = {
     "class constants": OP(" A = «1¦2»\n B = A + 1\n def __call__(self, x, a=A): return self.B, a"),
     "removed override": "class Base:\n def f(self): return 1\nclass Op(Base):\n"
     "« def f(self): return 2\n¦» def __call__(self, x): return self.f()\nudf = Op()",
+    "new super": "class Base:\n def f(self): return 1\nclass Op(Base):\n"
+    " def f(self): return «0¦super().f() + super(Op, self).f(), __class__.__name__»\n"
+    " def __call__(self, x): return self.f()\nudf = Op()",
+    "new super in a local class": "def make(k):\n class Op(list):\n"
+    "  def __call__(self, x): return k«¦ + super().__len__()»\n return Op('ab')\nudf = make(1)",
+    "optional imports": "«¦try:\n import json\nexcept ImportError:\n json = None\n"
+    "try:\n import no_such_one as fast\n HAS = True\nexcept ImportError:\n HAS = False\n»"
+    "def udf(x): return «x¦fast if HAS else json.dumps(x)»",
     "local class": "def make():\n class Op:\n«¦  def g(self): return 8\n»"
     "  def __call__(self, x): return «x¦self.g()»\n return Op()\nudf = make()",
 }
@@ -179,6 +187,10 @@ class TestApplied:
         ("def m(): return «lambda: 1¦len»\nudf = m()", "still holds"),
         ("def m(): return [lambda: «1¦2, lambda: 3»]", "cannot tell which"),
         ("«¦import no_such_module_here»", "ModuleNotFoundError"),
+        (
+            "«¦try: import no_such_one as m\nexcept ImportError: pass\n»def udf(x«¦=m»): 0",
+            "stand-in",
+        ),
         ("N = 1 / «1¦0»", "ZeroDivisionError"),
         ("import enum\nclass E(enum.Enum):\n A = «1¦2»", "built from its fields"),
     ],
@@ -198,11 +210,23 @@ def test_state_stays(job):
     assert module.udf(2) == [1, 2, 1, 2]
 
 
-def test_what_the_user_is_told(job):
+def test_a_comment_changes_nothing(job):
     module = job.load("class A:\n def __init__(self): self.n = 1")
     assert not job.edit(module.__name__, "# hi\nclass A:\n def __init__(self): self.n = 1").changed
-    [note] = job.edit(module.__name__, "class A:\n def __init__(self): self.n = 2").notes
-    assert "live operators keep their state" in note
+
+
+def test_a_constant_that_was_imported_in_a_try(job):
+    job.load("A = 1", "edited_config")
+    module = job.load("try:\n from edited_config import A\nexcept ImportError:\n A = 0")
+    job.edit("edited_config", "A = 2")
+    assert module.A == 2
+
+
+def test_super_in_a_class_that_is_still_to_be_defined(job):
+    old, new = sides("stop()\nclass Op(list):\n def f(self): return «0¦super().__len__()»")
+    module = job.load(old, "edited_main", stop=lambda: job.edit("edited_main", new))
+    job.editor.settle()
+    assert module.Op("ab").f() == 2
 
 
 @pytest.mark.parametrize("by_value", [False, True])

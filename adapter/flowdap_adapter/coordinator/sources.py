@@ -55,6 +55,16 @@ class SourceFile:
 class Sources:
     def __init__(self) -> None:
         self.files: dict[str, SourceFile] = {}
+        self.seen: dict[str, bytes | None] = {}
+        """The files that have had a breakpoint or been in a stack, as they were then."""
+
+    def note_seen(self, path: str, text: bytes | None = None) -> None:
+        if path not in self.seen:
+            self.seen[path] = text or read(path)
+
+    def saved_but_not_loaded(self) -> dict[str, bytes]:
+        saved = {path: read(path) for path in self.seen if path not in self.files}
+        return {path: text for path, text in saved.items() if text and text != self.seen[path]}
 
     def loaded(self, path: str, version: str) -> bool:
         """Whether this is news, in that other processes run another text."""
@@ -75,6 +85,7 @@ class Sources:
     def saved_line(self, place: Place) -> int:
         """Where a line of running code is in the file that the user sees."""
         ran, saved = self.texts_of(place.path).get(place.version or ""), read(place.path)
+        self.note_seen(place.path, saved)
         if ran is None or not saved or ran == saved:
             return place.line
         return line_map(ran, saved).nearest(place.line)

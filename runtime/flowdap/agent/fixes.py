@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from types import CodeType
-from typing import TYPE_CHECKING
+from functools import cache
+from types import CodeType, FrameType
+from typing import TYPE_CHECKING, Any
 
-from flowdap import cpython, udfs
+from flowdap import cpython, origins, udfs
 from flowdap.agent.gate import Route
 from flowdap.copies import originals
-from flowdap.edits import EditError, Versions
+from flowdap.edits import EditError, Versions, forks
 from flowdap.wire import messages
 
 if TYPE_CHECKING:
@@ -25,7 +27,7 @@ class Fixes:
     def __init__(self, agent: Agent) -> None:
         self.versions = Versions(lambda code: agent.breakpoints.store.original(code))
         self.generation = 0
-        self.wanted = messages.ApplyEdits(0, [])
+        self._wanted = self._offered = messages.ApplyEdits(0, [])
         self.has_copies = False
         """Whether functions have come by value, as they will again with their old code."""
         self._agent = agent
@@ -38,25 +40,40 @@ class Fixes:
         self._lock = threading.RLock()
 
     @property
+    def wanted(self) -> messages.ApplyEdits:
+        return self._wanted
+
+    @wanted.setter
+    def wanted(self, edits: messages.ApplyEdits) -> None:
+        """A process that has prepared an edit is sent only its generation."""
+        self._wanted = self._offered if edits.generation and not edits.revisions else edits
+
+    @property
     def is_behind(self) -> bool:
-        return self.generation < self.wanted.generation
+        return self.generation < self._wanted.generation
 
     @property
     def edited_paths(self) -> set[str]:
         return {revision["path"] for revision in self.wanted.revisions}
 
-    def prepare(self, edits: messages.ApplyEdits) -> list[str]:
-        """Does all that can fail, and returns notes for the user. Raises EditError.
+    def prepare(self, edits: messages.ApplyEdits) -> dict[str, Any]:
+        """Does all that can fail, and returns what the edit may miss here. Raises EditError.
 
         With no revisions, it only gets ready for an edit to come.
         """
         with self._lock:
             if not edits.revisions:
                 self._warm_up()
-                return []
+                return {"copies": self._unmatched_copies()}
+            self._offered = edits
             prepared = self._plan(edits)
             self._prepared = edits, prepared
-            return prepared.notes + self._calls_left_behind(prepared)
+            return {
+                "notes": prepared.notes,
+                "calls": list(self._calls_in_progress(prepared)),
+                "copies": self._unmatched_copies(),
+                "forks": list(forks.running()),
+            }
 
     def commit(self) -> None:
         with self._lock:
@@ -145,18 +162,31 @@ class Fixes:
         for filename in {function.__code__.co_filename for function in cpython.all_functions()}:
             originals[filename]
 
-    def _calls_left_behind(self, prepared: Prepared) -> list[str]:
-        original = self._agent.breakpoints.store.original
-        notes = []
+    def _calls_in_progress(self, prepared: Prepared) -> Iterator[tuple[str, str, bool, bool]]:
+        """The file, the function, whether its own code was edited, and whether it is in a UDF."""
         for top in cpython.frames_by_thread().values():
-            for frame in cpython.stack(top):
-                if prepared.leaves_behind(original(frame.f_code)):
-                    remedy = ", unless it is retried" * self._agent.is_in_udf(frame)
-                    notes.append(
-                        f"A call of {frame.f_code.co_qualname} is in progress, and ends on the "
-                        f"old code{remedy}."
-                    )
-        return notes
+            for frame in filter(self._is_followed, cpython.stack(top)):
+                code = self._agent.breakpoints.store.original(frame.f_code)
+                is_edited, in_udf = prepared.leaves_behind(code), self._agent.is_in_udf(frame)
+                yield originals[code.co_filename], code.co_qualname, is_edited, in_udf
+
+    def _is_followed(self, frame: FrameType) -> bool:
+        return frame.f_code.co_filename in self.versions.files
+
+    def _unmatched_copies(self) -> list[str]:
+        files = list(self.versions.files)
+        return [originals[e] for e in files if _is_held(e) and not originals.is_copy(e)]
+
+
+@cache
+def _is_held(filename: str) -> bool:
+    """Whether the file is in a zip, or in an engine's folder of copies."""
+    path = origins.real_path(filename)
+    while (folder := os.path.dirname(path)) != path:
+        if origins.holds_copies(folder) or os.path.isfile(folder):
+            return True
+        path = folder
+    return False
 
 
 def _introduce(edits: messages.ApplyEdits) -> None:

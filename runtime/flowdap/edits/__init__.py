@@ -17,6 +17,10 @@ class Undefined(EditError):
         self.name = name
 
 
+class Skipped(EditError):
+    """An optional import has left a name unbound, as it would in a fresh run."""
+
+
 def version_of_source(content: bytes) -> str:
     return f"{crc32(content):08x}-{len(content)}"
 

@@ -88,10 +88,12 @@ def with_free_variables(code: CodeType, names: tuple[str, ...]) -> CodeType:
     if code.co_freevars == names:
         return code
     if missing := [name for name in code.co_freevars if name not in names]:
-        needed = "super()" if missing[0] == "__class__" else repr(missing[0])
+        needed, remedy = repr(missing[0]), "Use a constant, or restart"
+        if missing[0] == "__class__":
+            needed, remedy = "super()", "Name the base class, as in Base.method(self)"
         raise EditError(
             f"{where(code)}: {code.co_name} now needs {needed} from around it, "
-            "which the live function did not capture"
+            f"which the live function did not capture. {remedy}"
         )
     first = len({*code.co_varnames, *code.co_cellvars})
     moved = {first + at: first + names.index(name) for at, name in enumerate(code.co_freevars)}
@@ -100,7 +102,10 @@ def with_free_variables(code: CodeType, names: tuple[str, ...]) -> CodeType:
         if each.name.count("_FAST") == 2:  # two slots in one argument
             slots = [moved.get(slot, slot) for slot in divmod(each.arg, 16)]
             if max(slots) > 15:
-                raise EditError(f"{where(code)}: {code.co_name} no longer fits its closure")
+                raise EditError(
+                    f"{where(code)}: {code.co_name} no longer fits its closure. Move the new "
+                    "lines to a function of their own"
+                )
             each.arg = slots[0] << 4 | slots[1]
         elif each.name in _USES_SLOT:
             each.arg = moved.get(each.arg, each.arg)

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
@@ -13,6 +14,7 @@ from flowdap.edits.syntax import Function
 Kind = Literal["import", "constant", "function", "class", "other"]
 
 _LEAVES = ast.Name, ast.Constant, ast.expr_context, ast.operator, ast.cmpop
+_DEFINES = re.compile(r"\b(?:def|class|lambda)\b")
 _MUTATORS = frozenset(
     "add append appendleft clear discard extend insert pop remove setdefault update".split()  # noqa: SIM905
 )
@@ -44,7 +46,7 @@ def qualify(owner: str, name: str) -> str:
 
 class Outline:
     def __init__(self, path: str, source: str) -> None:
-        self.path = path
+        self.path, self.lines = path, source.split("\n")
         self.tree = ast.parse(source, path)
         self.statements = list(_flatten(self.tree.body, "", main_only=False))
         self.functions: dict[str, Definition] = {}
@@ -59,6 +61,20 @@ class Outline:
 
     def refusal(self, node: ast.stmt | ast.expr, reason: str) -> EditError:
         return EditError(f"{os.path.basename(self.path)}:{node.lineno}: {reason}")
+
+    def lines_of(self, node: ast.stmt | ast.expr) -> list[str]:
+        return self.lines[node.lineno - 1 : node.end_lineno]
+
+    @cached_property
+    def imports(self) -> list[tuple[str, ast.stmt]]:
+        """Each name that the top level imports, also in a `try`, with an import of it alone."""
+        found = []
+        for each in self.statements:
+            inner = each.node.body if isinstance(each.node, ast.Try) else None
+            for one in _flatten(inner, each.owner, each.main_only) if inner else [each]:
+                if one.kind == "import":
+                    found.append((one.names[0], one.node))
+        return found
 
     def resolve(self, owner: str, name: str) -> str:
         """What `name` means in the body of a class."""
@@ -86,14 +102,16 @@ class Outline:
                 continue
             if each.kind != "constant" or any(map(self.is_state, each.names)):
                 raise self.refusal(
-                    each.node, f"this used the old {min(used)}, and top-level code never runs again"
+                    each.node,
+                    f"this used the old {min(used)}, and top-level code never runs again. "
+                    "Give the new value a new name, and use that in the UDF",
                 )
             stale.update(each.names)
         return frozenset(stale)
 
     @cached_property
     def state(self) -> set[str | None]:
-        return set(_changed_in_place(self.tree))
+        return set(changed_in_place(self.tree))
 
     @cached_property
     def handled(self) -> set[str]:
@@ -104,6 +122,8 @@ class Outline:
         self, node: ast.AST, owner: str, enclosing: tuple[Function, ...], statement: ast.stmt
     ) -> None:
         statement = node if isinstance(node, ast.stmt) else statement
+        if node is statement and not any(map(_DEFINES.search, self.lines_of(statement))):
+            return  # far quicker than to walk it
         inner, inside = owner, []
         if isinstance(node, Function):
             qualname = qualify(owner, getattr(node, "name", "<lambda>"))
@@ -144,6 +164,8 @@ def _flatten(
             case ast.Import(aliases) | ast.ImportFrom(_, aliases) if not owner:
                 for alias in aliases:
                     yield entry(_copy(node, names=[alias]), "import")
+            case ast.Try() if not owner and _is_optional_import(node):
+                yield entry(node, "constant")
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 yield entry(node, "function")
             case ast.ClassDef(name):
@@ -161,13 +183,23 @@ def _flatten(
                 yield entry(node, "other")
 
 
+def _is_optional_import(node: ast.Try) -> bool:
+    """Whether it only imports, and defines stand-ins and flags."""
+    fallbacks = [each for handler in node.handlers for each in handler.body]
+    parts = [*node.body, *fallbacks, *node.orelse, *node.finalbody]
+    inside = list(_flatten([e for e in parts if not isinstance(e, ast.Raise)], "", False))
+    kinds = {each.kind for each in inside}
+    is_named = all(each.names != ("*",) for each in inside)
+    return is_named and "import" in kinds and kinds <= {"import", "constant", "function"}
+
+
 def _copy(node: ast.stmt, **changes: object) -> ast.stmt:
     copy = type(node).__new__(type(node))
     vars(copy).update(vars(node), **changes)
     return copy
 
 
-def _changed_in_place(tree: ast.AST) -> Iterator[str | None]:
+def changed_in_place(tree: ast.AST) -> Iterator[str | None]:
     for node in ast.walk(tree):
         match node:
             case ast.Global(names):

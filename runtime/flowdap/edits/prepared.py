@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from flowdap import origins
 from flowdap.copies import originals
-from flowdap.edits import EditError, codes, heap, imports
+from flowdap.edits import EditError, codes, heap, imports, supers
 from flowdap.edits.heap import Namespace
 from flowdap.edits.revision import Step, Text
 from flowdap.edits.stage import Action, Stage
@@ -46,8 +46,8 @@ class Prepared:
 
     @property
     def notes(self) -> list[str]:
-        """For the user: what has to wait for `Editor.settle`."""
-        return [
+        """For the user: what keeps old code, and what has to wait for `Editor.settle`."""
+        return [note for stage in self._stages.values() for note in stage.notes] + [
             (_NOT_FETCHED if stage.is_copy else _NOT_DEFINED).format(name)
             for stage in self._stages.values()
             for name in sorted(stage.awaited)
@@ -184,9 +184,10 @@ class Prepared:
         try:
             if move["to"] is None:
                 raise EditError(
-                    f"{codes.where(code)}: {code.co_name} was removed, but the job still holds it"
+                    f"{codes.where(code)}: {code.co_name} was removed, but the job still holds it. "
+                    "Keep it, and edit its body"
                 )
-            new = text.code(move["to"], code.co_filename, code.co_freevars)
+            new = _new_code(stage, move["to"], code)
             kept = {name: kept[name] for name in move["kept_defaults"] if name in kept}
             definition = text.definition(move["to"])
             defaults = stage.defaults(definition, kept)
@@ -198,6 +199,17 @@ class Prepared:
         self.replaced.append((code, new))
         self._actions.append(partial(setattr, function, "__code__", new))
         self._actions.append(partial(_set_defaults, function, *defaults))
+
+
+def _new_code(stage: Stage, place: str, old: CodeType) -> CodeType:
+    text, filename, free = stage.text, old.co_filename, old.co_freevars
+    if "__class__" not in free and "__class__" in text.code(place, filename).co_freevars:
+        owner = text.definition(place).owner
+        classes = [] if owner.endswith("<locals>") else heap.classes_of(stage.namespace, owner)
+        if len(classes) == 1:  # a class in a function may have been made several times
+            stage.lend(supers.hidden_globals(owner, classes[0]))
+            return text.code_without_cell(place, filename, free)
+    return text.code(place, filename, free)
 
 
 def _defaults_by_name(function: FunctionType) -> Namespace:

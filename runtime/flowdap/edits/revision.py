@@ -9,7 +9,7 @@ from contextlib import suppress
 from types import CodeType
 from typing import Any, TypedDict
 
-from flowdap.edits import EditError, Versions, codes, syntax
+from flowdap.edits import EditError, Versions, codes, supers, syntax
 from flowdap.edits.outline import Definition, Outline
 
 
@@ -72,7 +72,10 @@ class Text:
         if len(moves) > 1:
             ends = {each["to"] and ast.dump(self.definition(each["to"]).node) for each in moves}
             if len(ends) > 1:
-                raise EditError(f"{codes.where(code)}: cannot tell which lambda here is which")
+                raise EditError(
+                    f"{codes.where(code)}: cannot tell which lambda here is which. Put the fix in "
+                    "a function that it calls, or restart"
+                )
         return moves[0] if moves else None
 
     def successor(self, code: CodeType, version: str) -> CodeType:
@@ -92,7 +95,8 @@ class Text:
         code = self.compile_file(filename).get(place)
         if code is None:
             raise self.outline.refusal(
-                self.definition(place).node, "cannot find the code of this function"
+                self.definition(place).node,
+                "cannot find the code of this function. Give it a line of its own",
             )
         if free is None:
             return code
@@ -101,6 +105,17 @@ class Text:
             self._compiled[key] = codes.with_free_variables(code, free)
             self._versions.register(self._compiled[key], self.version)
         return self._compiled[key]
+
+    def code_without_cell(self, place: str, filename: str, free: tuple[str, ...]) -> CodeType:
+        """As `code`, for a method that gets its class from `supers.hidden_globals`."""
+        key = place, filename, free
+        if (supers, key) not in self._compiled:
+            source, owner = "\n".join(self.outline.lines), self.definition(place).owner
+            module = self.compile(supers.rewritten(source, place, owner), filename)
+            code = next(each for each in codes.walk(module) if place in self.places(each))
+            self._compiled[supers, key] = code = codes.with_free_variables(code, free)
+            self._versions.register(code, self.version)
+        return self._compiled[supers, key]
 
     def compile_file(self, filename: str) -> dict[str, CodeType]:
         """Whole, for the sake of closures, name mangling and `__future__`."""

@@ -8,7 +8,7 @@ from functools import partial
 from types import CodeType
 from typing import Any, Protocol
 
-from flowdap.edits import EditError, Undefined, codes, heap, imports, members, syntax
+from flowdap.edits import EditError, Skipped, Undefined, codes, heap, imports, members, syntax
 from flowdap.edits.heap import Namespace
 from flowdap.edits.outline import Definition, Statement, qualify
 from flowdap.edits.revision import Step, Text
@@ -33,6 +33,7 @@ class Stage:
         self.text, self.outline, self.namespace = text, text.outline, namespace
         self.filename, self.is_copy = filename, heap.is_copy(namespace)
         self.awaited: set[str] = set()
+        self.notes: list[str] = []
         self._around, self._steps = around, steps
         self._added = {name for step in steps for name in step["added"]}
         self._changed = frozenset(name for step in steps for name in step["changed"])
@@ -63,13 +64,13 @@ class Stage:
                 elif "." in name or not (binders or name in self._copied):
                     continue
                 elif name in self.namespace or (name in self._added and not self.is_copy):
-                    self._writes[name] = self.value(name)
+                    self._write(name)
                 elif not (self.is_copy or name in self._copied):
                     raise Undefined(name)
         if not self.is_copy:
             self.awaited.update(self._signatures_to_come())
         for name in self._removed:
-            actions += members.remove(self.namespace, name)
+            actions += members.remove(self, name)
         return actions
 
     def publish(self) -> None:
@@ -91,7 +92,7 @@ class Stage:
                 self._import_submodules(name)
             elif self._may_define(name):
                 with self.when_defined():
-                    self._writes[name] = self.value(name)
+                    self._write(name)
 
     def value(self, name: str) -> Any:
         """As in a fresh run, but for state."""
@@ -121,6 +122,10 @@ class Stage:
     def assume(self, name: str, value: object) -> None:
         self._values[name] = value
 
+    def lend(self, hidden: Namespace) -> None:
+        """Globals that only rewritten code reads."""
+        self._writes |= hidden
+
     def evaluate(self, node: ast.expr, owner: str) -> Any:
         resolve = partial(self.outline.resolve, owner)
         names = syntax.reads(node)
@@ -140,7 +145,10 @@ class Stage:
             if name in kept and not (names - local) & self.stale:
                 values[name] = kept[name]
             elif local:
-                reason = f"the default of {name} needs {min(local)} from a call that has been made"
+                reason = (
+                    f"the default of {name} needs {min(local)} from a call that has been made. "
+                    "Use a constant"
+                )
                 raise self.outline.refusal(node, reason)
             else:
                 values[name] = self.evaluate(node, definition.owner)
@@ -148,6 +156,13 @@ class Stage:
         positional = [each.arg for each in arguments.posonlyargs + arguments.args]
         by_position = tuple(values.pop(name) for name in positional if name in values)
         return by_position or None, values or None
+
+    def _write(self, name: str) -> None:
+        try:
+            self._writes[name] = self.value(name)
+        except Skipped:
+            if not any(isinstance(each.node, ast.Try) for each in self._binders(name)):
+                raise
 
     def _signatures_to_come(self) -> Iterator[str]:
         """A top level that is still running will define these with their old defaults."""
@@ -182,11 +197,9 @@ class Stage:
 
     def _stale_copies(self) -> Iterator[tuple[str, tuple["Stage", str]]]:
         package = self.namespace.get("__package__")
-        for each in self.outline.statements:
-            if each.kind != "import":
-                continue
-            [alias], target = each.names, imports.target(each.node, package)
-            for module in imports.modules(each.node, package):
+        for alias, node in self.outline.imports:
+            target = imports.target(node, package)
+            for module in imports.modules(node, package):
                 stage = self._around.stage_of(module, for_copy=self.is_copy)
                 for name in stage.stale if stage else ():
                     assert stage
@@ -223,7 +236,8 @@ class Stage:
 
     def _define(self, name: str, binders: list[Statement]) -> None:
         if name in self._under_way:
-            raise self.outline.refusal(binders[0].node, f"{name} is defined in terms of itself")
+            reason = f"{name} is defined in terms of itself. Give the new value a new name"
+            raise self.outline.refusal(binders[0].node, reason)
         self._under_way.add(name)
         try:
             for each in binders:
@@ -231,6 +245,8 @@ class Stage:
                     self._values |= self._run(each)
         finally:
             self._under_way.discard(name)
+        if name not in self._values:
+            raise Skipped(f"the optional import of {name} failed. Give it a stand-in")
         if self.is_copy and "." not in name:
             self._writes[name] = self._values[name]  # it may be recursive
 
@@ -242,11 +258,13 @@ class Stage:
             value = self.evaluate(node.value, statement.owner)
             names = [qualify(statement.owner, e.id) for e in getattr(target, "elts", [target])]
             return dict(zip(names, value if hasattr(target, "elts") else [value], strict=True))
-        if isinstance(node, ast.ImportFrom):
-            module = imports.source(node, self.namespace.get("__package__"))
-            stage = self._around.stage_of(module, for_copy=False)
-            if stage and stage._is_fresh(node.names[0].name):  # from the same edit
-                return {statement.names[0]: stage.value(node.names[0].name)}
+        if isinstance(node, ast.Try):
+            for alias, inner in self.outline.imports:
+                if alias in statement.names and self._from_same_edit(inner):
+                    reason = f"{alias} changes in this edit too. Import it outside the try"
+                    raise self.outline.refusal(inner, reason)
+        if stage := self._from_same_edit(node):
+            return {statement.names[0]: stage.value(node.names[0].name)}
         code = self.text.statement(node, self.filename)
         defined: Namespace = {}
         inputs = {
@@ -259,6 +277,13 @@ class Stage:
         with _lending(self.namespace, absent | inputs):
             exec(code, self.namespace, defined)
         return {qualify(statement.owner, name): value for name, value in defined.items()}
+
+    def _from_same_edit(self, node: ast.stmt) -> "Stage | None":
+        if not isinstance(node, ast.ImportFrom):
+            return None
+        module, name = imports.source(node, self.namespace.get("__package__")), node.names[0].name
+        stage = self._around.stage_of(module, for_copy=False)
+        return stage if stage and stage._is_fresh(name) else None
 
     @contextmanager
     def blaming(self, node: ast.stmt | ast.expr) -> Iterator[None]:

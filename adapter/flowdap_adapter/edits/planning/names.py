@@ -9,6 +9,8 @@ from flowdap.edits.outline import Outline, Statement
 from flowdap_adapter.edits.planning.functions import shape
 
 _NEVER_AGAIN = "top-level code never runs again"
+_MOVE_IT = "Put the work in a function that the UDF calls"
+_RENAME = "Give the new one a new name"
 
 
 class Names(NamedTuple):
@@ -43,7 +45,7 @@ def compare(old: Outline, new: Outline) -> Names:
         if name in new.binders or not is_shared(before[0]):
             continue
         if not before[0].owner and _is_read_as_global(name, new):
-            raise old.refusal(before[0].node, f"{name} was removed, but is still used")
+            raise old.refusal(before[0].node, f"{name} was removed, but is still used. Put it back")
         names.removed.append(name)
     return names
 
@@ -69,8 +71,10 @@ def _check_same(old: Outline, new: Outline, before: list[Statement], now: list[S
         if one and other and _shapes([one]) == _shapes([other]):
             continue
         if other is None or len(now) < len(before):
-            raise old.refusal(one.node, f"this statement was removed, but {_NEVER_AGAIN}")
-        raise new.refusal(other.node, f"this statement is new or changed, but {_NEVER_AGAIN}")
+            reason = f"this statement was removed, but {_NEVER_AGAIN}. Put it back, or restart"
+            raise old.refusal(one.node, reason)
+        reason = f"this statement is new or changed, but {_NEVER_AGAIN}. {_MOVE_IT}"
+        raise new.refusal(other.node, reason)
 
 
 def _check_binding(name: str, before: list[Statement], now: list[Statement], new: Outline) -> None:
@@ -79,21 +83,30 @@ def _check_binding(name: str, before: list[Statement], now: list[Statement], new
 
     kinds = {each.kind for each in before + now}
     if name == "*" or getattr(now[0].node, "module", None) == "__future__":
-        raise refusal("this kind of import cannot be added to a loaded module")
+        remedy = "Import each name" if name == "*" else "Leave it out, or restart"
+        raise refusal(f"this kind of import cannot be added to a loaded module. {remedy}")
     if kinds == {"import"} or (not before and len(now) == 1):
         return
     if kinds == {"function"} and now[0].owner and _shapes(before) == _shapes(now[: len(before)]):
         return
     if len(now) == len(before) == 1 and kinds in ({"function"}, {"class"}):
         what = "decorators" if kinds == {"function"} else "bases or decorators"
-        raise refusal(f"the {what} of {name} changed, and it has been defined already")
+        raise refusal(
+            f"the {what} of {name} changed, and it has been defined already. "
+            "Put the change in its body, or restart"
+        )
     if len(now) > 1 or "other" in kinds:
-        raise refusal(f"{name} is set more than once, and {_NEVER_AGAIN}")
+        raise refusal(f"{name} is set more than once, and {_NEVER_AGAIN}. {_RENAME}")
     if {each.kind for each in before} & {"function", "class"}:
-        raise refusal(f"{name} is now another kind of thing, and the job may hold the old one")
+        raise refusal(
+            f"{name} is now another kind of thing, and the job may hold the old one. {_RENAME}"
+        )
     attribute = name.rpartition(".")[2]
     if new.is_state(name) or (now[0].owner and f"cls.{attribute}" in new.state):
-        raise refusal(f"{name} is state that the job changes, so it cannot start anew")
+        raise refusal(
+            f"{name} is state that the job changes, so it cannot start anew. "
+            f"{_RENAME}, or set it with %all"
+        )
 
 
 def _is_read_as_global(name: str, outline: Outline) -> bool:

@@ -1,21 +1,19 @@
 """The way from each text that a job runs to the saved one, and what to tell the user of it."""
 
-import ast
 import json
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.util import decode_source
 from typing import Any
 
-from flowdap.edits import EditError, codes, syntax, version_of_source
+from flowdap.edits import EditError, codes, supers, syntax, version_of_source
 from flowdap.edits.outline import Definition, Outline
 from flowdap.edits.revision import Move, Revision, Step
 from flowdap_adapter.edits.planning import functions, names
-
-_CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
 
 _outline = lru_cache(maxsize=32)(Outline)  # each edit starts from all the texts before it
 
@@ -29,14 +27,23 @@ class Edit:
     revision: dict[str, Any]
     changed: list[str]
     notes: list[str]
+    functions: list[str]
+    """The qualified names of those that were edited."""
+    values: list[str]
+    """The constants and imports that have new values."""
+
+
+def outline_of(path: str, content: bytes) -> Outline | None:
+    with warnings.catch_warnings(action="ignore"), suppress(SyntaxError, ValueError):
+        return _outline(path, decode_source(content))
+    return None
 
 
 def plan_edit(path: str, older: Mapping[str, bytes], new: bytes) -> Edit:
     """`older` has the texts that the job may be running, by version, with the latest last."""
     version = version_of_source(new)
     steps: dict[str, str] = {}
-    changed: list[str] = []
-    notes: list[str] = []
+    edit = Edit({}, [], [], [], [])
     try:
         with warnings.catch_warnings(action="ignore"):
             compile(new, path, "exec", dont_inherit=True)  # finds more than parsing does
@@ -45,7 +52,7 @@ def plan_edit(path: str, older: Mapping[str, bytes], new: bytes) -> Edit:
             for each, content in older.items():
                 if each != version:
                     old = _outline(path, decode_source(content))
-                    step, changed, notes = _step(old, outline)
+                    step, edit = _step(old, outline)
                     steps[each] = json.dumps(step)
     except SyntaxError as error:
         raise Unappliable(f"{os.path.basename(path)}:{error.lineno or 1}: {error.msg}") from None
@@ -53,39 +60,39 @@ def plan_edit(path: str, older: Mapping[str, bytes], new: bytes) -> Edit:
         raise Unappliable(f"{os.path.basename(path)}:1: {error}") from None
     except EditError as error:
         raise Unappliable(str(error)) from None
-    revision = Revision(path=path, version=version, source=source, steps=steps)
-    return Edit(dict(revision), changed, notes)
+    edit.revision.update(Revision(path=path, version=version, source=source, steps=steps))
+    return edit
 
 
-def _step(old: Outline, new: Outline) -> tuple[Step, list[str], list[str]]:
+def _step(old: Outline, new: Outline) -> tuple[Step, Edit]:
     added, changed, removed = names.compare(old, new)
     stale = new.ripple(frozenset(changed))
     moves: dict[str, Move] = {}
     edited: list[Definition] = []
     for before, now in functions.align(old, new):
-        move = moves[syntax.place(before.node)] = _move(before, now, new, stale)
+        move = moves[syntax.place(before.node)] = _move(before, now, old, new, stale)
         if now and move["is_edited"]:
             edited.append(now)
     step = Step(functions=moves, added=added, changed=changed, removed=removed)
     described = [*(each.qualname for each in edited), *changed, *added, *removed]
-    readers = [
-        each
-        for each in new.functions.values()
-        if stale and syntax.reads(*syntax.body(each.node)) & stale
-    ]
-    notes = [note for each in edited + readers for note in _notes(each, new)]
-    notes += [
+    notes = [
         f"{name} was removed, but whatever holds it goes on with its old code."
         for name in removed
         if old.binders[name][0].kind in ("function", "class") and "." not in name
     ]
-    return step, list(dict.fromkeys(described)), list(dict.fromkeys(notes))
+    qualnames = [each.qualname for each in edited]
+    return step, Edit({}, list(dict.fromkeys(described)), notes, qualnames, sorted(stale))
 
 
-def _move(before: Definition, now: Definition | None, new: Outline, stale: frozenset[str]) -> Move:
+def _move(
+    before: Definition, now: Definition | None, old: Outline, new: Outline, stale: frozenset[str]
+) -> Move:
     is_transient = functions.is_transient(before)
-    is_edited = not now or functions.own_shape(before.node) != functions.own_shape(now.node)
-    if now and (objection := _objection(before.node, now.node)):
+    is_untouched = bool(now and _is_untouched(before, now, old, new))
+    is_edited = not is_untouched and (
+        not now or functions.own_shape(before.node) != functions.own_shape(now.node)
+    )
+    if now and not is_untouched and (objection := _objection(before.node, now.node)):
         if not is_transient:
             raise new.refusal(now.node, f"{now.qualname} {objection}")
         now = None
@@ -102,7 +109,10 @@ def _move(before: Definition, now: Definition | None, new: Outline, stale: froze
         )
     were, are = syntax.defaults(before.node), syntax.defaults(now.node)
     kept = [name for name in are if functions.shape(were.get(name)) == functions.shape(are[name])]
-    same = functions.shape(before.node.args) == functions.shape(now.node.args)
+    same = is_untouched or (
+        functions.shape(before.node.args) == functions.shape(now.node.args)
+        and supers.uses_class(before.node) >= supers.uses_class(now.node)
+    )
     return Move(
         mark=codes.mark(before.node),
         to=syntax.place(now.node),
@@ -113,26 +123,20 @@ def _move(before: Definition, now: Definition | None, new: Outline, stale: froze
     )
 
 
+def _is_untouched(before: Definition, now: Definition, old: Outline, new: Outline) -> bool:
+    """Most functions are, and text is far quicker to compare than trees."""
+    if before.node is not before.statement:  # a lambda shares its lines
+        return False
+    were = old.lines[syntax.first_line(before.node) - 1 : before.node.end_lineno]
+    return were == new.lines[syntax.first_line(now.node) - 1 : now.node.end_lineno]
+
+
 def _objection(before: syntax.Function, now: syntax.Function) -> str | None:
     if functions.kind(before) != functions.kind(now):
-        return f"was {functions.kind(before)} and cannot become {functions.kind(now)}"
+        return (
+            f"was {functions.kind(before)} and cannot become {functions.kind(now)}. "
+            "Put the new kind in a function that it calls, or restart"
+        )
     if functions.shape(before) != functions.shape(now):
-        return "has other decorators now, and it has been defined already"
+        return "has other decorators now, and it has been defined already. Restart to change them"
     return None
-
-
-def _notes(edited: Definition, new: Outline) -> Iterator[str]:
-    """What the old code has left behind."""
-    name, node = edited.qualname, edited.node
-    if name.endswith(_CONSTRUCTORS):
-        yield f"{name} does not run again: live operators keep their state."
-    if any("cache" in ast.unparse(each) for each in getattr(node, "decorator_list", ())):
-        yield f"{name} keeps the results that it has cached."
-    inner = (each for each in new.functions.values() if each.enclosing[-1:] == (node,))
-    if not all(map(functions.is_transient, inner)):
-        yield f"Functions that {name} has made already keep the values that they captured."
-    for each in new.statements:
-        if each.kind == "other" and isinstance(each.node, ast.Assign):
-            calls = (e.func for e in syntax.eager(each.node) if isinstance(e, ast.Call))
-            if each.names and name in map(syntax.dotted, calls):
-                yield f"{each.names[0]} keeps the value that the old {name} gave it."
