@@ -167,3 +167,54 @@ def test_a_package_is_imported_without_its_side_effects(job):
     job.record("def udf(row):\n import shop\n return shop.rates.rate(1) + shop.rate(row)\nrow = 0")
     job.edit("def rate", "raise SystemExit\ndef rate", "shop/rates.py")
     assert "ZeroDivisionError" in job.replay().stdout
+
+
+def test_a_call_that_changed_its_operator_does_not_reproduce(job):
+    job.record("""
+        class Op:
+            def __init__(self): self.seen = set()
+            def __call__(self, row):
+                if row not in self.seen:
+                    self.seen.add(row)
+                    return 1 / 0
+        udf, row = Op(), 1
+    """)
+    done = job.replay()
+    assert ": does not reproduce" in done.stdout
+    assert "0 of 1 recorded calls pass" in done.stdout
+    assert done.returncode == 0
+    write_test(job.folder / "test_it.py", calls_of(Recording.open(job.run)))
+    assert (
+        "1 skipped" in job.python("-m", "pytest", "-p", "no:hypothesispytest", "test_it.py").stdout
+    )
+
+
+def test_state_comes_back_without_the_users_hooks(job):
+    job.record("""
+        import collections
+        class Hooked:
+            __slots__ = ()
+            def __getstate__(self): raise SystemExit
+            __reduce__ = __setstate__ = __repr__ = __getstate__
+        class Slots(Hooked): __slots__ = ("n", "unset")
+        class Map(Hooked, collections.defaultdict): pass
+        class Items(Hooked, list): pass
+        class Queue(Hooked, collections.deque): pass
+        class Text(Hooked, str): pass
+        class Pair(Hooked, tuple): pass
+        class Op:
+            def __call__(self, row):
+                if not row:
+                    slots = Slots()
+                    slots.n, slots_map = 1, Map(int, a=2)
+                    slots_map["me"] = slots_map
+                    row += [slots, slots_map, Items([3]), Queue([4], 1), Text("5"), Pair([6])]
+                a, b, c, d, e, f = row
+                found = a.n, b["me"]["a"], b["new"], c[0], d[0], d.maxlen, int(e), f[0]
+                return found == (1, 2, 0, 3, 4, 1, 5, 6) and 1 / 0
+        udf, row = Op(), []
+    """)
+    (failure,) = Recording.open(job.run).failures
+    assert not failure["missing"]
+    assert "raised" not in str(failure["frames"])
+    assert "still fails with ZeroDivisionError" in job.replay().stdout

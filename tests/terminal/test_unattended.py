@@ -134,3 +134,70 @@ def test_a_replay_that_cannot_start(replay, args, cause):
     result = replay(*args)
     assert cause in result.stderr
     assert result.returncode == 2
+
+
+def test_recording_runs_none_of_the_operators_hooks(run, script):
+    script("""
+        from concurrent.futures import ThreadPoolExecutor
+
+        class Op:
+            def __getstate__(self):
+                print("hook")
+                self.scale = None
+
+            __repr__ = __getstate__
+
+            def __call__(self, text):
+                return int(text) * self.scale
+
+        op = Op()
+        op.scale = 2
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(op, "x").exception()
+            print(pool.submit(op, "2").result())
+    """)
+    result = run("job.py")
+    assert (result.stdout, result.returncode) == ("4\n", 0)
+    assert "1 row failed" in result.stderr
+
+
+@pytest.mark.parametrize(("mode", "recorded"), [("fail", 1000), ("skip", 1010)])
+def test_a_common_failure_is_counted_past_a_point_unless_skipped(
+    run, script, tmp_path, mode, recorded
+):
+    script("""
+        from concurrent.futures import ThreadPoolExecutor
+
+        TABLE = bytes(1 << 17)
+
+        def parse(text):
+            return TABLE[int(text)]
+
+        with ThreadPoolExecutor(1) as pool:
+            for row in ["x"] * 1010 + [None]:
+                pool.submit(parse, row).exception()
+    """)
+    result = run("--on-error", mode, "--max-skips", "2000", "--record", "rows", "job.py")
+    assert "1,010 ValueError" in result.stderr
+    assert ("not recorded: 10 failing rows" in result.stderr) == (mode == "fail")
+    failures = Recording.open(tmp_path / "rows").failures
+    assert [each["error"] for each in failures] == ["ValueError"] * recorded + ["TypeError"]
+    assert all({"input", "operator"} <= each["blobs"].keys() for each in failures)
+
+
+@pytest.mark.parametrize("error", ["SystemExit", "MemoryError"])
+def test_skip_does_not_swallow_what_is_fatal(run, script, tmp_path, error):
+    script(f"""
+        from concurrent.futures import ThreadPoolExecutor
+
+        def write(row):
+            raise {error}("disk full")
+
+        with ThreadPoolExecutor(1) as pool:
+            print(list(pool.map(write, [1])))
+    """)
+    result = run("--on-error", "skip", "--record", "rows", "job.py")
+    assert (result.stdout, result.returncode) == ("", 1)
+    assert "cannot be skipped" in said(result)
+    (failure,) = Recording.open(tmp_path / "rows").failures
+    assert (failure["error"], failure["action"]) == (error, "failed")

@@ -26,6 +26,8 @@ OnError = Literal["stop", "fail", "skip"]
 
 DEFAULT_MAX_SKIPS = 1000
 DEFAULT_MAX_RECORD_MEGABYTES = 1024
+MAX_RECORDS_FOR_EACH_CAUSE = 1000
+"""Under `fail`, where a job that gets this far is handling its errors."""
 _REPORTS_FOR_EACH_CAUSE = 3
 
 _recorded_in: set[str] = set()
@@ -59,6 +61,7 @@ class Casebook:
         self._is_worth_keeping = policy.record is not None
         self._is_full = False
         self._unrecorded = 0
+        self._only_counted = 0
 
     @property
     def wants_failures(self) -> bool:
@@ -81,8 +84,10 @@ class Casebook:
             raise Problem.BAD_SETTING(key="record", detail=error) from None
         _recorded_in.add(folder)
 
-    def on_failed(self, failed: messages.Failed, worker: int | None) -> bool:
-        """Whether the row is to be skipped."""
+    def on_failed(self, failed: messages.Failed, worker: int | None) -> messages.Ruling:
+        if not failed.is_users_choice and self._has_enough(failed.call.facts):
+            self.count_only(failed.call.facts)
+            return messages.Ruling(skips=False, is_recorded=False, has_enough=True)
         skips = failed.is_users_choice or self._may_skip(failed)
         facts: dict[str, Any] = {**failed.call.facts, "worker": worker}
         facts["action"] = "skipped" if skips else "failed"
@@ -91,7 +96,8 @@ class Casebook:
             facts["replaces"] = number
             self._causes["failed", _cause(earlier)] -= 1
         will_stop = self.policy.on_error == "stop" and not skips
-        if not self._write(facts, dict(failed.call.blobs), dict(failed.call.versions)):
+        is_recorded = self._write(facts, dict(failed.call.blobs), dict(failed.call.versions))
+        if not is_recorded:
             skips, facts["action"] = False, "failed"
         elif will_stop:
             self._stopped_at[worker] = self._open().count, facts
@@ -102,7 +108,17 @@ class Casebook:
             self._report(facts)
         if skips and (reason := facts.get("missing", {}).get("input")):
             self._say_once(f"A row that {facts['udf']} skipped is lost, as {reason}.")
-        return skips
+        return messages.Ruling(skips, is_recorded, has_enough=False)
+
+    def count_only(self, facts: dict[str, Any]) -> None:
+        self._causes["failed", _cause(facts)] += 1
+        self._unrecorded += self._is_full
+        if not self._is_full:
+            self._only_counted += 1
+            self._say_once(
+                f"{_cause(facts)} has been recorded {MAX_RECORDS_FOR_EACH_CAUSE:,} times. "
+                "Further ones are only counted."
+            )
 
     def record(
         self, facts: dict[str, Any], blobs: dict[str, bytes], versions: dict[str, str | None]
@@ -123,6 +139,8 @@ class Casebook:
         self._say_counts("skipped")
         if self.policy.on_error != "stop":
             self._say_counts("failed")
+        if self._only_counted:
+            self._say(f"Counted but not recorded: {counted(self._only_counted, 'failing row')}.")
         if self._unrecorded:
             self._say(f"{counted(self._unrecorded, 'failing row')} could not be recorded.")
         if self._recorder is None:
@@ -136,6 +154,10 @@ class Casebook:
         if self._recorder.count:
             self._say(f"To see the rows: {self._replay_command()} --show")
             self._say(f"To run them again: {self._replay_command()}")
+
+    def _has_enough(self, facts: dict[str, Any]) -> bool:
+        is_common = self._causes["failed", _cause(facts)] >= MAX_RECORDS_FOR_EACH_CAUSE
+        return self.policy.on_error == "fail" and (is_common or self._is_full)
 
     def _write(
         self, facts: dict[str, Any], blobs: dict[str, bytes], versions: dict[str, str | None]

@@ -54,6 +54,8 @@ class Inbox:
                 task = asyncio.create_task(self._reply(agent, identifier, subject))
                 self._requests.add(task)
                 task.add_done_callback(self._requests.discard)
+            case messages.FailedAgain(facts):
+                job.casebook.count_only(facts)
             case messages.FilterFailed(name, error) if name not in self._notices:
                 self._notices.add(name)
                 self._say_raised(f"of the {name} filter", error, None)

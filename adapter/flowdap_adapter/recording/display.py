@@ -5,6 +5,7 @@ import tokenize
 from collections.abc import Iterator
 
 from flowdap.replay.folder import Entry, Recording, RecordingError, inert, title
+from flowdap.replay.secrets import scrub_source
 
 _CONTEXT = 2
 
@@ -26,6 +27,8 @@ def _failure(recording: Recording, failure: Entry) -> Iterator[str]:
         yield f"input: {failure['shape']}"
     for part, reason in failure.get("missing", {}).items():
         yield f"{part} not recorded: {reason}"
+    if failure.get("operator_is_earlier"):
+        yield "operator: as saved at an earlier failure"
     frames = failure.get("frames", [])
     if not frames and failure.get("path") and failure.get("line"):
         frames = [{**failure, "name": failure.get("udf"), "variables": {}}]
@@ -35,7 +38,7 @@ def _failure(recording: Recording, failure: Entry) -> Iterator[str]:
         source = _source(recording, failure["sources"].get(frame["path"]))
         first = max(frame["line"] - _CONTEXT, 1)
         for number, text in enumerate(source[first - 1 : frame["line"] + _CONTEXT], first):
-            yield f"{'>' if number == frame['line'] else ' '} {number:4}  {text}"
+            yield f"{'>' if number == frame['line'] else ' '} {number:4}  {scrub_source(text)}"
         yield from (f"  {name} = {value}" for name, value in frame["variables"].items())
     if omitted := failure.get("omitted_frames"):
         yield f"and {omitted} outer frames"

@@ -10,23 +10,25 @@ def make_folder(path: Path) -> None:
     path.chmod(0o700)
 
 
-def write(path: Path, data: bytes) -> None:
+def write(path: Path, data: bytes, *, syncs: bool = True) -> None:
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
     try:
         with open(descriptor, "wb") as file:
             os.fchmod(descriptor, 0o600)
             file.write(data)
             file.flush()
-            os.fsync(descriptor)
+            if syncs:
+                os.fsync(descriptor)
         os.replace(draft, path)
     except BaseException:
         Path(draft).unlink(missing_ok=True)
         raise
-    sync(path.parent)
+    if syncs:
+        sync(path.parent)
 
 
-def sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

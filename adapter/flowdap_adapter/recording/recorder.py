@@ -9,6 +9,7 @@ from pathlib import Path
 
 from flowdap.replay.folder import BLOBS, FORMAT, JOURNAL, VERSION, RecordingError, digest_of
 from flowdap_adapter.recording import folders, private
+from flowdap_adapter.recording.syncer import Syncer
 
 DEFAULT_LIMIT = 1 << 30
 
@@ -36,6 +37,7 @@ class Recorder:
         self._stored: set[str] = set()
         self._blob_bytes = self._journal_bytes = 0
         self._is_closed = False
+        self._syncer = Syncer()
         if folder is not None:
             with folders.explained(folder):
                 self._start(Path(folder).absolute())
@@ -46,7 +48,7 @@ class Recorder:
         blobs: Mapping[str, bytes],
         sources: Mapping[str, bytes],
     ) -> None:
-        """The failure is on disk when this returns."""
+        """Once this returns, no kill can lose the failure."""
         if self._is_closed:
             raise RecordingError("The recording is closed.")
         names = {name: digest_of(data) for name, data in blobs.items()}
@@ -55,6 +57,9 @@ class Recorder:
             [*names.values(), *paths.values()], [*blobs.values(), *sources.values()], strict=True
         )
         new = {digest: data for digest, data in contents if digest not in self._stored}
+        failure = {key: value for key, value in failure.items() if key != "versions"}
+        if (known := str(failure.pop("operator_digest", None))) in self._stored:
+            names.setdefault("operator", known)
         line = _line({**failure, "kind": "failure", "blobs": names, "sources": paths})
         with folders.explained(self.folder or tempfile.gettempdir()):
             folder = self.folder or self._start(Path(tempfile.mkdtemp(prefix="flowdap-run-")))
@@ -63,8 +68,10 @@ class Recorder:
                 raise RecordingFull(
                     f"The recording in {folder} has reached its limit of {self._limit:,} bytes."
                 )
+            self._syncer.check()
             for digest, data in new.items():
-                private.write(folder / BLOBS / digest, data)
+                private.write(folder / BLOBS / digest, data, syncs=False)
+                self._syncer.add(folder / BLOBS / digest, folder / BLOBS)
                 self._stored.add(digest)
                 self._blob_bytes += len(data)
             self._append(folder, line)
@@ -75,9 +82,13 @@ class Recorder:
         if self.folder and not self._is_closed:
             with folders.explained(self.folder):
                 self._append(self.folder, _line({"kind": "end", "status": status}))
+                self._is_closed = True
+                self._syncer.finish()
+                self._syncer.check()
         self._is_closed = True
 
     def discard(self) -> None:
+        self._syncer.finish()
         if self.folder:
             shutil.rmtree(self.folder, ignore_errors=True)
         self.folder, self.count, self._is_closed = None, 0, True
@@ -94,12 +105,12 @@ class Recorder:
 
     def _append(self, folder: Path, line: bytes) -> None:
         with open(folder / JOURNAL, "r+b") as journal:
-            journal.seek(self._journal_bytes)
-            journal.truncate()  # a full disk may have left half a line
+            if journal.seek(0, os.SEEK_END) != self._journal_bytes:
+                journal.seek(self._journal_bytes)
+                journal.truncate()  # a full disk has left half a line
             journal.write(line)
-            journal.flush()
-            os.fsync(journal.fileno())
         self._journal_bytes += len(line)
+        self._syncer.add(folder / JOURNAL)
 
 
 def _line(entry: Mapping[str, object]) -> bytes:

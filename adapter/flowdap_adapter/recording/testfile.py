@@ -11,12 +11,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from flowdap.replay.evidence import failed_on
 from flowdap.replay.folder import Entry, Recording, RecordingError, digest_of, obstacle, title
 from flowdap_adapter.recording import private
 
 _SEAL = "# Written by flowdap, which replaces this file only while it is unedited: "
 _PREAMBLE = '''\
 """Calls that failed in a job. Each test passes once today's code gets through its row.
+
+State was saved after each failure. A call that changed it and then raised may pass with no fix, so
+check that a test fails without yours. One that passes on the recorded sources is skipped.
 
 The rows and the operators' state are real data, secrets included: check before sharing.
 """
@@ -25,7 +29,9 @@ import base64
 import os
 import zlib
 
-from flowdap.replay import replay
+import pytest
+
+from flowdap.replay import WHY_NOT_REPRODUCED, is_unchanged, replay
 
 # Source files are found relative to this one, so the project can move.
 MOVED = ({folder!r}, os.path.dirname(os.path.realpath(__file__)))
@@ -39,6 +45,10 @@ def test_{identifier}_{number}():
     {summary!r}
     row = {row}
     replay({operator}, row, {options}, moved=MOVED)
+"""
+_DOUBT = """\
+    if is_unchanged({sources}, MOVED):
+        pytest.skip("Does not reproduce. " + WHY_NOT_REPRODUCED)
 """
 
 
@@ -59,17 +69,22 @@ def write_test(path: str | os.PathLike[str], calls: Iterable[Call]) -> list[str]
     """Returns a sentence for each call that had to be left out."""
     path = Path(path).absolute()
     pickles: dict[bytes, str] = {}
+    sources: dict[str, str] = {}
     cases, left_out = [], []
     for number, call in enumerate(calls, 1):
         if reason := obstacle(call.failure, dict(call.blobs)):
             left_out.append(f"{title(call.failure)} is left out: {reason}.")
         else:
             cases.append(_case(number, call, pickles))
+            if digests := failed_on(call.failure):
+                name = sources.setdefault(pprint.pformat(digests), f"SOURCES_{len(sources) + 1}")
+                cases[-1] += _DOUBT.format(sources=name)
     if not cases:
         raise RecordingError(" ".join(["There is no call to write as a test.", *left_out[:3]]))
     preamble = _PREAMBLE.format(folder=os.path.realpath(path.parent))
     constants = (_constant(name, data) for data, name in pickles.items())
-    body = "\n".join([preamble, *cases, *constants]).encode()
+    hashes = (f"\n{name} = {text}\n" for text, name in sources.items())
+    body = "\n".join([preamble, *cases, *hashes, *constants]).encode()
     try:
         if os.path.lexists(path) and not _is_ours(path):
             raise RecordingError(
@@ -90,6 +105,7 @@ def _case(number: int, call: Call, pickles: dict[bytes, str]) -> str:
     name = str(failure.get("udf", "udf"))
     where = f"{os.path.basename(failure.get('path') or '?')}:{failure.get('line')}"
     options = {"name": name, "iterates": bool(failure.get("iterates")), "program": call.program}
+    where += ", with the operator of an earlier failure" * bool(failure.get("operator_is_earlier"))
     return _CASE.format(
         identifier=re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:60],
         number=number,

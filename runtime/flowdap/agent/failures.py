@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from types import CodeType, FrameType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from flowdap import cpython, origins
 from flowdap.agent import calls, verdicts
@@ -28,19 +28,29 @@ class Failures:
     def __init__(self, agent: Agent) -> None:
         self.filters: dict[str, str | None] = {}
         """The condition of each filter that is on."""
-        self.reports_failures = False
         self._agent = agent
+        self._reports_failures = False
+        self._only_counted: set[Hashable] = set()
+        self._recorded_operators: set[str] = set()
+
+    @property
+    def reports_failures(self) -> bool:
+        return self._reports_failures
+
+    @reports_failures.setter
+    def reports_failures(self, value: bool) -> None:
+        self._reports_failures = value
+        self._only_counted.clear()  # those rulings were under another policy
+        self._recorded_operators.clear()
 
     def on_udf_error(self, thread: JobThread, call: calls.Call, error: BaseException) -> None:
         # Interruptions and cancellations are the engine's own doing.
         if not isinstance(error, Exception | SystemExit) or call.preparation is None:
             return
-        if self.reports_failures and self._agent.traffic.orders.mode != messages.Mode.QUIET:
-            why_not = verdicts.why_not_skip(call, whole_batch=False)
-            captured = self.capture(thread, call, self._frames_of(error), error)
-            if self._agent.request(messages.Failed(captured, why_not)):
-                call.notes.verdict = calls.SKIP
-                return
+        is_quiet = self._agent.traffic.orders.mode == messages.Mode.QUIET
+        if self.reports_failures and not is_quiet and self._report(thread, call, error):
+            call.notes.verdict = calls.SKIP
+            return
         self._stop("udf", thread, call.frame, error, self._frames_of(error), call)
 
     def on_uncaught(self, thread: JobThread, error: BaseException) -> None:
@@ -55,24 +65,60 @@ class Failures:
             self._stop("raised", thread, frame, error, [(frame, frame.f_lineno)], call)
 
     def capture(
-        self, thread: JobThread, call: calls.Call, frames: Frames, error: BaseException | None
+        self,
+        thread: JobThread,
+        call: calls.Call,
+        frames: Frames,
+        error: BaseException | None,
+        cause: Hashable = None,
     ) -> messages.Captured:
         from flowdap.replay.capture import capture  # most workers never fail
 
         udf = call.route.udf
-        frames = [each for each in frames if origins.is_users(each[0].f_code.co_filename)]
+        frames = _users(frames)
         args, kwargs = call.notes.input.as_arrived()
-        captured = capture(call.function, args, kwargs, frames, iterates=udf.iterates)
-        facts = captured.facts | {"udf": udf.name, "position": call.position}
-        places = [self._agent.place_of(frame.f_code, line) for frame, line in frames]
-        if places:
-            facts |= {"path": places[0].path, "line": places[0].line}
-        if error is not None:
-            facts |= {"error": type(error).__name__, "message": _message_of(error)}
+        captured = capture(
+            call.function, args, kwargs, frames, iterates=udf.iterates, error=error, cause=cause
+        )
+        facts = captured.facts | self._whereabouts(call, frames) | {"position": call.position}
         if udf.locate:
             facts["location"] = dict(udf.locate())
+        places = [self._agent.place_of(frame.f_code, line) for frame, line in frames]
         versions = [(place.path, place.version) for place in places]
+        facts["versions"] = dict(versions)  # `%test` has only the facts
         return messages.Captured(thread.number, facts, list(captured.blobs.items()), versions)
+
+    def _report(self, thread: JobThread, call: calls.Call, error: BaseException) -> bool:
+        """Whether the row is to be skipped."""
+        frames = _users(self._frames_of(error))
+        facts = self._whereabouts(call, frames) | {"error": type(error).__name__}
+        cause = tuple(facts.values())
+        if cause in self._only_counted:
+            self._agent.send(messages.FailedAgain(facts))
+            return False
+        # At a stop, the time that saving takes does not matter.
+        captured = self.capture(
+            thread, call, frames, error, None if "udf" in self.filters else cause
+        )
+        digest = captured.facts.get("operator_digest")
+        if digest in self._recorded_operators:
+            captured.blobs = [each for each in captured.blobs if each[0] != "operator"]
+        why_not = _why_fatal(error) or verdicts.why_not_skip(call, whole_batch=False)
+        ruling = self._agent.request(messages.Failed(captured, why_not))
+        if not isinstance(ruling, messages.Ruling):  # the coordinator has gone
+            return False
+        if digest and ruling.is_recorded:
+            self._recorded_operators.add(digest)
+        if ruling.has_enough:
+            self._only_counted.add(cause)
+        return ruling.skips
+
+    def _whereabouts(self, call: calls.Call, frames: Frames) -> dict[str, Any]:
+        facts: dict[str, Any] = {"udf": call.route.udf.name}
+        for frame, line in frames[:1]:
+            place = self._agent.place_of(frame.f_code, line)
+            facts |= {"path": place.path, "line": place.line}
+        return facts
 
     def _stop(
         self,
@@ -135,6 +181,21 @@ class Failures:
         return messages.Raised(
             kind.__name__, kind.__module__, _message_of(error), "".join(frames[::-1])
         )
+
+
+def _users(frames: Frames) -> Frames:
+    return [each for each in frames if origins.is_users(each[0].f_code.co_filename)]
+
+
+def _why_fatal(error: BaseException) -> str | None:
+    """These say nothing about the row, and skipping would drop good ones."""
+    if isinstance(error, SystemExit):
+        return "it raised SystemExit, which asks for the job to end"
+    if isinstance(error, MemoryError):
+        return "it ran out of memory, which may be no fault of the row"
+    if isinstance(error, BaseExceptionGroup):
+        return next(filter(None, map(_why_fatal, error.exceptions)), None)
+    return None
 
 
 def _chain_of(error: BaseException) -> Iterator[BaseException]:

@@ -6,10 +6,11 @@ import sys
 import traceback
 
 from flowdap import origins, udfs
-from flowdap.replay import Unavailable, replay
+from flowdap.replay import Unavailable, evidence, replay
 from flowdap.replay.folder import Entry, Recording, RecordingError, inert, obstacle, title
 
 _PASSES = "passes"
+_NOT_REPRODUCED = "does not reproduce, though no recorded source has changed"
 
 
 def main(arguments: list[str]) -> int:
@@ -21,17 +22,23 @@ def main(arguments: list[str]) -> int:
     except RecordingError as error:
         print(inert(str(error)), file=sys.stderr)
         return 2
-    failures, passed = recording.failures, 0
+    failures, passed, unexplained = recording.failures, 0, 0
     for number, failure in enumerate(failures, 1):
         outcome = (_outcome_apart if failure.get("action") == "died" else _outcome)(
             recording, failure
         )
         passed += outcome == _PASSES
+        unexplained += outcome == _NOT_REPRODUCED
+        if failure.get("operator_is_earlier"):
+            outcome += " (with the operator of an earlier failure)"
         print(inert(f"{number}. {title(failure)}: {outcome}"), flush=True)
     note = " The recording is partial." if recording.is_partial else ""
     print(f"{passed} of {len(failures)} recorded calls pass.{note}")
+    if unexplained:
+        print(f"{unexplained} did not reproduce. {evidence.WHY_NOT_REPRODUCED}")
     udfs.flush()
-    return int(passed < len(failures))
+    # Not a failure: the repair may have been to a data file.
+    return int(passed + unexplained < len(failures))
 
 
 def _outcome_apart(recording: Recording, failure: Entry) -> str:
@@ -48,6 +55,7 @@ def _outcome_apart(recording: Recording, failure: Entry) -> str:
 
 def _outcome(recording: Recording, failure: Entry) -> str:
     cwd = recording.job.get("cwd") or os.getcwd()
+    moved = None if os.path.isdir(cwd) else (cwd, os.getcwd())
     try:
         blobs = recording.blobs(failure)
         if reason := obstacle(failure, blobs):
@@ -58,7 +66,7 @@ def _outcome(recording: Recording, failure: Entry) -> str:
             name=failure.get("udf"),
             iterates=failure.get("iterates", False),
             program=os.path.join(cwd, recording.job.get("program") or ""),
-            moved=None if os.path.isdir(cwd) else (cwd, os.getcwd()),
+            moved=moved,
         )
     except (Unavailable, RecordingError) as error:
         return f"cannot be replayed: {error}"
@@ -68,7 +76,7 @@ def _outcome(recording: Recording, failure: Entry) -> str:
         stack = traceback.extract_tb(error.__traceback__)
         lines = [f" at {f.filename}:{f.lineno}" for f in stack if origins.is_users(f.filename)]
         return f"still fails with {type(error).__name__}{lines[-1] if lines else ''}"
-    return _PASSES
+    return _NOT_REPRODUCED if evidence.is_unchanged(evidence.failed_on(failure), moved) else _PASSES
 
 
 if __name__ == "__main__":

@@ -2,13 +2,13 @@
 
 import ast
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from types import FrameType
 from typing import Any, NamedTuple
 
 from flowdap import origins
 from flowdap.callables import Function
-from flowdap.replay import places
+from flowdap.replay import places, reuse
 from flowdap.replay.privacy import Censor, shape
 from flowdap.replay.saving import NotSaved, Saver
 from flowdap.values.static import first, type_name
@@ -30,8 +30,13 @@ def capture(
     frames: list[tuple[FrameType, int]],
     *,
     iterates: bool,
+    error: BaseException | None = None,
+    cause: Hashable = None,
 ) -> Capture:
-    """`frames` are the user's, innermost first. Never raises: `facts["missing"]` says why not."""
+    """`frames` are the user's, innermost first. Never raises: `facts["missing"]` says why not.
+
+    With a `cause`, a large operator may be the one that was saved at an earlier failure.
+    """
     saver = Saver()
     missing: dict[str, str] = {}
     row = tuple(args), dict(kwargs)
@@ -39,27 +44,37 @@ def capture(
     def attempt(part: str, save: Callable[[], Any], otherwise: object = None) -> Any:
         try:
             return save()
-        except NotSaved as error:
-            missing[part] = str(error)
-        except BaseException as error:
-            missing[part] = f"saving it raised {type_name(error)}"
+        except NotSaved as problem:
+            missing[part] = str(problem)
+        except BaseException as problem:
+            missing[part] = f"saving it raised {type_name(problem)}"
         return otherwise
 
     # The input first: the operator's globals include those that its classes' methods use.
     blobs = {"input": attempt("input", lambda: _input(saver, *row))}
-    blobs["operator"] = attempt("operator", lambda: saver.operator(function))
+    operator = attempt("operator", lambda: reuse.operator(saver, function, cause))
+    operator = operator or reuse.Operator(b"", saver.homes, saver.keys())
+    blobs["operator"] = operator.blob
     if blobs["input"] and len(blobs["input"]) <= MAX_LITERAL:
         blobs["literal"] = attempt("literal", lambda: _literal(row))
-    views = attempt("frames", lambda: _views(frames[:MAX_FRAMES]), [])
-    files = {*saver.homes.values(), *(view["path"] for view in views)}
+    censor = attempt("frames", lambda: _censor(frames[:MAX_FRAMES], *row))
+    views = attempt("frames", lambda: _views(frames[:MAX_FRAMES], censor), []) if censor else []
+    files = {*operator.homes.values(), *(view["path"] for view in views)}
     facts = {
         "iterates": iterates,
-        "shape": attempt("shape", lambda: _shape(saver, *row), "unknown"),
+        "shape": attempt("shape", lambda: _shape(operator.keys, *row), "unknown"),
         "frames": views,
         "omitted_frames": len(frames) - len(views),
         "sources": sorted(filter(os.path.isfile, files)),
         "missing": missing,
     }
+    if error is not None:
+        facts["error"] = type_name(error)
+        facts["message"] = attempt("message", lambda: censor.message(error), "")
+    if operator.digest:
+        facts["operator_digest"] = operator.digest
+    if operator.is_earlier:
+        facts["operator_is_earlier"] = True
     return Capture(facts, {name: blob for name, blob in blobs.items() if blob})
 
 
@@ -89,16 +104,19 @@ def _literal(row: object) -> bytes | None:
     return text.encode()
 
 
-def _shape(saver: Saver, args: tuple[object, ...], kwargs: dict[str, object]) -> str:
-    constants = (constant for code in saver.codes() for constant in code.co_consts)
-    keys = frozenset(key for key in constants if type(key) is str and key.isidentifier())
+def _shape(keys: frozenset[str], args: tuple[object, ...], kwargs: dict[str, object]) -> str:
     return ", ".join(shape(value, keys) for value in [*args, *kwargs.values()][:8]) or "nothing"
 
 
-def _views(frames: list[tuple[FrameType, int]]) -> list[dict[str, object]]:
-    scopes = {id(frame.f_globals): frame.f_globals for frame, _ in frames}
-    censor = Censor([*scopes.values(), *(frame.f_locals for frame, _ in frames)])
+def _censor(
+    frames: list[tuple[FrameType, int]], args: tuple[object, ...], kwargs: dict[str, object]
+) -> Censor:
+    censor = Censor.of_frames([frame for frame, _ in frames])
+    censor.learn([*enumerate(args), *kwargs.items()])  # no frame may hold the row any more
+    return censor
 
+
+def _views(frames: list[tuple[FrameType, int]], censor: Censor) -> list[dict[str, object]]:
     def view(frame: FrameType, line: int) -> dict[str, object]:
         code = frame.f_code
         home = places.home_of(frame.f_globals, code)

@@ -11,7 +11,7 @@ from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 from flowdap.callables import Function
-from flowdap.replay import places
+from flowdap.replay import hooks, places
 from flowdap.replay.modules import Source
 from flowdap.replay.places import MAIN, Def, Found, Home
 from flowdap.replay.project import Project
@@ -59,6 +59,8 @@ class Loader:
     _make_decorated = redecorated
     _make_missing = Missing
     _make_cell = CellType
+    _make_object = staticmethod(hooks.create)
+    _make_state = staticmethod(hooks.fill)
 
     def _make_contents(self, cell: CellType, contents: tuple[object]) -> None:
         (cell.cell_contents,) = contents

@@ -109,11 +109,15 @@ def outline(node: Definition) -> str:
 def namesakes(file: str, code: CodeType) -> tuple[list[str], int]:
     """Outlines of the definitions in `file` that share the code's name, and which one it is."""
     with suppress(OSError, SyntaxError, ValueError):
-        found = _parse(file, os.stat(file).st_mtime_ns)
-        nodes = [each.node for each in found if each.qualname == qualname_of(code)]
-        index = min(range(len(nodes)), key=lambda i: distance(nodes[i], code))
-        return list(map(outline, nodes)), index
+        return _namesakes(file, os.stat(file).st_mtime_ns, code, qualname_of(code))
     return [""], 0
+
+
+@lru_cache(maxsize=1024)
+def _namesakes(file: str, version: int, code: CodeType, qualname: str) -> tuple[list[str], int]:
+    nodes = [each.node for each in _parse(file, version) if each.qualname == qualname]
+    index = min(range(len(nodes)), key=lambda i: distance(nodes[i], code))
+    return list(map(outline, nodes)), index
 
 
 def follow(before: list[str], index: int, after: list[str]) -> int | None:

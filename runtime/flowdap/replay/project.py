@@ -23,9 +23,8 @@ _SCRIPT = "__replayed_main__"
 class Project(Loader):
     def __init__(self, homes: dict[str, str], program: str, moved: tuple[str, str] | None) -> None:
         self.recorded: defaultdict[str, dict[str, Callable[[], Any]]] = defaultdict(dict)
-        self._moved = moved
         homes = {**homes, MAIN: homes.get(MAIN) or program}
-        self._files = {name: self._locate(file) for name, file in homes.items() if file}
+        self._files = {name: locate(file, moved) for name, file in homes.items() if file}
 
     @contextmanager
     def installed(self) -> Iterator[None]:
@@ -85,12 +84,13 @@ class Project(Loader):
             sys.modules[_SCRIPT] = module
         return sys.modules.get(_SCRIPT)
 
-    def _locate(self, file: str) -> str:
-        if self._moved:
-            then, now = self._moved
-            if os.path.isfile(moved := os.path.join(now, os.path.relpath(file, then))):
-                return os.path.realpath(moved)
-        return file
+
+def locate(file: str, moved: tuple[str, str] | None) -> str:
+    if moved:
+        then, now = moved
+        if os.path.isfile(path := os.path.join(now, os.path.relpath(file, then))):
+            return os.path.realpath(path)
+    return file
 
 
 def _root(name: str, file: str) -> str:

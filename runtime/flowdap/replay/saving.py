@@ -11,13 +11,15 @@ import sys
 import threading
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
+from enum import Enum
+from functools import lru_cache
 from importlib import import_module
 from time import thread_time
 from types import CellType, CodeType, FunctionType, ModuleType, NoneType, SimpleNamespace
 from typing import Any
 
 from flowdap.callables import Function, dissect
-from flowdap.replay import places
+from flowdap.replay import hooks, places
 from flowdap.replay.places import Home
 from flowdap.values.static import instance_dict, is_a, type_name
 
@@ -89,9 +91,14 @@ class Saver:
         parts = {"function": saved, "globals": variables, "homes": self.homes}
         return pickle.dumps(parts, PROTOCOL)
 
-    def codes(self) -> Iterator[CodeType]:
-        for function in self._functions:
-            yield from places.codes_in(places.pristine(function.__code__))
+    def keys(self) -> frozenset[str]:
+        """The names that the code spells out as strings."""
+        codes = (c for f in self._functions for c in places.codes_in(places.pristine(f.__code__)))
+        constants = (constant for code in codes for constant in code.co_consts)
+        return frozenset(key for key in constants if type(key) is str and key.isidentifier())
+
+    def noted(self) -> Hashable:
+        return frozenset(self.homes.items()), frozenset(f.__qualname__ for f in self._functions)
 
     def note_home(self, home: Home) -> Home:
         self.homes[home[0]] = home[1] or self.homes.get(home[0], "")
@@ -119,9 +126,13 @@ class Saver:
             home = places.home_of(function.__globals__, function.__code__)
             assert home is not None
             for code in places.codes_in(places.pristine(function.__code__)):
-                for step in dis.get_instructions(code):
-                    if step.opname == "LOAD_GLOBAL" and step.argval in function.__globals__:
-                        yield from _reach(home, function.__globals__, step.argval, code, set())
+                for name in filter(function.__globals__.__contains__, _global_names(code)):
+                    yield from _reach(home, function.__globals__, name, code, set())
+
+
+@lru_cache(maxsize=1024)
+def _global_names(code: CodeType) -> list[str]:
+    return [step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"]
 
 
 def _reach(
@@ -193,7 +204,15 @@ class _Pickler(pickle.Pickler):
         if cls.__name__ == "Broadcast" and cls.__module__.startswith("pyspark."):
             return SimpleNamespace, (), {"value": value.value}
         reducer = copyreg.dispatch_table.get(cls)
-        return reducer(value) if reducer else value.__reduce_ex__(PROTOCOL)
+        is_users = type(reducer) is FunctionType and places.home_of(reducer.__globals__)
+        if reducer and not is_users:
+            return reducer(value)
+        if is_a(value, Enum):
+            return cls, (value._value_,)
+        if hooks.pickling_runs_users_code(value):
+            arguments, state = hooks.take_apart(value)
+            return _Call("object"), arguments, state, None, None, _Call("state")
+        return value.__reduce_ex__(PROTOCOL)
 
     def _function(self, function: FunctionType, home: Home) -> Any:
         self._saver.note_code(function)

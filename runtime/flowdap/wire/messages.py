@@ -374,11 +374,28 @@ class Captured(Record):
 
 
 class Failed(Record):
-    """Its reply says whether the row was recorded as skipped."""
+    """Its reply is a `Ruling`. An operator that the recording has is named by its digest alone."""
 
     call: Captured
     why_not_skip: str | None
     is_users_choice: bool = False
+
+
+class Ruling(Record):
+    """True if the row was recorded as skipped."""
+
+    skips: bool
+    is_recorded: bool
+    has_enough: bool
+    """Further failures of this cause are only to be counted, with `FailedAgain`."""
+
+    def __bool__(self) -> bool:
+        return self.skips
+
+
+class FailedAgain(Record):
+    facts: dict[str, Any]
+    """Those that make up a cause."""
 
 
 class Leaving(Record):
