@@ -340,3 +340,107 @@ def test_leaving_a_loop_that_swallows_everything_leaks_no_lock(debugger, launch)
     debugger.command("%retry")
 
     assert printed(debugger) == "[1]"
+
+
+SHARES_A_LIST = """
+    import threading
+    from concurrent.futures import ThreadPoolExecutor
+    begun, others_done = threading.Event(), threading.Event()
+    def work(row, out):
+        row["tries"] += 1
+        out["all"].append("begun")
+        begun.set(), others_done.wait()
+        out["all"].append((int(row["n"]), row["tries"]))
+    def other(n, results):
+        results.append(n)
+
+    results = []
+    with ThreadPoolExecutor(2) as pool:
+        pool.submit(work, {"n": "x", "tries": 0}, {"all": results})
+        begun.wait()
+        for n in 1, 2:
+            pool.submit(other, n, results).result()
+        others_done.set()
+    print(results)
+"""
+
+
+@pytest.mark.parametrize(("command", "rest"), [("%retry", ["begun", (3, 1)]), ("%skip", [])])
+def test_the_work_of_other_threads_is_not_undone(debugger, launch, command, rest):
+    launch(SHARES_A_LIST)
+    debugger.start().stop()["row['n'] = 3"]
+    debugger.command(command)
+
+    assert printed(debugger) == str(["begun", 1, 2, *rest])
+    assert ("shared state" in debugger.output("console")) == (command == "%retry")
+
+
+def test_what_the_driver_changed_meanwhile_is_not_undone(debugger, launch):
+    job = launch("""
+        import threading
+        from concurrent.futures import ThreadPoolExecutor
+        begun, changed = threading.Event(), threading.Event()
+        def work(n, out):
+            begun.set(), changed.wait()
+            out.append(int(n))
+
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(work, "x", out := [])
+            begun.wait(), out.append("driver"), changed.set()
+        print(out)
+    """)
+    debugger.start().stop()
+    job.edit("int(n)", "n")
+    debugger.command("%retry")
+
+    assert printed(debugger) == "['driver', 'x']"
+
+
+LARGE_TOTAL = """
+    from flowdap import Workflow
+    def add(total, text):
+        {}
+        total.add(int(text))  # @add
+        return total
+
+    rows = Workflow("sets").source([*map(str, range(300)), "x"])
+    print(len(rows.reduce_by(lambda _: 0, add, set()).collect()[0][1]))
+"""
+
+
+@pytest.mark.parametrize("at_breakpoint", [False, True])
+@pytest.mark.parametrize(("command", "size"), [("%retry", 301), ("%skip", 300)])
+def test_a_large_total_that_is_untouched(debugger, launch, at_breakpoint, command, size):
+    job = launch(LARGE_TOTAL.format("pass"))
+    if at_breakpoint:
+        debugger.break_at(job, "add", condition="text == 'x'")
+    debugger.start().stop()["row = row[0], '-1'"]
+    debugger.command(command)
+
+    assert printed(debugger) == str(size)
+
+
+@pytest.mark.parametrize(("command", "size"), [("%retry", 603), ("%skip", 601)])
+def test_a_large_total_that_has_changed_takes_anyway(debugger, launch, command, size):
+    launch(LARGE_TOTAL.format("total.add(text)"))
+    debugger.start().stop()["row = row[0], '-1'"]
+    with pytest.raises(Refused, match=f"too big to save. {command} anyway"):
+        debugger.command(command)
+    debugger.command(f"{command} anyway")
+
+    assert printed(debugger) == str(size)
+
+
+def test_a_refused_retry_applies_no_edit(debugger, launch):
+    job = launch("""
+        def answer():
+            return 1
+        print(answer())  # @print
+    """)
+    debugger.break_at(job, "print")
+    stop = debugger.start().stop()
+    job.edit("return 1", "return 2")
+    with pytest.raises(Refused, match="not under a UDF"):
+        debugger.command("%retry")
+
+    assert stop["answer()"] == "1"

@@ -1,13 +1,18 @@
 import copy
 import datetime
 import decimal
+import hashlib
 import io
+import logging
+import queue
 import re
+import sqlite3
 import subprocess
 import sys
 import threading
 import uuid
 from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
+from contextlib import closing
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
@@ -163,7 +168,7 @@ def test_keywords_and_cycles():
         (iter([1]), lambda rows: next(rows), "has been drawn from"),
         ((n for n in [1]), lambda rows: next(rows), "has been drawn from"),
         ({"f": io.StringIO("a")}, lambda row: row["f"].read(), "may have been drawn from"),
-        ({"lock": threading.Lock()}, lambda row: row["lock"].acquire(), "cannot be saved"),
+        ({"sum": hashlib.md5()}, lambda row: row["sum"].update(b"a"), "cannot be saved"),
         ([0] * 2 * walk.LIMIT, lambda row: row.pop(), "too big"),
         (np.empty(300 << 20, "u1"), lambda row: row.view(), "too big"),
     ],
@@ -180,14 +185,15 @@ def test_an_iterator_that_was_not_drawn_from_is_no_obstacle():
     assert called(lambda rows: id(rows), (n for n in [1])).obstacle is None
 
 
-def test_inputs_that_keep_exceeding_the_limit_are_seldom_walked(monkeypatch):
-    limits, real = [], walk.walk
-    monkeypatch.setattr(walk, "walk", lambda *args: limits.append(args[2]) or real(*args))
-    save, big = saver_for(None, ()), [0] * 2 * walk.LIMIT
-    for _ in range(500):
-        save(big)
-    assert limits.count(walk.LIMIT) < 10
-    assert Input((small := [1],), {}, save(small)).obstacle is None
+def test_ways_to_the_outside_are_no_obstacle(tmp_path):
+    with closing(sqlite3.connect(":memory:")) as database, open(tmp_path / "out", "w") as file:
+        row = [threading.Lock(), threading.RLock(), threading.Event(), threading.Semaphore()]
+        row += [queue.SimpleQueue(), logging.getLogger(), database, file, results := queue.Queue()]
+        saved = called(lambda row: row.pop().put(1), row)
+        assert saved.obstacle is None
+        saved.restore()
+    assert row[-1] is results
+    assert results.get_nowait() == 1
 
 
 def test_a_large_total_is_saved_by_what_can_change():

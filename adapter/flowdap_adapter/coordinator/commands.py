@@ -46,7 +46,9 @@ async def run(
 
 
 async def _retry(context: Context) -> str:
-    return await _end_call(context, "retry")
+    if context.argument not in ("", "anyway"):
+        raise Problem.USAGE(usage="%retry [anyway]")
+    return await _end_call(context, "retry", context.argument)
 
 
 async def _return(context: Context) -> str:
@@ -54,16 +56,18 @@ async def _return(context: Context) -> str:
 
 
 async def _skip(context: Context) -> str:
-    if context.argument not in ("", "batch"):
-        raise Problem.USAGE(usage="%skip [batch]")
-    return await _end_call(context, "skip batch" if context.argument else "skip")
+    if context.argument not in ("", "batch", "anyway"):
+        raise Problem.USAGE(usage="%skip [batch|anyway]")
+    if context.argument == "batch":
+        return await _end_call(context, "skip batch")
+    return await _end_call(context, "skip", context.argument)
 
 
-async def _end_call(context: Context, action: Action, expression: str = "") -> str:
+async def _end_call(context: Context, action: Action, argument: str = "") -> str:
     coordinator = context.coordinator
     thread, frame = await context.frame()
     stop = coordinator.queue.stop_of(thread.key)
-    text = await coordinator.repairing.decide(thread, frame, action, expression)
+    text = await coordinator.repairing.decide(thread, frame, action, argument)
     if action == "retry":
         text += await coordinator.repairing.retry_alike(stop)
     coordinator.resume_after_command(thread)
@@ -142,9 +146,11 @@ def _table(rows: Sequence[Sequence[str]]) -> str:
 
 
 COMMANDS = {
-    "%retry": _Command(_retry, "", "Applies saved edits, runs this call again, and resumes."),
+    "%retry": _Command(
+        _retry, "[anyway]", "Applies saved edits, runs this call again, and resumes."
+    ),
     "%return": _Command(_return, "[EXPR]", "Ends this call with that value, and resumes."),
-    "%skip": _Command(_skip, "[batch]", "Records this row, and resumes without it."),
+    "%skip": _Command(_skip, "[batch|anyway]", "Records this row, and resumes without it."),
     "%reload": _Command(_reload, "", "Applies saved edits now."),
     "%all": _Command(_all, "STATEMENT", "Runs it in every worker of this UDF."),
     "%test": _Command(_test, "FILE", "Writes this call as a pytest case."),

@@ -31,11 +31,13 @@ class Repairing:
         """By hit, the kind and message of each failure that the user has seen and not repaired."""
         self._tasks: set[asyncio.Task[None]] = set()
 
-    async def decide(self, thread: Thread, frame: int, action: Action, expression: str = "") -> str:
+    async def decide(self, thread: Thread, frame: int, action: Action, argument: str = "") -> str:
         """Takes effect when the job is resumed, or the thread stepped. Returns what to say."""
         coordinator = self._coordinator
+        # An action that is refused must not have applied the edits.
+        await coordinator.evaluate(thread, messages.Decide(frame, action, f"?{argument}"))
         await coordinator.editing.before_resuming()
-        facts = await coordinator.evaluate(thread, messages.Decide(frame, action, expression))
+        facts = await coordinator.evaluate(thread, messages.Decide(frame, action, argument))
         if stop := coordinator.queue.stop_of(thread.key):
             self._shown.pop((stop.thread, stop.ticket), None)
         udf = facts["udf"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import namedtuple
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from types import FrameType
 from typing import TYPE_CHECKING, Any
@@ -28,6 +28,8 @@ class Notes:
         self.input = input
         self.verdict: str | Result | None = None
         """RETRY, SKIP, or the result to give. The call is to be abandoned."""
+        self.spared: Collection[int] = ()
+        """The arguments, by position, that the verdict leaves as they are."""
 
 
 noted: dict[FrameType, Notes] = {}
@@ -47,7 +49,10 @@ class Call:
         self.has_yielded = "has_yielded" in variables
         self.preparation: Preparation | None = variables.get("preparation")
         """None until the UDF is about to be called."""
+        self.error: BaseException | None = variables.get("error")
+        """What has left the UDF."""
         self._saved = variables.get("saved")
+        self._claim = variables.get("claim")
 
     @property
     def function(self) -> Function:
@@ -62,7 +67,7 @@ class Call:
     def notes(self) -> Notes:
         if self.frame not in noted:
             noted.setdefault(
-                self.frame, Notes(snapshots.Input(self.args, self.kwargs, self._saved))
+                self.frame, Notes(snapshots.Input(self.args, self.kwargs, self._saved, self._claim))
             )
         return noted[self.frame]
 

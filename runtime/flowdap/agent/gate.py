@@ -12,6 +12,7 @@ from flowdap import cpython
 from flowdap.callables import Function, dissect
 from flowdap.probes import GENERATED_FILENAME, kinds
 from flowdap.records import Record
+from flowdap.snapshots.claims import Claim
 from flowdap.udfs import Udf
 
 BEGUN, ENDED = 0, 1
@@ -93,11 +94,14 @@ def build(route, seats, keeper):
         seat = seats.mine
         seat.calls[0] += 1
         while True:
+            {unclaimed}
             try:
                 if seat.token is not route.token:
                     keeper.attend(route, seat)
                 preparation = route.preparation
+                {claim}
                 saved = None if {is_scalar} else preparation.save({arguments})
+                {stake}
                 choose = preparation.choose
                 {call}
                 if noted:
@@ -111,6 +115,7 @@ def build(route, seats, keeper):
                 if outcome is None:
                     hide_current_frame(error)
                     raise
+            {release}
             if type(outcome) is not Retry:
                 return {give}
             saved = preparation = None
@@ -121,13 +126,23 @@ def build(route, seats, keeper):
 _UNARY = {
     "arguments": "row",
     "is_scalar": "type(row) in SCALARS",
+    "values": "(row,)",
     "take_arguments": "(row,) = outcome.args",
 }
 _GENERAL = {
     "arguments": "*args, **kwargs",
     "is_scalar": "not kwargs and len(args) == 1 and type(args[0]) in SCALARS",
+    "values": "(*args, *kwargs.values())",
     "take_arguments": "args, kwargs = outcome",
 }
+_SHARING = {
+    "unclaimed": "claim = None",
+    "claim": "claim = None if {is_scalar} else Claim()",
+    "stake": "if claim: claim.stake(saved, {values})",
+    "release": """finally:
+                if claim: claim.close()""",
+}
+_PRIVATE = dict.fromkeys(_SHARING, "")
 _CALLEE = "(function if choose is None else choose({arguments}))({arguments})"
 _PLAIN = {"define": "def", "call": f"result = {_CALLEE}", "give": "outcome.value"}
 _AWAITING = {"define": "async def", "call": f"result = await {_CALLEE}", "give": "outcome.value"}
@@ -150,15 +165,17 @@ def build(route: Route, seats: Seats, keeper: Keeper) -> Function:
     flags = anatomy.entry.__code__.co_flags if anatomy.entry and not anatomy.decorated else 0
     awaits = flags & cpython.CO_COROUTINE
     kind = "iterating" if route.udf.iterates else "awaiting" if awaits else "plain"
-    return _builder(kind, route.udf.unary)(route, seats, keeper)
+    return _builder(kind, route.udf.unary, route.udf.shares_arguments)(route, seats, keeper)
 
 
 @cache
-def _builder(kind: str, unary: bool) -> Callable[[Route, Seats, Keeper], Function]:
+def _builder(kind: str, unary: bool, shares: bool) -> Callable[[Route, Seats, Keeper], Function]:
     signature = _UNARY if unary else _GENERAL
-    parts = {name: part.format(**signature) for name, part in _KINDS[kind].items()}
+    templates = _KINDS[kind] | (_SHARING if shares else _PRIVATE)
+    parts = {name: part.format(**signature) for name, part in templates.items()}
     namespace: dict[str, Any] = {
         "SCALARS": kinds.SCALARS,
+        "Claim": Claim,
         "Retry": Retry,
         "hide_current_frame": cpython.hide_current_frame,
     }

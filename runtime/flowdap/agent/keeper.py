@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from flowdap import cpython
 from flowdap.agent import calls, verdicts
 from flowdap.agent.gate import Preparation, Result, Retry, Route, Seat
-from flowdap.wire.messages import Mode
+from flowdap.wire.messages import Mode, Notice
 
 if TYPE_CHECKING:
     from flowdap.agent.agent import Agent
@@ -82,8 +82,20 @@ class Keeper:
         verdict, udf = call.notes.verdict, call.route.udf
         if isinstance(verdict, Result):
             return verdict
-        args, kwargs = call.notes.input.restore()
+        input = call.notes.input
         if verdict == calls.SKIP and udf.skip:
+            # Nothing reads a skipped row again, and undoing its changes could undo those of others.
+            rows = range(udf.accumulates, len(input.roots))
+            args, kwargs = input.restore({*rows, *call.notes.spared})
             return Result(udf.skip(*args, **kwargs))
+        args, kwargs = input.restore(call.notes.spared)
+        input.expect_again()
+        if shared := input.shared_state():
+            self._agent.send(
+                Notice(
+                    f"Other calls were also given the {' and the '.join(shared)} in the input of "
+                    f"{udf.name}. That is shared state: a retry does not undo changes to it."
+                )
+            )
         self._agent.threads.current().call_to_attention()
         return Retry(args, kwargs)

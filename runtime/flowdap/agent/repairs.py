@@ -22,18 +22,27 @@ class Repairs:
         self._agent = agent
         self._inspector = inspector
 
-    def decide(self, frame: int, action: str, expression: str) -> Json:
-        """Returns facts for the console."""
+    def decide(self, frame: int, action: str, argument: str) -> Json:
+        """Returns facts for the console.
+
+        The argument of a return is its expression, and that of the others may have the word
+        `anyway`. One that begins with `?` only asks whether the action would be refused.
+        """
         view = self._inspector.view(frame)
         call, thread = _call_of(view)
         facts: Json = {"udf": call.route.udf.name, "hasBegun": call.preparation is not None}
+        anyway = argument.removeprefix("?") == "anyway"
         if action == "retry":
-            self._retry(call)
+            _check_retry(call, thread, anyway)
+        elif action != "return":
+            _check_skip(call, thread, action == "skip batch", anyway)
+        if argument.startswith("?"):
+            return facts
+        if action == "retry":
+            self._conclude(call, calls.RETRY)
         elif action == "return":
-            self._conclude(call, self._result(view, call, expression))
+            self._conclude(call, self._result(view, call, argument))
         else:
-            if why_not := verdicts.why_not_skip(call, whole_batch=action == "skip batch"):
-                raise Refusal(f"This row cannot be skipped: {why_not}.")
             if count_rows := call.route.udf.count_rows:
                 args, kwargs = call.notes.input.as_arrived()
                 facts["rows"] = count_rows(*args, **kwargs)
@@ -47,7 +56,8 @@ class Repairs:
         thread = self._agent.threads.get(number)
         if thread is None or not (call := calls.find_call(cpython.stack(thread.held_at))):
             raise Refusal("That call has ended.")
-        self._retry(call)
+        _check_retry(call, thread, anyway=False)
+        self._conclude(call, calls.RETRY)
 
     def capture_call(self, frame: int) -> messages.Captured:
         call, thread = _call_of(self._inspector.view(frame))
@@ -87,11 +97,6 @@ class Repairs:
             if frame not in running and not frame.f_code.co_flags & cpython.CO_SUSPENDS:
                 calls.noted.pop(frame, None)
 
-    def _retry(self, call: calls.Call) -> None:
-        if why_not := verdicts.why_not_retry(call):
-            raise Refusal(f"This call cannot be retried: {why_not}.")
-        self._conclude(call, calls.RETRY)
-
     def _conclude(self, call: calls.Call, verdict: str | Result) -> None:
         call.notes.verdict = verdict
         self._agent.traffic.retrace()
@@ -120,6 +125,18 @@ class Repairs:
         except (Exception, SystemExit) as error:
             return values.describe_error(error)
         return values.summarize(value, values.Budget()) if has_value else "done"
+
+
+def _check_retry(call: calls.Call, thread: JobThread, anyway: bool) -> None:
+    if why_not := verdicts.why_not_retry(call, thread.held_at, anyway=anyway):
+        raise Refusal(f"This call cannot be retried: {why_not}.")
+
+
+def _check_skip(call: calls.Call, thread: JobThread, whole_batch: bool, anyway: bool) -> None:
+    if why_not := verdicts.why_not_skip(
+        call, thread.held_at, whole_batch=whole_batch, anyway=anyway
+    ):
+        raise Refusal(f"This row cannot be skipped: {why_not}.")
 
 
 def _call_of(view: View) -> tuple[calls.Call, JobThread]:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterable
 from types import CodeType, FrameType
 
+from flowdap import cpython
 from flowdap.agent.calls import Call, noted
 from flowdap.probes.cleanup import delicate_lines
 
@@ -39,13 +40,18 @@ def unwind_if_safe(
             return
 
 
-def why_not_retry(call: Call) -> str | None:
+def why_not_retry(call: Call, held_at: FrameType | None, *, anyway: bool = False) -> str | None:
+    """Also notes which arguments the retry is to leave as they are."""
     if call.has_yielded:
         return "it has emitted rows already, which would be emitted twice"
-    return call.notes.input.obstacle
+    if obstacle := _obstacle(call, held_at, len(call.notes.input.roots), anyway):
+        return f"{obstacle}. %retry anyway runs it on the input as it now is"
+    return None
 
 
-def why_not_skip(call: Call, *, whole_batch: bool) -> str | None:
+def why_not_skip(
+    call: Call, held_at: FrameType | None = None, *, whole_batch: bool, anyway: bool = False
+) -> str | None:
     udf = call.route.udf
     if udf.skip is None:
         return f"the engine needs a result from {udf.name} for every row, as it does of a key"
@@ -55,9 +61,53 @@ def why_not_skip(call: Call, *, whole_batch: bool) -> str | None:
         args, kwargs = call.notes.input.as_arrived()
         count = udf.count_rows(*args, **kwargs)
         return f"this call is a batch of {count:,} rows, which only %skip batch discards"
-    if udf.accumulates and (obstacle := call.notes.input.obstacle):
-        return f"the previous total is lost: {obstacle}"
+    if udf.accumulates and (obstacle := _obstacle(call, held_at, 1, anyway)):
+        return f"the previous total is lost: {obstacle}. %skip anyway keeps the total as it now is"
     return None
+
+
+def _obstacle(call: Call, held_at: FrameType | None, count: int, anyway: bool) -> str | None:
+    """To restoring the first `count` arguments."""
+    notes = call.notes
+    roots = notes.input.roots[:count]
+    notes.spared = range(count) if anyway else ()
+    if anyway or not (call.route.udf.shares_arguments or notes.input.obstacle_in(roots)):
+        return None
+    untouched = _untouched(call, held_at, roots)
+    if call.route.udf.shares_arguments:  # what has changed in them is another thread's work
+        notes.spared = untouched
+    return notes.input.obstacle_in([r for index, r in enumerate(roots) if index not in untouched])
+
+
+def _untouched(call: Call, held_at: FrameType | None, roots: list[object]) -> set[int]:
+    """The positions of those that the call cannot have changed."""
+    from flowdap.snapshots.untouched import History, Standing  # most workers never stop
+
+    anatomy = call.route.anatomy
+    standing: Standing
+    if call.error is not None:
+        if not (entry := call.error.__traceback__ and call.error.__traceback__.tb_next):
+            return set()
+        frame, offset, standing = entry.tb_frame, entry.tb_lasti, "failed"
+    elif callee := next((f for f in cpython.stack(held_at) if f.f_back is call.frame), None):
+        frame, offset = callee, callee.f_lasti
+        standing = "stopped" if callee is held_at else "calling"
+    else:
+        return set()
+    code = frame.f_code
+    if (
+        anatomy.decorated
+        or not anatomy.entry
+        or code.co_qualname != anatomy.entry.__code__.co_qualname
+    ):
+        return set()
+    history = History(code, offset, standing)
+    given = call.by_name((call.args, call.kwargs)).items()
+    return {
+        index
+        for index, (root, (name, value)) in enumerate(zip(roots, given, strict=False))
+        if root is value and history.spares(name, value)
+    }
 
 
 def _is_unwinding() -> bool:

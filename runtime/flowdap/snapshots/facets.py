@@ -112,7 +112,6 @@ _UNCHANGING = {
     "fractions": "Fraction",
     "functools": "partial",
     "ipaddress": "_IPAddressBase",
-    "logging": "Logger",
     "numpy": "bool bool_ datetime64 dtype number ufunc",
     "pandas": "BaseOffset ExtensionDtype Index Interval NAType Period",
     "pathlib": "PurePath",
@@ -122,6 +121,33 @@ _UNCHANGING = {
     "time": "struct_time",
     "uuid": "UUID",
 }
+# Ways to reach the world outside the row. What a call does through them is a side effect.
+_SHARED = {
+    "_asyncio": "Future",
+    "_queue": "SimpleQueue",
+    "_socket": "socket",
+    "_thread": "RLock _local lock",
+    "asyncio": "AbstractEventLoop Barrier Condition Event Lock Queue Semaphore",
+    "botocore": "BaseClient",
+    "concurrent": "Executor Future",
+    "http": "HTTPConnection",
+    "httpx": "BaseClient",
+    "logging": "Handler Logger LoggerAdapter",
+    "multiprocessing": "Barrier BaseProxy Condition Event Pool Queue SemLock SimpleQueue "
+    "SynchronizedBase _ConnectionBase",
+    "psycopg": "BaseConnection",
+    "psycopg2": "connection",
+    "pymongo": "Collection Database MongoClient",
+    "pymysql": "Connection",
+    "queue": "Queue",
+    "redis": "Redis",
+    "requests": "Session",
+    "sqlalchemy": "Connection Engine Session",
+    "sqlite3": "Connection",
+    "threading": "Barrier Condition Event Semaphore Thread _RLock",
+    "tqdm": "tqdm",
+    "urllib3": "ConnectionPool PoolManager",
+}
 
 _DISALLOWS_INSTANCES, _IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 7, 1 << 8, 1 << 9
 
@@ -129,8 +155,9 @@ _DISALLOWS_INSTANCES, _IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 7, 1 << 8, 1 << 9
 def _facets_of(kind: type) -> tuple[Facet, ...]:
     """Empty for values that cannot change, or that are no part of a row's data."""
     bases = {(str(b.__module__).partition(".")[0], b.__name__): b for b in kind.__mro__}
-    if any(name in _UNCHANGING.get(package, "").split() for package, name in bases):
-        return ()
+    for table in _UNCHANGING, _SHARED:
+        if any(name in table.get(package, "").split() for package, name in bases):
+            return ()
     if any("__next__" in vars(base) or "__anext__" in vars(base) for base in kind.__mro__):
         return (ITERATOR,)
     if ("pyspark", "Row") in bases:

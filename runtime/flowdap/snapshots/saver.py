@@ -19,9 +19,10 @@ from types import CodeType
 from typing import Any
 
 from flowdap.probes import GENERATED_FILENAME, kinds
+from flowdap.snapshots.budget import Budget
 from flowdap.snapshots.facets import DICT, LIST, OPAQUE, Entry, Facet, facets_of
 from flowdap.snapshots.reach import Reach, reach_of
-from flowdap.snapshots.walk import LIMIT, SMALL_LIMIT, Budget, give_up, walk
+from flowdap.snapshots.walk import SMALL_LIMIT, TOO_BIG, give_up, walk
 
 LENGTH = Facet(len)
 """Stands for a list that can only grow, by its length."""
@@ -62,14 +63,16 @@ def saver_for(
         signature = ", ".join(f"{name}=None" for name in names) + ", /, *more, **named"
         arguments += ", *more, *named.values()"
         body += ["if more or named:", "    loose += *more, *named.values()"]
+    long = ["long"] * writer.has_long_loops
     source = [
         f"def save({signature}):",
         "    log = []",
         "    loose = []",
+        *["    long = []"] * writer.has_long_loops,
         "    try:",
         *_indent(_indent(body)),
-        "        if loose:",
-        "            save_all(loose, log)",
+        f"        if {' or '.join(['loose', *long])}:",
+        f"            save_all({', '.join(['loose', 'log', *long])})",
         "    except Exception:",
         f"        return unsaved({arguments})",
         "    return log or None",
@@ -82,7 +85,7 @@ def saver_for(
 def _save_total(roots: list[object], log: list[Entry]) -> None:
     start = len(log)
     if not walk(roots, log, SMALL_LIMIT):
-        log[start:] = give_up(roots)
+        log[start:] = give_up(roots, TOO_BIG)
 
 
 def _unsaved(*arguments: object) -> list[Entry]:
@@ -91,7 +94,9 @@ def _unsaved(*arguments: object) -> list[Entry]:
 
 class _Writer:
     def __init__(self) -> None:
+        self.has_long_loops = False
         self._numbers = count()
+        budget = Budget()
         self.namespace: dict[str, Any] = {
             "ABSENT": ABSENT,
             "DICT": DICT,
@@ -101,9 +106,10 @@ class _Writer:
             "PLAIN": {dict: DICT, list: LIST},
             "SCALARS": kinds.SCALARS,
             "SEQUENCES": {list, tuple},
+            "admit": budget.admit,
             "facets_of": facets_of,
             "members_of": get_referents,
-            "save_all": Budget(LIMIT).save,
+            "save_all": budget.save,
             "save_total": _save_total,
             "unsaved": _unsaved,
         }
@@ -155,7 +161,9 @@ class _Writer:
             return
         copied = reach.rearranged or (reach.written and not total)
         longest = [SMALL_LIMIT] * bool(copied) + [*loops[:1]] * bool(reach.each)
-        yield f"type({name}) is dict" + (f" and len({name}) <= {min(longest)}" if longest else "")
+        yield f"type({name}) is dict" + (
+            f" and {self._fits(name, min(longest), reach, loops, total)}" if longest else ""
+        )
         if copied:
             yield f"log.append(({name}, DICT, {name}.copy()))"
         elif reach.written:
@@ -177,7 +185,7 @@ class _Writer:
         if indexes:
             tests.append(f"len({name}) > {max(max(index, ~index) for index in indexes)}")
         if reach.each:
-            tests.append(f"len({name}) <= {loops[0]}")
+            tests.append(self._fits(name, loops[0], reach, loops, total))
         yield " and ".join(tests)
         if reach.grows:
             yield f"log.append(({name}, LENGTH, len({name})))"
@@ -199,6 +207,15 @@ class _Writer:
             yield f"    log.append(({name}, facet, facet.read({name})))"
         for (_, key), member in reach.members.items():
             yield from self.value(f"getattr({name}, {key!r}, None)", member, loops, total)
+
+    def _fits(
+        self, name: str, longest: int, reach: Reach, loops: Sequence[int], total: bool
+    ) -> str:
+        """A test of a container's length. A long loop over it is paid for from the budget."""
+        if longest <= SMALL_LIMIT or not any(self._loop(name, reach, loops, total)):
+            return f"len({name}) <= {longest}"
+        self.has_long_loops = True
+        return f"(len({name}) <= {SMALL_LIMIT} or len({name}) <= {longest} and admit({name}, long))"
 
     def _loop(self, members: str, reach: Reach, loops: Sequence[int], total: bool) -> Iterator[str]:
         name = f"value{next(self._numbers)}"
