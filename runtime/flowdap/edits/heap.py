@@ -29,8 +29,9 @@ def module_namespace(name: object) -> Namespace | None:
 
 
 def modules_from(files: set[str]) -> Iterator[Namespace]:
-    for namespace in filter(None, map(module_namespace, list(sys.modules))):
-        if isinstance(file := namespace.get("__file__"), str) and file in files:
+    for name, module in list(sys.modules.items()):
+        namespace = module.__dict__ if type(module) is ModuleType else module_namespace(name)
+        if namespace and isinstance(file := namespace.get("__file__"), str) and file in files:
             yield namespace
 
 

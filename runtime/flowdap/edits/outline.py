@@ -129,6 +129,9 @@ class Outline:
             qualname = qualify(owner, getattr(node, "name", "<lambda>"))
             definition = Definition(node, qualname, owner, enclosing, statement)
             self.functions[syntax.place(node)] = definition
+            text = "\n".join(self.lines[syntax.first_line(node) - 1 : node.end_lineno])
+            if len(_DEFINES.findall(text)) == 1:  # its own keyword
+                return
             inner, inside = f"{qualname}.<locals>", syntax.body(node)
         elif isinstance(node, ast.ClassDef):
             inner, inside = qualify(owner, node.name), [*node.body]
@@ -166,6 +169,8 @@ def _flatten(
                     yield entry(_copy(node, names=[alias]), "import")
             case ast.Try() if not owner and _is_optional_import(node):
                 yield entry(node, "constant")
+            case ast.FunctionDef(name, ast.arguments(defaults=[], kw_defaults=[]), _, []):
+                yield Statement(node, "function", owner, (qualify(owner, name),), main_only)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 yield entry(node, "function")
             case ast.ClassDef(name):

@@ -213,6 +213,8 @@ def _new_code(stage: Stage, place: str, old: CodeType) -> CodeType:
 
 
 def _defaults_by_name(function: FunctionType) -> Namespace:
+    if not (function.__defaults__ or function.__kwdefaults__):
+        return {}
     names = function.__code__.co_varnames[: function.__code__.co_argcount]
     pairs = zip(reversed(names), reversed(function.__defaults__ or ()), strict=False)
     return dict(pairs) | (function.__kwdefaults__ or {})

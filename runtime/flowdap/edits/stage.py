@@ -263,7 +263,7 @@ class Stage:
                 if alias in statement.names and self._from_same_edit(inner):
                     reason = f"{alias} changes in this edit too. Import it outside the try"
                     raise self.outline.refusal(inner, reason)
-        if stage := self._from_same_edit(node):
+        if isinstance(node, ast.ImportFrom) and (stage := self._from_same_edit(node)):
             return {statement.names[0]: stage.value(node.names[0].name)}
         code = self.text.statement(node, self.filename)
         defined: Namespace = {}

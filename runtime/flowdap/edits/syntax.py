@@ -25,6 +25,8 @@ def dotted(node: ast.AST) -> str | None:
 
 def defaults(function: Function) -> dict[str, ast.expr]:
     arguments = function.args
+    if not (arguments.defaults or arguments.kw_defaults):
+        return {}
     positional = [*arguments.posonlyargs, *arguments.args]
     pairs = [
         *zip(reversed(positional), reversed(arguments.defaults), strict=False),
@@ -97,7 +99,8 @@ def is_pure(value: ast.expr) -> bool:
 
 def first_line(node: Function | ast.ClassDef) -> int:
     """As `co_firstlineno` has it."""
-    return min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
+    decorators: list[ast.expr] = getattr(node, "decorator_list", [])
+    return decorators[0].lineno if decorators else node.lineno
 
 
 def place(function: Function) -> str:

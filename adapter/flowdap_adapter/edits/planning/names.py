@@ -1,6 +1,7 @@
 """What an edit does to the names that a module and its classes define."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from flowdap_adapter.edits.planning.functions import shape
 _NEVER_AGAIN = "top-level code never runs again"
 _MOVE_IT = "Put the work in a function that the UDF calls"
 _RENAME = "Give the new one a new name"
+
+_shape_of = lru_cache(maxsize=4096)(shape)  # each edit starts from all the texts before it
 
 
 class Names(NamedTuple):
@@ -59,7 +62,7 @@ def _actions(outline: Outline) -> Iterator[Statement]:
 
 
 def _shapes(statements: list[Statement]) -> list[object]:
-    return [(each.owner, each.main_only, shape(each.node)) for each in statements]
+    return [(each.owner, each.main_only, _shape_of(each.node)) for each in statements]
 
 
 def _targets(statements: list[Statement]) -> set[str | None]:
