@@ -6,11 +6,14 @@ from pathlib import Path
 
 from flowdap_adapter.recording import private
 
+_BATCH_SECONDS = 0.5
+
 
 class Syncer:
     def __init__(self) -> None:
         self._pool = ThreadPoolExecutor(1)
         self._lock = threading.Lock()
+        self._is_finishing = threading.Event()
         self._pending: dict[Path, None] = {}
         self._error: OSError | None = None
 
@@ -29,9 +32,11 @@ class Syncer:
             raise error
 
     def finish(self) -> None:
+        self._is_finishing.set()
         self._pool.shutdown()
 
     def _sync(self) -> None:
+        self._is_finishing.wait(_BATCH_SECONDS)
         with self._lock:
             paths, self._pending = self._pending, {}
         for path in paths:
