@@ -404,7 +404,8 @@ LARGE_TOTAL = """
         return total
 
     rows = Workflow("sets").source([*map(str, range(300)), "x"])
-    print(len(rows.reduce_by(lambda _: 0, add, set()).collect()[0][1]))
+    if __name__ == "__main__":
+        print(len(rows.reduce_by(lambda _: 0, add, set()).collect()[0][1]))
 """
 
 
