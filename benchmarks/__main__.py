@@ -2,10 +2,11 @@ import argparse
 import os
 import platform
 
-from benchmarks import edits, latency, overhead, startup
+from benchmarks import edits, latency, overhead, startup, tasks
 
 SUITES = {
     "overhead": overhead.run,
+    "tasks": tasks.run,
     "startup": startup.run,
     "latency": latency.run,
     "edits": edits.run,

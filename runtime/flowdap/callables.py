@@ -1,10 +1,11 @@
 """Sees through what engines accept as a UDF: partials, methods, objects, decorated functions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from functools import partial
 from types import CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 Function = Callable[..., Any]
 
@@ -54,6 +55,31 @@ class Anatomy(NamedTuple):
         twin.__kwdefaults__ = entry.__kwdefaults__
         twin.__qualname__ = entry.__qualname__
         return partial(twin, *self.leading) if self.leading else twin
+
+
+class Wrappers:
+    """Remembers what was made for a callable, since pools are handed the same one for every task.
+
+    It keeps no state of the user's alive: only wrappers of plain functions outlast their tasks.
+    """
+
+    def __init__(self) -> None:
+        self._in_use: WeakValueDictionary[Hashable, Function] = WeakValueDictionary()
+        self._lasting: dict[Hashable, Function] = {}
+
+    def get(self, function: Function, purpose: Hashable, make: Callable[[], Function]) -> Function:
+        # An id stays valid for as long as the wrapper does, which holds the callable.
+        parts = (
+            (function.__self__, function.__func__) if type(function) is MethodType else (function,)
+        )
+        key = purpose, *map(id, parts)
+        if known := self._in_use.get(key):
+            return known
+        if (wrapper := make()) is not function:
+            self._in_use[key] = wrapper
+            if type(function) is FunctionType and not function.__closure__:
+                self._lasting[purpose, function.__module__, function.__qualname__] = wrapper
+        return wrapper
 
 
 def dissect(function: Function) -> Anatomy:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from flowdap.wire import messages
 from flowdap_adapter.coordinator.coordinator import Coordinator
-from flowdap_adapter.coordinator.repairing import Action
 from flowdap_adapter.coordinator.roster import Thread
 from flowdap_adapter.coordinator.stops import ThreadKey
 from flowdap_adapter.errors import Problem, Refusal
@@ -48,26 +47,28 @@ async def run(
 async def _retry(context: Context) -> str:
     if context.argument not in ("", "anyway"):
         raise Problem.USAGE(usage="%retry [anyway]")
-    return await _end_call(context, "retry", context.argument)
+    return await _end_call(context, "retry")
 
 
 async def _return(context: Context) -> str:
-    return await _end_call(context, "return", context.argument or "None")
+    return await _end_call(context, "return")
 
 
 async def _skip(context: Context) -> str:
     if context.argument not in ("", "batch", "anyway"):
         raise Problem.USAGE(usage="%skip [batch|anyway]")
-    if context.argument == "batch":
-        return await _end_call(context, "skip batch")
-    return await _end_call(context, "skip", context.argument)
+    return await _end_call(context, "skip batch" if context.argument == "batch" else "skip")
 
 
-async def _end_call(context: Context, action: Action, argument: str = "") -> str:
+async def _end_call(context: Context, action: messages.Action) -> str:
     coordinator = context.coordinator
     thread, frame = await context.frame()
     stop = coordinator.queue.stop_of(thread.key)
-    text = await coordinator.repairing.decide(thread, frame, action, argument)
+    if action == "return":
+        decision = messages.Decide(frame, action, context.argument or "None")
+    else:
+        decision = messages.Decide(frame, action, anyway=context.argument == "anyway")
+    text = await coordinator.repairing.decide(thread, decision)
     if action == "retry":
         text += await coordinator.repairing.retry_alike(stop)
     coordinator.resume_after_command(thread)

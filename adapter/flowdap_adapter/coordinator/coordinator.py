@@ -67,7 +67,7 @@ class Coordinator:
         self.has_had_agents = False
         self.say = observer.say
         self.sources = Sources()
-        self.editing = Editing(self)
+        self.editing = Editing(self, breakpoints)
         self.repairing = Repairing(self)
         self.casebook = open_casebook(settings.policy, self.sources, self.say)
         self.deaths = Deaths(self)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from flowdap.wire import messages
 from flowdap_adapter.coordinator import sources
+from flowdap_adapter.coordinator.breakpoints import BreakpointTable
 from flowdap_adapter.coordinator.sources import SourceFile
 from flowdap_adapter.edits import unfollowed
 from flowdap_adapter.errors import Problem, Refusal
@@ -30,7 +31,8 @@ _NO_EDIT = messages.PrepareEdits(messages.ApplyEdits(0, []))
 
 
 class Editing:
-    def __init__(self, coordinator: Coordinator) -> None:
+    def __init__(self, coordinator: Coordinator, breakpoints: BreakpointTable) -> None:
+        self._breakpoints = breakpoints
         self.applied = messages.ApplyEdits(0, [])
         self._coordinator = coordinator
         self._files = coordinator.sources.files
@@ -89,7 +91,7 @@ class Editing:
         return {copy for e in answers if not isinstance(e, Refusal) for copy in e["copies"]}
 
     def _note_breakpoint_files(self) -> None:
-        for each in self._coordinator._breakpoints:
+        for each in self._breakpoints:
             if each.path:
                 self._coordinator.sources.note_seen(each.path, each.anchor and each.anchor[0])
 

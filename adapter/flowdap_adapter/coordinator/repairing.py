@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from flowdap.wire import messages
 from flowdap_adapter.coordinator.filters import cause_of
@@ -14,8 +14,6 @@ from flowdap_adapter.wording import counted
 
 if TYPE_CHECKING:
     from flowdap_adapter.coordinator.coordinator import Coordinator
-
-Action = Literal["retry", "return", "skip", "skip batch"]
 
 _NOT_UNDONE = "Changes to operator state and side effects are not undone."
 _MAX_SHOWN = 1000
@@ -31,19 +29,19 @@ class Repairing:
         """By hit, the kind and message of each failure that the user has seen and not repaired."""
         self._tasks: set[asyncio.Task[None]] = set()
 
-    async def decide(self, thread: Thread, frame: int, action: Action, argument: str = "") -> str:
+    async def decide(self, thread: Thread, decision: messages.Decide) -> str:
         """Takes effect when the job is resumed, or the thread stepped. Returns what to say."""
         coordinator = self._coordinator
         # An action that is refused must not have applied the edits.
-        await coordinator.evaluate(thread, messages.Decide(frame, action, f"?{argument}"))
+        await coordinator.evaluate(thread, decision.replace(only_check=True))
         await coordinator.editing.before_resuming()
-        facts = await coordinator.evaluate(thread, messages.Decide(frame, action, argument))
+        facts = await coordinator.evaluate(thread, decision)
         if stop := coordinator.queue.stop_of(thread.key):
             self._shown.pop((stop.thread, stop.ticket), None)
         udf = facts["udf"]
         what = counted(facts["rows"], "row") if "rows" in facts else "the row"
         done = {"retry": f"Retrying {udf}.", "return": f"Returning from {udf}."}
-        text = done.get(action, f"Recorded and skipped {what} in {udf}.")
+        text = done.get(decision.action, f"Recorded and skipped {what} in {udf}.")
         return f"{text} {_NOT_UNDONE}" if facts["hasBegun"] else text
 
     async def retry_alike(self, stop: Stop | None) -> str:
@@ -55,9 +53,8 @@ class Repairing:
         self._fixed[cause_of(stop.failure)] = generation
         alike = [each for each in coordinator.queue.waiting if self._is_fixed(each)]
         retried = sum(await asyncio.gather(*map(self._retry, alike)))
-        return f" Also retrying {counted(retried, 'waiting failure')} of the same kind." * bool(
-            retried
-        )
+        others = counted(retried, "waiting failure")
+        return f" Also retrying {others} of the same kind." if retried else ""
 
     def note_shown(self, stop: Stop) -> None:
         if stop.failure and self._coordinator.roster[stop.thread].worker is not None:

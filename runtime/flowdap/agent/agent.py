@@ -23,7 +23,7 @@ from flowdap.agent.reports import Reporter
 from flowdap.agent.testament import Testament
 from flowdap.agent.threads import JobThread, Threads
 from flowdap.agent.traffic import Traffic
-from flowdap.callables import Function
+from flowdap.callables import Function, Wrappers
 from flowdap.copies import content_of, originals
 from flowdap.edits import version_of_source
 from flowdap.udfs import Label, Udf
@@ -42,8 +42,7 @@ class Agent:
         self.failures = Failures(self)
         self.breakpoints = Breakpoints(self.reactions, self.fixes)
         self.routes: weakref.WeakSet[gate.Route] = weakref.WeakSet()
-        self.plain_routes: dict[str, gate.Route] = {}
-        """By UDF. These hold no state of a task's, so keeping them keeps nothing alive."""
+        self._gates = Wrappers()
         self._keeper = Keeper(self)
         self._tracer = tracing.create(self.reactions)
         self._begin_process(inherited=None)
@@ -65,15 +64,18 @@ class Agent:
     # For engines and import hooks
 
     def wrap(self, function: Function, udf: Udf) -> Function:
+        if udf.locate and (location := udf.locate()):  # a task has unpickled it
+            self.keep_batch(Label(location=list(location.items())), b"")
+        if not self.is_connected:
+            with self.threads.current():
+                self.connect()
+        return self._gates.get(function, udf, lambda: self._build_gate(function, udf))
+
+    def _build_gate(self, function: Function, udf: Udf) -> Function:
         seats = self._seats.get(udf.name) or self._seats.setdefault(udf.name, gate.Seats(udf.name))
         route = gate.Route(function, udf)
         with self.threads.current(), self.lock:
-            self.connect()
             self.routes.add(route)
-            if route.anatomy.entry is function and not function.__closure__:
-                self.plain_routes[udf.name] = route
-        if udf.locate and (location := udf.locate()):  # a task has unpickled it
-            self.keep_batch(Label(location=list(location.items())), b"")
         return gate.build(route, seats, self._keeper)
 
     def adopt(self, code: CodeType) -> CodeType:
@@ -104,8 +106,9 @@ class Agent:
         return self.fixes.first_version(self.breakpoints.store.original(code))
 
     def settle(self) -> None:
-        with self.threads.current():
-            self.fixes.settle()
+        if self.fixes.generation:
+            with self.threads.current():
+                self.fixes.settle()
 
     def on_uncaught(self, error: BaseException) -> None:
         if self._reporter.is_driver and (thread := self.free_thread(cpython.get_frame())):

@@ -22,26 +22,23 @@ class Repairs:
         self._agent = agent
         self._inspector = inspector
 
-    def decide(self, frame: int, action: str, argument: str) -> Json:
-        """Returns facts for the console.
-
-        The argument of a return is its expression, and that of the others may have the word
-        `anyway`. One that begins with `?` only asks whether the action would be refused.
-        """
+    def decide(
+        self, frame: int, action: str, expression: str, anyway: bool, only_check: bool
+    ) -> Json:
+        """Returns facts for the console."""
         view = self._inspector.view(frame)
         call, thread = _call_of(view)
         facts: Json = {"udf": call.route.udf.name, "hasBegun": call.preparation is not None}
-        anyway = argument.removeprefix("?") == "anyway"
         if action == "retry":
             _check_retry(call, thread, anyway)
         elif action != "return":
             _check_skip(call, thread, action == "skip batch", anyway)
-        if argument.startswith("?"):
+        if only_check:
             return facts
         if action == "retry":
             self._conclude(call, calls.RETRY)
         elif action == "return":
-            self._conclude(call, self._result(view, call, argument))
+            self._conclude(call, self._result(view, call, expression))
         else:
             if count_rows := call.route.udf.count_rows:
                 args, kwargs = call.notes.input.as_arrived()

@@ -6,11 +6,13 @@ from types import FrameType
 from typing import Any
 
 from flowdap import cpython, hooks, origins, udfs
-from flowdap.callables import Function, dissect
+from flowdap.callables import Function, Wrappers, dissect
 from flowdap.engines import pool_tasks
 
 _UNARY_METHODS = ("map", "map_async", "imap", "imap_unordered")
 _OTHER_METHODS = ("apply", "apply_async", "starmap", "starmap_async")
+
+_wrappers = Wrappers()
 
 
 def hook_pool(module: Any) -> None:
@@ -64,6 +66,13 @@ def _is_users_call(caller: FrameType) -> bool:
 
 
 def _wrap(function: Function, unary: bool, in_processes: bool) -> Function:
+    assert udfs.debugger is not None
+    udfs.debugger.settle()
+    make = partial(_declare, function, unary, in_processes)
+    return _wrappers.get(function, (unary, in_processes), make)
+
+
+def _declare(function: Function, unary: bool, in_processes: bool) -> Function:
     anatomy = dissect(function)
     if anatomy.entry is None or not origins.is_users(anatomy.entry.__code__.co_filename):
         return function

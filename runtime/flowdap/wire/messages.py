@@ -56,7 +56,10 @@ class SetFilters(Record):
 
 
 class ApplyEdits(Record):
-    """The newest revision of each edited file. `generation` counts the job's edits."""
+    """The newest revision of each edited file. `generation` counts the job's edits.
+
+    An agent that has prepared this generation is sent no revisions a second time.
+    """
 
     generation: int
     revisions: list[dict[str, Any]]
@@ -149,12 +152,18 @@ class FindWatch(Record):
     name: str
 
 
+Action = Literal["retry", "return", "skip", "skip batch"]
+
+
 class Decide(Record):
     """Ends the UDF call under a frame, once its thread is free to move."""
 
     frame: int
-    action: Literal["retry", "return", "skip", "skip batch"]
+    action: Action
     expression: str = "None"
+    anyway: bool = False
+    """Go on with an input that cannot be restored, as it now is."""
+    only_check: bool = False
 
 
 class RetryFailure(Record):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from flowdap.wire.messages import StepKind
+from flowdap.wire.messages import Decide, StepKind
 from flowdap_adapter.dap import arguments as a
 from flowdap_adapter.dap.connection import Json
 from flowdap_adapter.dap.handlers.registry import handles
@@ -48,7 +48,7 @@ async def restart_frame(session: Session, args: a.OnFrame) -> None:
     coordinator = session.coordinator
     with _keeping_the_stop(session):
         thread, frame = await session.frame(args.frame_id)
-        coordinator.say(await coordinator.repairing.decide(thread, frame, "retry"))
+        coordinator.say(await coordinator.repairing.decide(thread, Decide(frame, "retry")))
         coordinator.step(thread, StepKind.RESTART)
     session.client.forget_stop()
 
