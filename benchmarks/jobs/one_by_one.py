@@ -1,4 +1,4 @@
-"""Submits each row as a task of its own, to a UDF that does nothing. Answers with seconds a task."""
+"""Submits each row as a task, to a UDF that does nothing. Answers with the seconds for each."""
 
 import multiprocessing
 import sys
