@@ -50,7 +50,7 @@ class Udf(NamedTuple):
     is_copied_per_task: bool = False
     """Each task unpickles the operator anew, so changes to its state do not last."""
     shares_arguments: bool = False
-    """Calls in other threads may be given the same objects."""
+    """Several threads call it, perhaps with the same objects. Else only the one that gated it."""
 
 
 class Label(NamedTuple):

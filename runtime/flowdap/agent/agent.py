@@ -69,7 +69,8 @@ class Agent:
         if not self.is_connected:
             with self.threads.current():
                 self.connect()
-        return self._gates.get(function, udf, lambda: self._build_gate(function, udf))
+        thread = None if udf.shares_arguments else threading.get_ident()
+        return self._gates.get(function, (udf, thread), lambda: self._build_gate(function, udf))
 
     def _build_gate(self, function: Function, udf: Udf) -> Function:
         seats = self._seats.get(udf.name) or self._seats.setdefault(udf.name, gate.Seats(udf.name))
@@ -171,7 +172,7 @@ class Agent:
         for thread in self.threads:
             thread.call_to_attention()
             for seat in thread.seats:
-                seat.calls, seat.slot = [0, 0], None
+                seat.begun, seat.calls, seat.slot = 0, [0, 0], None
         self.testament.after_fork_in_child()
         calls.noted.clear()
         cpython.hidden_threads.clear()

@@ -9,7 +9,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from flowdap import cpython, snapshots
-from flowdap.agent.gate import BEGUN, Preparation, Result, Route, Seat, is_gate
+from flowdap.agent.gate import Preparation, Result, Route, Seat, is_gate
 from flowdap.callables import Function
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Call:
     @property
     def position(self) -> int:
         """Among the rows that this thread has given to this UDF, from 1."""
-        return self.seat.calls[BEGUN] if self.seat else 0
+        return self.seat.begun if self.seat else 0
 
     @property
     def notes(self) -> Notes:

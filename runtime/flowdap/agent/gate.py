@@ -21,10 +21,11 @@ BEGUN, ENDED = 0, 1
 class Seat:
     """One thread's place at one UDF."""
 
-    __slots__ = ("calls", "slot", "token", "udf")
+    __slots__ = ("begun", "calls", "slot", "token", "udf")
 
     def __init__(self, udf: str) -> None:
         self.udf = udf
+        self.begun = 0
         self.calls: MutableSequence[int] = [0, 0]
         """How many have BEGUN, and how many have ENDED."""
         self.slot: int | None = None
@@ -88,11 +89,11 @@ class Keeper(Protocol):
 # `calls.Call` reads the gate's variables by these names.
 _GATE = """
 def build(route, seats, keeper):
-    function, noted = route.function, keeper.noted
+    function, noted, seat = route.function, keeper.noted, seats.mine
 
     {define} gate({arguments}):
-        seat = seats.mine
-        seat.calls[0] += 1
+        {take_seat}
+        seat.calls[0] = seat.begun = seat.begun + 1
         while True:
             {unclaimed}
             try:
@@ -106,7 +107,7 @@ def build(route, seats, keeper):
                 {call}
                 if noted:
                     keeper.conclude(True)
-                seat.calls[1] += 1
+                seat.calls[1] {count}
                 return result
             except BaseException as error:
                 outcome = keeper.recover(error)
@@ -136,6 +137,7 @@ _GENERAL = {
     "take_arguments": "args, kwargs = outcome",
 }
 _SHARING = {
+    "take_seat": "seat = seats.mine",
     "unclaimed": "claim = None",
     "claim": "claim = None if {is_scalar} else Claim()",
     "stake": "if claim: claim.stake(saved, {values})",
@@ -144,10 +146,16 @@ _SHARING = {
 }
 _PRIVATE = dict.fromkeys(_SHARING, "")
 _CALLEE = "(function if choose is None else choose({arguments}))({arguments})"
-_PLAIN = {"define": "def", "call": f"result = {_CALLEE}", "give": "outcome.value"}
-_AWAITING = {"define": "async def", "call": f"result = await {_CALLEE}", "give": "outcome.value"}
+_PLAIN = {
+    "define": "def",
+    "call": f"result = {_CALLEE}",
+    "count": "= seat.begun",  # calls do not overlap, which spares a read of shared memory
+    "give": "outcome.value",
+}
+_AWAITING = _PLAIN | {"define": "async def", "call": f"result = await {_CALLEE}", "count": "+= 1"}
 _ITERATING = {
     "define": "def",
+    "count": "+= 1",
     "call": f"""result = None
                 for item in {_CALLEE}:
                     if noted:

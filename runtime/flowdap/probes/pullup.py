@@ -99,6 +99,7 @@ class _Planner:
         self.namespace: dict[str, Any] = {
             "_absent": _ABSENT,
             "_type": type,
+            "_dict": dict,
             "_scalars": kinds.SCALARS,
             "_inert": kinds.INERT,
             "_flat": kinds.is_flat,
@@ -202,7 +203,8 @@ class _Planner:
                 f"_supports_{id(verdicts) if access.kind == 'attribute' else access.kind}_{mutable}"
             )
             self.namespace[name] = verdicts
-            guards.append(f"{name}[_type({value})]")
+            is_dict = f"_type({value}) is _dict or " * (mutable and access.kind != "attribute")
+            guards.append(f"({is_dict}{name}[_type({value})])")
             value += _SPELLINGS[access.kind].format(access.key)
         return value
 

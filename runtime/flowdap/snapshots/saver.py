@@ -66,6 +66,7 @@ def saver_for(
     long = ["long"] * writer.has_long_loops
     source = [
         f"def save({signature}):",
+        *(_indent(_unless_scalars(names[0], reaches[0])) if unary else ()),
         "    log = []",
         "    loose = []",
         *["    long = []"] * writer.has_long_loops,
@@ -80,6 +81,17 @@ def saver_for(
     exec(compile("\n".join(source), GENERATED_FILENAME, "exec"), writer.namespace)
     save: Callable[..., object] = writer.namespace["save"]
     return save
+
+
+def _unless_scalars(name: str, reach: Reach) -> Iterator[str]:
+    """The commonest case, ahead of the rest: a dict from which the UDF only reads scalars."""
+    only_picks = not (
+        reach.escapes or reach.written or reach.rearranged or reach.grows or reach.each
+    )
+    if only_picks and all(access.kind != "attribute" for access in reach.members):
+        tests = (f" and type({name}.get({key!r})) in SCALARS" for _, key in reach.members)
+        yield f"if type({name}) is dict{''.join(tests)}:"
+        yield "    return None"
 
 
 def _save_total(roots: list[object], log: list[Entry]) -> None:
