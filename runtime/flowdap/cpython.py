@@ -3,6 +3,7 @@
 import _blake2
 import _frozen_importlib
 import _operator
+import _signal  # type: ignore[import-not-found]
 import _thread
 import builtins
 import ctypes
@@ -12,6 +13,7 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
+from functools import cache
 from itertools import accumulate, chain, repeat, takewhile
 from types import (
     AsyncGeneratorType,
@@ -88,11 +90,11 @@ def start_hidden_thread(target: Callable[[], object]) -> int:
             hidden_threads.discard(ident)
 
     # It inherits the mask. A signal that the job has blocked must wait, not land on this thread.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _JOBS_SIGNALS)
+    mask = _signal.pthread_sigmask(signal.SIG_BLOCK, _JOBS_SIGNALS)
     try:
         return _thread.start_new_thread(run, ())
     finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        _signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def run_in_background(target: Callable[[], object]) -> None:
@@ -151,6 +153,7 @@ def replace_constant(code: CodeType, index: int, value: object) -> None:
     ctypes.c_void_p.from_address(address).value = id(value)
 
 
+@cache
 def cache_entries(opname: str) -> int:
     """How many code units of inline cache follow an instruction."""
     entries = dis._inline_cache_entries  # type: ignore[attr-defined]

@@ -28,11 +28,7 @@ class Source:
 
     def bind(self, line: int) -> int:
         """The line itself if it has code, else the start of its statement, else the next one."""
-        around = [
-            node
-            for node in ast.walk(self._tree)
-            if isinstance(node, ast.stmt) and node.lineno <= line <= _last_line(node)
-        ]
+        around = list(_statements_around(self._tree, line))
         functions = [node for node in around if isinstance(node, _Function)]
         if any(line > each.lineno and self._is_compiled(each) for each in functions):
             raise Unbindable("numba compiles this function, so it has no Python lines to stop on.")
@@ -64,16 +60,24 @@ class Source:
         return names
 
     def _is_compiled(self, function: _Function) -> bool:
-        imports_numba = any(
-            isinstance(node, ast.Import | ast.ImportFrom) and "numba" in ast.unparse(node)
-            for node in ast.walk(self._tree)
-        )
         decorators = (
             each.func if isinstance(each, ast.Call) else each for each in function.decorator_list
         )
-        return imports_numba and any(
-            ast.unparse(each).rpartition(".")[2] in _NUMBA_COMPILERS for each in decorators
+        names = (ast.unparse(each).rpartition(".")[2] for each in decorators)
+        return not _NUMBA_COMPILERS.isdisjoint(names) and any(
+            isinstance(node, ast.Import | ast.ImportFrom) and "numba" in ast.unparse(node)
+            for node in ast.walk(self._tree)
         )
+
+
+def _statements_around(node: ast.AST, line: int) -> Iterator[ast.stmt]:
+    """Outermost first."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.stmt) and child.lineno <= line <= _last_line(child):
+            yield child
+            yield from _statements_around(child, line)
+        elif isinstance(child, ast.ExceptHandler | ast.match_case):
+            yield from _statements_around(child, line)
 
 
 def _last_line(node: ast.stmt) -> int:

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from itertools import compress
+from operator import itemgetter
 from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,8 @@ from flowdap.wire.messages import Breakpoint
 if TYPE_CHECKING:
     from flowdap.agent.watches import Watcher
     from flowdap.probes.pullup import Plan
+
+_LINE = itemgetter(2)
 
 _Place = tuple[str, int, str]
 
@@ -193,7 +196,7 @@ class Breakpoints:
             version = self._fixes.versions.of(code) or ""
             for spec in in_file:
                 line = dict(spec.older_lines).get(version, spec.line)
-                if line and any(line == each for _, _, each in code.co_lines()):
+                if line and line in map(_LINE, code.co_lines()):
                     probes.append(self._arm(spec, line))
         return tuple(probes)
 

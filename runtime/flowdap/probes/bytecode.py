@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby
 from types import CodeType
 from typing import Any, NamedTuple
@@ -129,9 +130,9 @@ _LONG_FORM, _NO_LOCATION = 14, 15
 
 
 def _line_table(instructions: Sequence[Instruction], current_line: int) -> Iterator[int]:
-    for instruction in instructions:
-        line, end_line, *columns = instruction.position
-        for remaining in range(_units(instruction), 0, -8):
+    for position, group in groupby(instructions, key=lambda instruction: instruction.position):
+        line, end_line, *columns = position
+        for remaining in range(sum(map(_units, group)), 0, -8):
             form = _NO_LOCATION if line is None else _LONG_FORM
             yield 0x80 | form << 3 | min(remaining, 8) - 1
             if line is None:
@@ -163,6 +164,7 @@ def _chained(sextets: list[int]) -> list[int]:
     return [0x40 | sextet for sextet in sextets[:-1]] + sextets[-1:]
 
 
+@cache
 def _little_varint(value: int) -> list[int]:
     return _chained(_sextets(value))
 
