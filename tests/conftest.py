@@ -1,4 +1,5 @@
 import itertools
+import tempfile
 
 import pytest
 from hypothesis import settings
@@ -9,6 +10,17 @@ from tests.support.debugger import Debugger, Script  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def temporary_folder():
+    """Takes the recordings that jobs leave behind. Its path is short enough for a socket's."""
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("TMPDIR", folder)
+        yield
 
 
 @pytest.fixture

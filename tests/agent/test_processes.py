@@ -1,15 +1,11 @@
 """Processes that fork, die, or lose their coordinator."""
 
-import json
 import os
 import signal
-import subprocess
-import sys
 
 import psutil
 import pytest
 
-from tests.support.dap import PATIENCE_SECONDS
 from tests.support.gates import eventually
 
 FORKING = """
@@ -94,24 +90,14 @@ def test_a_worker_that_is_killed_at_a_stop_frees_the_job(debugger, launch):
     assert debugger.output() == "BrokenProcessPool\n"
 
 
-def test_a_job_that_loses_its_coordinator_finishes(debugger, launch, script):
-    # A launched job would end with its session, so this one only lends its settings to another.
-    launch("""
-        import gates, json, os
-        print(json.dumps({name: os.environ[name] for name in ("FLOWDAP_RUN", "PYTHONPATH")}))
-        gates.wait("never")
-    """)
-    job = script(FORKING.replace("[1]", "range(4)"), "other.py")
+def test_a_job_that_loses_its_coordinator_finishes(debugger, launch, tmp_path):
+    # Its standard output goes with the adapter.
+    job = launch(FORKING.replace("[1]))", 'range(4)), file=open("result", "w"), flush=True)'))
     debugger.break_at(job, "work")
-    debugger.start().wait_for_output("\n")
-    env = os.environ | json.loads(debugger.output())
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    stop = debugger.start().stop().step()
+    driver = psutil.Process(debugger.events("process")[0]["systemProcessId"])
+    run_folder = stop["__import__('os').environ['FLOWDAP_RUN']"].strip("'")
 
-    with subprocess.Popen([sys.executable, job.path], env=env, **pipes) as other:
-        try:
-            debugger.stop().step()
-        finally:
-            debugger.process.kill()
-        output, _ = other.communicate(timeout=PATIENCE_SECONDS)
-
-    assert (other.returncode, output) == (0, "[0, 2, 4, 6]\n")
+    debugger.process.kill()
+    eventually(lambda: not driver.is_running() and not os.path.exists(run_folder))
+    assert (tmp_path / "result").read_text() == "[0, 2, 4, 6]\n"

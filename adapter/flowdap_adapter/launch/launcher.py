@@ -81,10 +81,14 @@ def _signal_descendants(number: signal.Signals) -> list[str]:
     return names
 
 
-def _await_end(link: Link, family: _Family) -> None:
-    # If the coordinator dies instead, the job finishes without it.
-    with contextlib.suppress(OSError):
+def _await_end(link: Link, family: _Family, run_folder: str) -> None:
+    try:
         link.receive()
+    except OSError:  # the coordinator has died, and the job finishes without it
+        import shutil
+
+        shutil.rmtree(run_folder, ignore_errors=True)  # it holds rows
+    else:
         family.should_end.set()
 
 
@@ -107,7 +111,7 @@ def main(run_folder: str) -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: family.should_end.set())
     link.send(messages.Started(family.first.pid))
-    threading.Thread(target=_await_end, args=(link, family), daemon=True).start()
+    threading.Thread(target=_await_end, args=(link, family, run_folder), daemon=True).start()
     family.should_end.wait()
     left_behind = family.end()
     with contextlib.suppress(OSError):
