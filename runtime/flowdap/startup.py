@@ -2,17 +2,16 @@
 
 import atexit
 import io
-import itertools
 import os
 import sys
 from collections.abc import Callable
 from functools import partial
-from importlib.machinery import PathFinder, SourceFileLoader
+from importlib.machinery import SourceFileLoader
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 from zipimport import zipimporter
 
-from flowdap import cpython, engines, hooks, origins, udfs
+from flowdap import cpython, engines, hooks, origins, shadows, udfs
 from flowdap.agent.agent import Agent
 from flowdap.wire.handshake import LINE_BUFFERING_VARIABLE
 
@@ -25,7 +24,7 @@ _SCRIPT_READERS = {
 
 def install(run_folder: str, already_imported: set[str]) -> None:
     agent = udfs.debugger = Agent(run_folder)
-    loading = _Loading(agent, borrowed=set(sys.modules) - already_imported)
+    loading = _Loading(agent, already_imported)
     for loader in SourceFileLoader, zipimporter:
         hooks.around(loader, "get_code", loading.import_code)
     for module, functions in _SCRIPT_READERS.items():
@@ -65,9 +64,9 @@ def _on_os_exit(agent: Agent, leave: Callable[..., None], *args: object, **kwarg
 class _Loading:
     """Shows the agent each module just before it runs."""
 
-    def __init__(self, agent: Agent, borrowed: set[str]) -> None:
+    def __init__(self, agent: Agent, already_imported: set[str]) -> None:
         self._agent = agent
-        self._borrowed = {name for name in borrowed if not name.startswith("flowdap")}
+        self._already_imported: set[str] | None = already_imported
 
     def import_code(self, get_code: Callable[..., CodeType], *args: Any) -> CodeType:
         code = get_code(*args)
@@ -102,13 +101,6 @@ class _Loading:
             sys.setprofile(profile)
 
     def _give_way(self, loading: CodeType) -> None:
-        """A `queue.py` beside the script must win over the one that flowdap imported first."""
-        if not self._borrowed or not origins.is_users(loading.co_filename):
-            return
-        borrowed, self._borrowed = self._borrowed, set()
-        ahead = list(itertools.takewhile(os.path.dirname(os.__file__).__ne__, sys.path))
-        for name in borrowed:
-            spec = PathFinder.find_spec(name.partition(".")[0], ahead)
-            ours = getattr(sys.modules.get(name), "__spec__", None)
-            if spec and spec.loader and ours and ours.has_location and spec.origin != ours.origin:
-                del sys.modules[name]
+        if self._already_imported is not None and origins.is_users(loading.co_filename):
+            already_imported, self._already_imported = self._already_imported, None
+            shadows.give_way(already_imported)

@@ -67,7 +67,7 @@ def test_the_users_own_sitecustomize_runs(debugger, script):
 
 @pytest.mark.parametrize("folder", [".", "on_the_path"])
 def test_the_users_modules_win_over_the_standard_librarys(debugger, script, tmp_path, folder):
-    names = ["queue", "socket", "ast", "struct", "ctypes", "dis"]
+    names = ["queue", "socket", "ast", "struct", "ctypes", "dis", "tokenize"]
     for name in names:
         script("MARK = 'mine'", f"{folder}/{name}.py")
     job = script(f"""

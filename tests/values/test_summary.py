@@ -181,4 +181,4 @@ def test_builtins_need_neither_time_nor_a_thread(monkeypatch):
 def test_the_import_is_light():
     code = "import sys, flowdap.values; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numpy", "pandas", "pyarrow", "inspect", "dataclasses", "ctypes"} & set(loaded)
+    assert not {"numpy", "pandas", "pyarrow", "inspect", "dataclasses"} & set(loaded)

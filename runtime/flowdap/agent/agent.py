@@ -106,6 +106,10 @@ class Agent:
     def first_version(self, code: CodeType) -> CodeType:
         return self.fixes.first_version(self.breakpoints.store.original(code))
 
+    def unobserved(self) -> JobThread:
+        """Nothing stops meanwhile, not even a step into the libraries that a hook uses."""
+        return self.threads.current()
+
     def settle(self) -> None:
         if self.fixes.generation:
             with self.threads.current():

@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from flowdap import cpython
@@ -31,6 +32,13 @@ class Running:
         self._takes_signals = False
 
     def run(self, work: Callable[[], _T]) -> _T:
+        token = _running.set(self)
+        try:
+            return work()
+        finally:
+            _running.reset(token)
+
+    def interruptibly(self, work: Callable[[], _T]) -> _T:
         ident = threading.get_ident()
         with self._woken_by_signal():
             try:
@@ -72,6 +80,14 @@ class Running:
     def _on_signal(self, *_: object) -> None:
         if self._is_cancelled and self._ident is not None:
             raise Cancelled
+
+
+_running: ContextVar[Running] = ContextVar("running")
+
+
+def cancellable(work: Callable[[], _T]) -> _T:
+    """For the user's code alone: the agent's own must not be left half done."""
+    return _running.get().interruptibly(work)
 
 
 class _DivertedStream:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import itertools
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from flowdap import origins, values
-from flowdap.agent.errands import Refusal, printing_to
+from flowdap.agent.errands import Refusal, cancellable, printing_to
 from flowdap.agent.threads import JobThread
 from flowdap.agent.views import Variable, View, views_of
 from flowdap.probes import expressions
@@ -178,7 +179,7 @@ class Inspector:
         if not has_value:
             raise Refusal(f"{expression!r} is not an expression")
         with container.view.repairing():
-            child.assign(value)
+            cancellable(partial(child.assign, value))
         return self._describe(container.view, value, child.path, values.Budget())
 
     def evaluate(self, frame: int, source: str, in_console: bool) -> Json:
@@ -194,7 +195,7 @@ class Inspector:
         self._agent.void_proofs()
         diverting = printing_to(lambda text: self._agent.send(messages.Printed(text)))
         with diverting as printed, view.repairing():
-            has_value, value = view.run(source)
+            has_value, value = cancellable(partial(view.run, source))
         return has_value and not (printed and value is None), value
 
     def _describe(

@@ -67,9 +67,10 @@ def _is_users_call(caller: FrameType) -> bool:
 
 def _wrap(function: Function, unary: bool, in_processes: bool) -> Function:
     assert udfs.debugger is not None
-    udfs.debugger.settle()
-    make = partial(_declare, function, unary, in_processes)
-    return _wrappers.get(function, (unary, in_processes), make)
+    with udfs.debugger.unobserved():
+        udfs.debugger.settle()
+        make = partial(_declare, function, unary, in_processes)
+        return _wrappers.get(function, (unary, in_processes), make)
 
 
 def _declare(function: Function, unary: bool, in_processes: bool) -> Function:

@@ -1,0 +1,42 @@
+"""A `queue.py` beside the script is the job's `queue`, and must never be flowdap's."""
+
+import os
+import sys
+from contextlib import suppress
+from importlib import import_module
+from itertools import takewhile
+
+_LIBRARY = os.path.dirname(os.__file__)
+_OURS = os.path.dirname(__file__)
+_LOADED_ON_DEMAND = ("agent", "edits", "probes", "replay", "snapshots", "values")
+
+
+def give_way(already_imported: set[str]) -> None:
+    """Call once the job's path is set. `already_imported` was there before flowdap."""
+    ahead = list(takewhile(_LIBRARY.__ne__, sys.path))
+    shadowed = {name for folder in ahead for name in _modules_in(folder)} & sys.stdlib_module_names
+    if not (shadowed := shadowed - {*already_imported, *sys.builtin_module_names}):
+        return
+    path = sys.path[:]
+    sys.path[:0] = _LIBRARY, os.path.join(_LIBRARY, "lib-dynload")
+    try:  # while it still can, flowdap imports all that it may ever need
+        for package in _LOADED_ON_DEMAND:
+            for name in _modules_in(os.path.join(_OURS, package)) - {"__init__", "__main__"}:
+                import_module(f"flowdap.{package}.{name}")
+    finally:
+        sys.path[:] = path
+    for name, module in list(sys.modules.items()):
+        is_standard = (getattr(module, "__file__", None) or "").startswith(_LIBRARY)
+        if name.partition(".")[0] in shadowed and is_standard:
+            del sys.modules[name]
+
+
+def _modules_in(folder: str) -> set[str]:
+    """Of packages, only those with a standard name."""
+    with suppress(OSError):
+        entries = set(os.listdir(folder or os.curdir))
+        packages = entries & sys.stdlib_module_names
+        return {each.removesuffix(".py") for each in entries if each.endswith(".py")} | {
+            each for each in packages if os.path.isfile(os.path.join(folder, each, "__init__.py"))
+        }
+    return set()
