@@ -21,7 +21,7 @@ from flowdap.copies import originals
 from flowdap.probes import ENTRY, expressions
 from flowdap.probes.probe import Probe
 from flowdap.probes.store import CodeStore
-from flowdap.snapshots import saver_for
+from flowdap.snapshots import nothing_to_save, saver_for
 from flowdap.udfs import Udf
 from flowdap.wire.messages import Breakpoint
 
@@ -54,7 +54,7 @@ class Breakpoints:
         self._loaded: dict[_Place, CodeType] = {}
         self._udf_names: defaultdict[_Place, set[str]] = defaultdict(set)
         self._plans: dict[tuple[object, ...], Plan | None] = {}
-        self._savers: dict[tuple[object, ...], Callable[..., object]] = {}
+        self._savers: dict[tuple[object, ...], tuple[Callable[..., object], str]] = {}
 
     def replace(self, specs: list[Breakpoint], running: Collection[FrameType]) -> None:
         if specs == self._specs:
@@ -117,6 +117,7 @@ class Breakpoints:
     def plan_route(self, route: gate.Route, generation: int) -> None:
         anatomy, udf = route.anatomy, route.udf
         code = choose = None
+        plain, tests, names = route.function, list[str](), dict[str, object]()
         if anatomy.entry is not None:
             known_as = self._udf_names[self._first_place(anatomy.entry.__code__)]
             if udf.name not in known_as:
@@ -124,16 +125,19 @@ class Breakpoints:
                 self.store.refresh()
             self.update([anatomy.entry])
             code = None if anatomy.decorated else self.store.original(anatomy.entry.__code__)
-        if code is not None and (found := self._plan(code, anatomy, udf)):
-            plain = anatomy.with_code(self.store.without(code, found.probes))
-            choose = found.chooser(route.function, plain) if plain else None
+        found = self._plan(code, anatomy, udf) if code else None
+        if code and found and (twin := anatomy.with_code(self.store.without(code, found.probes))):
+            plain, choose = twin, found.chooser(route.function, twin)
+            tests, names = [found.test_of_row], dict(found.names)
         key = udf.name, code, anatomy.parameters, udf.accumulates, udf.unary
         if key not in self._savers:
-            self._savers[key] = saver_for(
-                code, anatomy.parameters, accumulator=udf.accumulates, unary=udf.unary
-            )
-        route.preparation = gate.Preparation(self._savers[key], choose, generation)
+            save = saver_for(code, anatomy.parameters, accumulator=udf.accumulates, unary=udf.unary)
+            self._savers[key] = save, nothing_to_save(code, anatomy.parameters)
+        save, is_unneeded = self._savers[key]
+        route.preparation = gate.Preparation(plain, save, choose, generation)
         route.token = self.token
+        if udf.unary and not udf.shares_arguments:
+            gate.add_shortcut(route, " and ".join([is_unneeded, *tests]), names)
 
     def void_proofs(self) -> bool:
         """The user may have changed a row on which pulled-up conditions were already evaluated."""

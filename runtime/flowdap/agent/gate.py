@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, MutableSequence
-from functools import cache
-from types import FrameType
+import weakref
+from collections.abc import Callable, Mapping, MutableSequence
+from functools import lru_cache
+from types import CodeType, FrameType
 from typing import Any, Protocol
 
 from flowdap import cpython
 from flowdap.callables import Function, dissect
-from flowdap.probes import GENERATED_FILENAME, kinds
+from flowdap.probes import GENERATED_FILENAME, expressions, kinds
 from flowdap.records import Record
 from flowdap.snapshots.claims import Claim
 from flowdap.udfs import Udf
@@ -42,11 +43,17 @@ class Seats(threading.local):
 class Preparation:
     """What is done before each call, given today's code and breakpoints."""
 
-    __slots__ = ("choose", "generation", "save")
+    __slots__ = ("choose", "generation", "plain", "save")
 
     def __init__(
-        self, save: Callable[..., object], choose: Callable[..., Function] | None, generation: int
+        self,
+        plain: Function,
+        save: Callable[..., object],
+        choose: Callable[..., Function] | None,
+        generation: int,
     ) -> None:
+        self.plain = plain
+        """The UDF without the probes that were pulled up."""
         self.save = save
         """Keeps what a retry would need of the input."""
         self.choose = choose
@@ -57,7 +64,7 @@ class Preparation:
 class Route:
     """How calls reach one callable."""
 
-    __slots__ = ("__weakref__", "anatomy", "function", "preparation", "token", "udf")
+    __slots__ = ("__weakref__", "anatomy", "function", "gate", "preparation", "token", "udf")
 
     def __init__(self, function: Function, udf: Udf) -> None:
         self.function = function
@@ -65,6 +72,8 @@ class Route:
         self.anatomy = dissect(function)
         self.token: object = object()
         self.preparation: Preparation | None = None
+        self.gate: Callable[[], Any] = lambda: None
+        """A weak reference, as a cycle would keep the operator alive."""
 
 
 class Retry(Record):
@@ -97,13 +106,21 @@ def build(route, seats, keeper):
         while True:
             {unclaimed}
             try:
-                if seat.token is not route.token:
-                    keeper.attend(route, seat)
-                preparation = route.preparation
-                {claim}
-                saved = None if {is_scalar} else preparation.save({arguments})
-                {stake}
-                choose = preparation.choose
+                try:
+                    preparation = route.preparation if {shortcut} else None
+                except Exception:
+                    preparation = None
+                if preparation is not None:
+                    callee = preparation.plain
+                else:
+                    if seat.token is not route.token:
+                        keeper.attend(route, seat)
+                    preparation = route.preparation
+                    {claim}
+                    saved = None if {is_scalar} else preparation.save({arguments})
+                    {stake}
+                    choose = preparation.choose
+                    callee = function if choose is None else choose({arguments})
                 {call}
                 if noted:
                     keeper.conclude(True)
@@ -145,7 +162,7 @@ _SHARING = {
                 if claim: claim.close()""",
 }
 _PRIVATE = dict.fromkeys(_SHARING, "")
-_CALLEE = "(function if choose is None else choose({arguments}))({arguments})"
+_CALLEE = "callee({arguments})"
 _PLAIN = {
     "define": "def",
     "call": f"result = {_CALLEE}",
@@ -167,29 +184,51 @@ _ITERATING = {
 _KINDS = {"plain": _PLAIN, "awaiting": _AWAITING, "iterating": _ITERATING}
 
 
+_TOKEN = "<token>"
+_GLOBALS: dict[str, Any] = {
+    "SCALARS": kinds.SCALARS,
+    "Claim": Claim,
+    "Retry": Retry,
+    "hide_current_frame": cpython.hide_current_frame,
+}
+
+
 def build(route: Route, seats: Seats, keeper: Keeper) -> Function:
-    anatomy = route.anatomy
+    gate: Function = _builder(route, shortcut="False")(route, seats, keeper)
+    route.gate = weakref.ref(gate)
+    return gate
+
+
+def add_shortcut(route: Route, test: str, names: Mapping[str, object]) -> None:
+    """Rows that pass `test` go straight to the plain code, for as long as the route's token holds.
+
+    A call for each of the saver and the chooser would double what the gate costs.
+    """
+    if gate := route.gate():
+        _GLOBALS.update(names)
+        builder = _builder(route, f"{test} and seat.token is {_TOKEN!r}")
+        code = next(each for each in builder.__code__.co_consts if isinstance(each, CodeType))
+        constants = (route.token if each == _TOKEN else each for each in code.co_consts)
+        gate.__code__ = code.replace(co_consts=tuple(constants))
+
+
+def _builder(route: Route, shortcut: str) -> Any:
+    anatomy, udf = route.anatomy, route.udf
     # A decorator may run a coroutine to its end, so only the undecorated kind is certain.
     flags = anatomy.entry.__code__.co_flags if anatomy.entry and not anatomy.decorated else 0
-    awaits = flags & cpython.CO_COROUTINE
-    kind = "iterating" if route.udf.iterates else "awaiting" if awaits else "plain"
-    return _builder(kind, route.udf.unary, route.udf.shares_arguments)(route, seats, keeper)
+    kind = "iterating" if udf.iterates else "awaiting" if flags & cpython.CO_COROUTINE else "plain"
+    return _compile(kind, udf.unary, udf.shares_arguments, shortcut)
 
 
-@cache
-def _builder(kind: str, unary: bool, shares: bool) -> Callable[[Route, Seats, Keeper], Function]:
+@lru_cache(maxsize=256)
+def _compile(kind: str, unary: bool, shares: bool, shortcut: str) -> Any:
     signature = _UNARY if unary else _GENERAL
     templates = _KINDS[kind] | (_SHARING if shares else _PRIVATE)
     parts = {name: part.format(**signature) for name, part in templates.items()}
-    namespace: dict[str, Any] = {
-        "SCALARS": kinds.SCALARS,
-        "Claim": Claim,
-        "Retry": Retry,
-        "hide_current_frame": cpython.hide_current_frame,
-    }
-    exec(compile(_GATE.format(**signature, **parts), GENERATED_FILENAME, "exec"), namespace)
-    builder: Callable[[Route, Seats, Keeper], Function] = namespace["build"]
-    return builder
+    source = _GATE.format(**signature, **parts, shortcut=shortcut)
+    defined: dict[str, Any] = {}
+    exec(expressions.compile_quietly(source, "exec"), _GLOBALS, defined)
+    return defined["build"]
 
 
 def is_gate(frame: FrameType) -> bool:

@@ -23,7 +23,8 @@ class Keeper:
         agent, frame = self._agent, cpython.get_frame(1)
         thread = agent.free_thread(frame)
         if thread is None:  # a call from the console, or from a condition
-            route.preparation = route.preparation or Preparation(lambda *_, **__: None, None, 0)
+            bare = Preparation(route.function, lambda *_, **__: None, None, 0)
+            route.preparation = route.preparation or bare
             return
         with thread:
             agent.connect()

@@ -48,10 +48,11 @@ def _parse(source: str, mode: str) -> Any:
     return tree
 
 
-def compile_quietly(tree: ast.Module | ast.Expression, mode: str) -> CodeType:
+def compile_quietly(source: ast.Module | ast.Expression | str, mode: str) -> CodeType:
+    source = source if isinstance(source, str) else ast.fix_missing_locations(source)
     # A SyntaxWarning, as for `x is 1`, would land on the job's stderr.
     with warnings.catch_warnings(action="ignore"):
-        return compile(ast.fix_missing_locations(tree), GENERATED_FILENAME, mode, dont_inherit=True)
+        return compile(source, GENERATED_FILENAME, mode, dont_inherit=True)
 
 
 def names_in(tree: ast.AST) -> set[str]:

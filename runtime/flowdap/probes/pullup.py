@@ -41,6 +41,10 @@ class Plan(NamedTuple):
     """Those that the plain copy goes without."""
     chooser: Callable[[Function, Function], Callable[..., Function]]
     """Given the probed UDF and its plain copy: a function that picks one for a call's arguments."""
+    test_of_row: str
+    """Source of the chooser's test, for a call whose one argument is `row`. It may raise."""
+    names: Mapping[str, object]
+    """The globals of that test. A name means the same in every plan."""
 
 
 class _Part(NamedTuple):
@@ -78,8 +82,21 @@ def chooser(_probed, _plain):
         return _probed
     return choose
 """
-    exec(expressions.compile_quietly(ast.parse(source), "exec"), planner.namespace)
-    return Plan(tuple(tests), planner.namespace["chooser"])
+    exec(expressions.compile_quietly(source, "exec"), planner.namespace)
+    chooser = planner.namespace.pop("chooser")
+    return Plan(
+        tuple(tests), chooser, _of_row(_all(*tests.values()), parameters), planner.namespace
+    )
+
+
+def _of_row(test: str, parameters: Sequence[str]) -> str:
+    first, *others = parameters
+    spellings = {"_more": "()", "_named": "()", **dict.fromkeys(others, "_absent"), first: "row"}
+    tree = ast.parse(test, mode="eval")
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            node.id = spellings.get(node.id, node.id)
+    return ast.unparse(tree)
 
 
 class _Planner:

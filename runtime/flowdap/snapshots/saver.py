@@ -66,7 +66,6 @@ def saver_for(
     long = ["long"] * writer.has_long_loops
     source = [
         f"def save({signature}):",
-        *(_indent(_unless_scalars(names[0], reaches[0])) if unary else ()),
         "    log = []",
         "    loose = []",
         *["    long = []"] * writer.has_long_loops,
@@ -83,15 +82,17 @@ def saver_for(
     return save
 
 
-def _unless_scalars(name: str, reach: Reach) -> Iterator[str]:
-    """The commonest case, ahead of the rest: a dict from which the UDF only reads scalars."""
-    only_picks = not (
-        reach.escapes or reach.written or reach.rearranged or reach.grows or reach.each
+def nothing_to_save(code: CodeType | None, parameters: Sequence[str]) -> str:
+    """Source of a quick test on `row`, a call's one argument. It may raise, which means no."""
+    (reach,) = reach_of(code, parameters[:1]) or [Reach(escapes=True)]
+    is_changed = reach.escapes or reach.written or reach.rearranged or reach.grows or reach.each
+    if is_changed or any(access.kind == "attribute" for access in reach.members):
+        return "type(row) in SCALARS"
+    picks = (
+        f"row[{key!r}]" if kind == "item" else f"row.get({key!r})" for kind, key in reach.members
     )
-    if only_picks and all(access.kind != "attribute" for access in reach.members):
-        tests = (f" and type({name}.get({key!r})) in SCALARS" for _, key in reach.members)
-        yield f"if type({name}) is dict{''.join(tests)}:"
-        yield "    return None"
+    only_scalars = " and ".join(f"type({pick}) in SCALARS" for pick in picks) or "True"
+    return f"({only_scalars} if type(row) is dict else type(row) in SCALARS)"
 
 
 def _save_total(roots: list[object], log: list[Entry]) -> None:
