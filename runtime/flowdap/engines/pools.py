@@ -1,6 +1,6 @@
 """The standard library's pools: `multiprocessing.Pool` and the two executors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import FrameType
 from typing import Any
@@ -20,7 +20,8 @@ def hook_pool(module: Any) -> None:
         return not isinstance(pool, module.ThreadPool)
 
     for method in (*_UNARY_METHODS, *_OTHER_METHODS):
-        submit = partial(_submit, "func", method in _UNARY_METHODS, has_processes)
+        is_unary = _always if method in _UNARY_METHODS else _never
+        submit = partial(_submit, "func", is_unary, has_processes)
         hooks.around(module.Pool, method, submit)
     pool_tasks.hook_pool(module)
 
@@ -35,13 +36,32 @@ def hook_thread_executor(module: Any) -> None:
 
 
 def _hook_executor(executor: type, has_processes: Callable[[object], bool]) -> None:
-    hooks.around(executor, "submit", partial(_submit, None, False, has_processes))
-    hooks.around(executor, "map", partial(_submit, "fn", False, has_processes))
+    hooks.around(executor, "submit", partial(_submit, None, _passes_one, has_processes))
+    hooks.around(executor, "map", partial(_submit, "fn", _maps_one, has_processes))
+
+
+# Whether each call will get exactly one argument, given the method's other arguments.
+
+
+def _always(args: Sequence[object], kwargs: Mapping[str, object]) -> bool:
+    return True
+
+
+def _never(args: Sequence[object], kwargs: Mapping[str, object]) -> bool:
+    return False
+
+
+def _maps_one(args: Sequence[object], kwargs: Mapping[str, object]) -> bool:
+    return len(args) == 1
+
+
+def _passes_one(args: Sequence[object], kwargs: Mapping[str, object]) -> bool:
+    return len(args) == 1 and not kwargs
 
 
 def _submit(
     keyword: str | None,
-    unary: bool,
+    is_unary: Callable[[Sequence[object], Mapping[str, object]], bool],
     has_processes: Callable[[object], bool],
     method: Callable[..., Any],
     pool: object,
@@ -51,6 +71,7 @@ def _submit(
 ) -> Any:
     """`keyword` is the name by which `method` also takes the task's function."""
     if _is_users_call(cpython.get_frame(2)):
+        unary = is_unary(args[1:], kwargs)
         if args:
             args = _wrap(args[0], unary, has_processes(pool)), *args[1:]
         elif keyword and keyword in kwargs:
