@@ -2,9 +2,11 @@
 
 import itertools
 import os
+import warnings
 import zipimport
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from types import CodeType
 
 from flowdap import origins
 from flowdap.edits import version_of_source
@@ -75,6 +77,16 @@ def content_of(filename: str) -> bytes | None:
     with suppress(OSError, ImportError):
         return _read(path, _holder_of(path) or "")
     return None
+
+
+def text_behind(code: CodeType, earlier: bytes | None) -> bytes | None:
+    """The text that a module was just compiled from: the file's, or what it held `earlier`."""
+    text = content_of(code.co_filename)
+    if earlier is not None and earlier != text:
+        with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
+            if compile(earlier, code.co_filename, "exec", dont_inherit=True) == code:
+                return earlier
+    return text
 
 
 def _holder_of(path: str) -> str | None:

@@ -13,6 +13,7 @@ from zipimport import zipimporter
 
 from flowdap import cpython, engines, hooks, origins, shadows, udfs
 from flowdap.agent.agent import Agent
+from flowdap.copies import content_of
 from flowdap.wire.handshake import LINE_BUFFERING_VARIABLE
 
 # Modules that compile the user's files without the import system, and where they do it.
@@ -45,7 +46,9 @@ def install(run_folder: str, already_imported: set[str]) -> None:
     atexit.register(agent.at_exit)
     hooks.around_system_call("_exit", partial(_on_os_exit, agent))
     if sys.argv[:1] != ["-m"]:
-        loading.catch_script(lambda frame: frame.f_globals.get("__name__") == "__main__")
+        loading.catch_script(
+            lambda frame: frame.f_globals.get("__name__") == "__main__", _peek(sys.argv[0])
+        )
 
 
 def _on_uncaught(
@@ -69,9 +72,10 @@ class _Loading:
         self._already_imported: set[str] | None = already_imported
 
     def import_code(self, get_code: Callable[..., CodeType], *args: Any) -> CodeType:
+        earlier = _peek(getattr(args[0], "path", None))
         code = get_code(*args)
         self._give_way(code)
-        return self._agent.adopt(code)
+        return self._agent.adopt(code, earlier)
 
     def follow_readers(self, functions: tuple[str, ...], module: ModuleType) -> None:
         """Each of the functions reads a file's code, which the module then runs."""
@@ -80,22 +84,23 @@ class _Loading:
             return frame.f_back is not None and frame.f_back.f_globals is vars(module)
 
         def read(original: Callable[..., object], *args: Any, **kwargs: Any) -> object:
+            earlier = _peek(next(filter(_is_source, args), None))
             if result := original(*args, **kwargs):
-                self.catch_script(is_run_by_module)
+                self.catch_script(is_run_by_module, earlier)
             return result
 
         for name in functions:
             if hasattr(module, name):
                 hooks.around(module, name, read)
 
-    def catch_script(self, is_expected: Callable[[FrameType], bool]) -> None:
+    def catch_script(self, is_expected: Callable[[FrameType], bool], earlier: bytes | None) -> None:
         """For code that no import hook sees: waits for its frame to begin."""
 
         def profile(frame: FrameType, event: str, arg: object) -> None:
             if event == "call" and frame.f_code.co_name == "<module>" and is_expected(frame):
                 sys.setprofile(None)
                 self._give_way(frame.f_code)
-                self._agent.adopt_running(frame)
+                self._agent.adopt_running(frame, earlier)
 
         if sys.getprofile() is None:  # a profiler of the job's own comes first
             sys.setprofile(profile)
@@ -104,3 +109,11 @@ class _Loading:
         if self._already_imported is not None and origins.is_users(loading.co_filename):
             already_imported, self._already_imported = self._already_imported, None
             shadows.give_way(already_imported)
+
+
+def _is_source(path: object) -> bool:
+    return str(path).endswith(".py") and origins.is_users(str(path))
+
+
+def _peek(path: object) -> bytes | None:
+    return content_of(str(path)) if _is_source(path) and os.path.isfile(str(path)) else None

@@ -197,11 +197,6 @@ class Editing:
 def _plan(file: SourceFile, text: bytes) -> Edit:
     from flowdap_adapter.edits import planning  # most runs see no edit
 
-    if file.versions - file.texts.keys():
-        name = os.path.basename(file.path)
-        raise Problem.WORKER_SAYS(
-            detail=f"{name} was saved again while the job was loading it. Restart to apply it"
-        )
     try:
         return planning.plan_edit(file.path, file.texts, text)
     except planning.Unappliable as reason:

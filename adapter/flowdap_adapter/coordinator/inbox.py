@@ -48,8 +48,8 @@ class Inbox:
             case messages.Boxed():
                 job.deaths.boxes[agent] = BlackBox(message)
                 job.hangs.start(message.hang_seconds)
-            case messages.Loaded(path, version):
-                self._note_loaded(agent, path, version)
+            case messages.Loaded(path, text):
+                self._note_loaded(agent, path, text)
             case messages.Request(identifier, subject):
                 task = asyncio.create_task(self._reply(agent, identifier, subject))
                 self._requests.add(task)
@@ -83,9 +83,9 @@ class Inbox:
             return breakpoint.count_hit()
         return stop.breakpoint is None and ends_step is None
 
-    def _note_loaded(self, agent: int, path: str, version: str) -> None:
+    def _note_loaded(self, agent: int, path: str, text: bytes) -> None:
         job = self._coordinator
-        if job.sources.loaded(path, version):
+        if job.sources.loaded(path, text):
             job.send_breakpoints()
             self._observer.say(
                 f"Process {job.roster.processes[agent].pid} has loaded another text of "

@@ -34,8 +34,6 @@ class SourceFile:
     path: str
     texts: dict[str, bytes] = field(default_factory=dict)
     """By version, every text that some process has run, the latest last."""
-    versions: set[str] = field(default_factory=set)
-    """These too, and those that were overwritten before we could read them."""
     revision: dict[str, Any] | None = None
     """The edit that was applied last."""
 
@@ -43,11 +41,13 @@ class SourceFile:
         version = version_of_source(saved)
         revision = self.revision
         if revision is None:
-            return bool(self.versions - {version})
-        return revision["version"] != version or bool(self.versions - {version, *revision["steps"]})
+            return bool(self.texts.keys() - {version})
+        return revision["version"] != version or bool(
+            self.texts.keys() - {version, *revision["steps"]}
+        )
 
     def note_text(self, text: bytes) -> None:
-        self.versions.add(version := version_of_source(text))
+        version = version_of_source(text)
         self.texts.pop(version, None)
         self.texts[version] = text
 
@@ -66,15 +66,13 @@ class Sources:
         saved = {path: read(path) for path in self.seen if path not in self.files}
         return {path: text for path, text in saved.items() if text and text != self.seen[path]}
 
-    def loaded(self, path: str, version: str) -> bool:
+    def loaded(self, path: str, text: bytes) -> bool:
         """Whether this is news, in that other processes run another text."""
         file = self.files.setdefault(path, SourceFile(path))
-        if version in file.versions:
+        if version_of_source(text) in file.texts:
             return False
-        file.versions.add(version)
-        if (saved := read(path)) is not None and version_of_source(saved) == version:
-            file.note_text(saved)
-        return len(file.versions) > 1
+        file.note_text(text)
+        return len(file.texts) > 1
 
     def texts_of(self, path: str | None) -> dict[str, bytes]:
         return self.files[path].texts if path in self.files and path else {}

@@ -24,7 +24,7 @@ from flowdap.agent.testament import Testament
 from flowdap.agent.threads import JobThread, Threads
 from flowdap.agent.traffic import Traffic
 from flowdap.callables import Function, Wrappers
-from flowdap.copies import content_of, originals
+from flowdap.copies import originals, text_behind
 from flowdap.edits import version_of_source
 from flowdap.udfs import Label, Udf
 from flowdap.wire import blackbox, messages
@@ -79,16 +79,20 @@ class Agent:
             self.routes.add(route)
         return gate.build(route, seats, self._keeper)
 
-    def adopt(self, code: CodeType) -> CodeType:
-        """A module's code has been loaded from its file. Returns what to run in its place."""
+    def adopt(self, code: CodeType, earlier: bytes | None = None) -> CodeType:
+        """A module's code has been loaded from its file. Returns what to run in its place.
+
+        `earlier` is what the file held just before, in case it has been saved meanwhile.
+        """
         is_users = origins.is_users(code.co_filename)
         if not is_users and (self.breakpoints.just_my_code or not self.is_connected):
             return code
         with self.threads.current(), self.lock:
+            text = text_behind(code, earlier) if is_users else None
             self.connect()
-            if is_users and (content := content_of(code.co_filename)) is not None:
-                self.fixes.versions.register(code, version := version_of_source(content))
-                self.send(messages.Loaded(originals[code.co_filename], version))
+            if text is not None:
+                self.fixes.versions.register(code, version_of_source(text))
+                self.send(messages.Loaded(originals[code.co_filename], text))
             return self.breakpoints.adopt(code)
 
     def land(self, code: CodeType, version: str | None) -> CodeType:
@@ -131,9 +135,9 @@ class Agent:
     def is_in_udf(self, frame: FrameType) -> bool:
         return any(map(gate.is_gate, cpython.stack(frame)))
 
-    def adopt_running(self, frame: FrameType) -> None:
+    def adopt_running(self, frame: FrameType, earlier: bytes | None) -> None:
         """A module has begun to run, with code that we had no chance to replace."""
-        self.adopt(frame.f_code)
+        self.adopt(frame.f_code, earlier)
         with self.threads.current(), self.lock:
             self._watch_outdated()
 

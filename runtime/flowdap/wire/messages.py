@@ -295,7 +295,7 @@ class Report(Record):
 
 class Loaded(Record):
     path: str
-    version: str
+    text: bytes
 
 
 class Place(Record):
