@@ -17,9 +17,9 @@ ON_ROW = "row['id'] == -1"
 ON_LOCAL = "total == -1"
 IN_PLACE = "in place"
 
-ROWS = 1_000  # short rounds, as a shared machine changes speed by the second
+ROWS = 5_000
 ROWS_WHEN_TRACED = 100
-ROUNDS = 60
+ROUNDS = 12
 RESTARTS = 5  # each process has its own memory layout, which alone is worth a percent or two
 
 
