@@ -1,5 +1,6 @@
 """Jobs that stay up and do one round of work on request, so that variants can be interleaved."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -39,6 +40,17 @@ def debugged_job(job: Script, *args: str) -> Iterator[tuple[Connection, Debugger
             assert debugger.finish() == 0, debugger.output("stderr")
         finally:
             debugger.close()
+
+
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """Virtual cores differ in speed, and jobs that take turns must not each keep to their own."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [max(cores)])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def ask(connection: Connection, request: object) -> Any:

@@ -9,7 +9,15 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from multiprocessing.connection import Connection
 
-from benchmarks.harness import JobFile, ask, debugged_job, plain_job, print_table, spread
+from benchmarks.harness import (
+    JobFile,
+    ask,
+    debugged_job,
+    on_one_core,
+    plain_job,
+    print_table,
+    spread,
+)
 from tests.support.dap import DapClient
 
 JOB = JobFile("scoring.py")
@@ -17,9 +25,9 @@ ON_ROW = "row['id'] == -1"
 ON_LOCAL = "total == -1"
 IN_PLACE = "in place"
 
-ROWS = 5_000
+ROWS = 4_000
 ROWS_WHEN_TRACED = 100
-ROUNDS = 12
+ROUNDS = 24
 RESTARTS = 5  # each process has its own memory layout, which alone is worth a percent or two
 
 
@@ -93,6 +101,7 @@ VARIANTS: dict[str, tuple[Variant, int]] = {
 }
 
 
+@on_one_core()
 def run() -> None:
     os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"
     ratios = defaultdict(list)

@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 
 Function = Callable[..., Any]
 
+_VARIADIC = 0x4 | 0x8  # as `inspect` has them, which is slow to import
 _MAX_LAYERS = 100  # `__wrapped__` can form a cycle
 
 
@@ -40,6 +41,24 @@ class Anatomy(NamedTuple):
         return code.co_varnames[len(self.leading) : code.co_argcount]
 
     @property
+    def fixed_parameters(self) -> tuple[str, ...] | None:
+        """Its parameters, if it is a bare function and every call has to fill just those."""
+        entry = self.entry
+        if entry is None or self.decorated or self.is_bound or entry.__defaults__:
+            return None
+        code: CodeType = entry.__code__
+        is_open = code.co_flags & _VARIADIC or code.co_kwonlyargcount or code.co_posonlyargcount
+        return None if is_open else self.parameters
+
+    def is_entry(self, code: CodeType) -> bool:
+        """Whether `code` is any version of the UDF's own."""
+        own = self.entry and self.entry.__code__
+        return bool(own) and (own.co_qualname, own.co_filename) == (
+            code.co_qualname,
+            code.co_filename,
+        )
+
+    @property
     def enclosed_functions(self) -> Iterator[FunctionType]:
         for cell in self.entry.__closure__ or ():
             with suppress(ValueError):  # an empty cell
@@ -54,6 +73,8 @@ class Anatomy(NamedTuple):
         twin = FunctionType(code, entry.__globals__, None, entry.__defaults__, entry.__closure__)
         twin.__kwdefaults__ = entry.__kwdefaults__
         twin.__qualname__ = entry.__qualname__
+        if len(self.leading) == 1 and self.operator is not None:
+            return MethodType(twin, self.operator)
         return partial(twin, *self.leading) if self.leading else twin
 
 

@@ -14,7 +14,8 @@ import sys
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from functools import cache
-from itertools import accumulate, chain, repeat, takewhile
+from itertools import accumulate, chain, compress, repeat, takewhile
+from operator import attrgetter
 from types import (
     AsyncGeneratorType,
     CodeType,
@@ -28,6 +29,7 @@ from weakref import WeakValueDictionary
 
 LOAD_ATTR_HAS_FLAG_BIT = sys.version_info >= (3, 12)
 LOAD_FAST_SKIPS_CHECK = sys.version_info >= (3, 12)
+LOAD_BOUND_VARIABLE = "LOAD_FAST_BORROW" if sys.version_info >= (3, 14) else "LOAD_FAST"
 RETURN_GENERATOR_COUNTS_ITS_PUSH = sys.version_info >= (3, 13)
 FINISHED_LOOP_SKIPS_POP_TOP = sys.version_info[:2] == (3, 13)
 THROW_REPORTS_ITS_LINE = sys.version_info >= (3, 13)
@@ -71,6 +73,10 @@ def stack(frame: FrameType | None) -> Iterator[FrameType]:
     while frame is not None:
         yield frame
         frame = frame.f_back
+
+
+def is_function(code: CodeType) -> bool:
+    return bool(code.co_flags & CO_OPTIMIZED)
 
 
 def hide_current_frame(error: BaseException) -> None:
@@ -181,10 +187,14 @@ def exception_entries(code: CodeType) -> list[Any]:
     return entries
 
 
-def all_functions() -> list[FunctionType]:
-    """Every function refers to the builtins, and this search leaves the heap's pages clean."""
+def functions_in(is_wanted: Callable[[str], object]) -> list[FunctionType]:
+    """The live functions whose `co_filename` is wanted."""
+    # Every function refers to the builtins, and this search leaves the heap's pages clean.
     referrers = gc.get_referrers(vars(builtins), *other_builtins.values())
-    return [each for each in referrers if type(each) is FunctionType]
+    functions = [each for each in referrers if type(each) is FunctionType]
+    filenames = list(map(attrgetter("__code__.co_filename"), functions))
+    wanted = set(filter(is_wanted, set(filenames)))
+    return list(compress(functions, map(wanted.__contains__, filenames)))
 
 
 def suspended_in(codes: Collection[CodeType]) -> list[Any]:

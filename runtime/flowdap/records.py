@@ -18,11 +18,12 @@ class Record:
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         names = self.__match_args__
         vars(self).update(zip(names, args, strict=False), **kwargs)
-        if len(args) > len(names) or not all(hasattr(self, name) for name in names):
+        missing = len(args) < len(names) and not all(hasattr(self, name) for name in names)
+        if len(args) > len(names) or missing:
             raise TypeError(f"{type(self).__name__} takes {', '.join(names) or 'nothing'}")
 
     def __iter__(self) -> Iterator[Any]:
-        return (getattr(self, name) for name in self.__match_args__)
+        return map(self.__getattribute__, self.__match_args__)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and tuple(self) == tuple(other)

@@ -35,12 +35,11 @@ def install(run_folder: str, already_imported: set[str]) -> None:
     if not os.environ.get("PYTHONBREAKPOINT"):
         sys.breakpointhook = agent.reactions.on_breakpoint_call
     hooks.around(sys, "excepthook", partial(_on_uncaught, agent))
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(
-            before=agent.before_fork,
-            after_in_parent=agent.after_fork_in_parent,
-            after_in_child=agent.after_fork_in_child,
-        )
+    os.register_at_fork(
+        before=agent.before_fork,
+        after_in_parent=agent.after_fork_in_parent,
+        after_in_child=agent.after_fork_in_child,
+    )
     if os.environ.get(LINE_BUFFERING_VARIABLE) and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
     atexit.register(agent.at_exit)

@@ -5,13 +5,22 @@ session the UDF comes back untouched.
 """
 
 import itertools
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from types import CodeType, FrameType
+from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple, Protocol
 
 from flowdap.callables import Function, dissect
+from flowdap.contracts import Contract
+from flowdap.records import Record
+from flowdap.wire.messages import Operator
+
+ROW_ALONE = ("row",)
+NO_ROW = object()
+"""What a skipped row gives where `sweep` is to leave it out."""
+SWEEP = "__flowdap_sweep__"
+_SWEEPS_FOR_EACH_BATCH = 16
 
 
 def null(*_args: object, **_kwargs: object) -> None:
@@ -21,6 +30,10 @@ def null(*_args: object, **_kwargs: object) -> None:
 def nothing(*_args: object, **_kwargs: object) -> tuple[()]:
     """What a skipped row gives where the engine iterates over the result."""
     return ()
+
+
+def no_row(_row: object) -> object:
+    return NO_ROW
 
 
 def total_so_far(total: object, *_args: object) -> object:
@@ -33,24 +46,44 @@ class Udf(NamedTuple):
     name: str
     bare_name: str
     """The name without the `_2` that tells namesakes apart."""
-    unary: bool = False
-    """The engine always passes exactly one positional argument, which allows a cheaper gate."""
+    kind: str = "task"
+    """The engine's own word for it, such as `map` or `pandas_udf`."""
+    arguments: tuple[str, ...] | None = None
+    """The engine always passes just these, by position or by name, which allows a cheaper gate."""
+    sweeps: bool = False
+    """The engine may hand a batch to `sweep`. Only for a plain call on `ROW_ALONE`."""
     private_rows: bool = False
     """Rows are unpickled for this UDF alone, so no other code of the user's has seen them."""
     locate: Callable[[], Mapping[str, object]] | None = None
     """Called on a worker's thread, at a stop and by `gated`: its partition, task and attempt."""
     iterates: bool = False
     """The engine iterates over the result, so the call lasts until that is exhausted."""
+    draws: bool = False
+    """The last argument is an iterator, and `row` is the item that was last drawn from it."""
     accumulates: bool = False
     """The first argument is a running total."""
     skip: Callable[..., object] | None = null
     """From a call's arguments, the result that stands for leaving its row out. None if none can."""
     count_rows: Callable[..., int] | None = None
-    """For a UDF that takes a batch or a group: from a call's arguments, how many rows that is."""
+    """For a UDF that takes a batch or a group: from a call's arguments, how many rows that is.
+    If it `draws`: from an item."""
+    count_output: Callable[[Any], int] | None = None
+    """From a result, or an item of it if it `iterates`: how many rows that is, unless it is one."""
+    contract: Contract | None = None
     is_copied_per_task: bool = False
     """Each task unpickles the operator anew, so changes to its state do not last."""
+    roams: bool = False
+    """Any thread may call it. Else only the one that gated it."""
     shares_arguments: bool = False
-    """Several threads call it, perhaps with the same objects. Else only the one that gated it."""
+    """It roams, and calls that overlap may be given the same objects."""
+
+    @property
+    def counts_input(self) -> bool:
+        return self.draws or self.count_rows is not None
+
+    @property
+    def counts_output(self) -> bool:
+        return self.iterates or self.count_output is not None
 
 
 class Label(NamedTuple):
@@ -65,7 +98,7 @@ class Label(NamedTuple):
     """What the user should know of this engine after a death."""
 
 
-class Found(NamedTuple):
+class Found(Record):
     function: Function
     args: Sequence[object]
     kwargs: Mapping[str, object]
@@ -76,6 +109,8 @@ class Found(NamedTuple):
 
 class Debugger(Protocol):
     def wrap(self, function: Function, udf: Udf) -> Function: ...
+    def note_declared(self, udf: Udf, code: CodeType | None) -> None: ...
+    def note_plan(self, operators: Sequence[Operator]) -> None: ...
     def adopt(self, code: CodeType) -> CodeType: ...
     def land(self, code: CodeType, version: str | None) -> CodeType: ...
     def version_of(self, code: CodeType) -> str | None: ...
@@ -120,11 +155,20 @@ def declare(
         if name is None and code.co_name == "<lambda>" and bare_name.startswith("lambda_"):
             bare_name = f"lambda_{code.co_firstlineno}"
     key = bare_name, identity
-    if key not in _names:
+    if is_new := key not in _names:
         taken = set(_names.values())
         candidates = itertools.chain([bare_name], (f"{bare_name}_{n}" for n in itertools.count(2)))
         _names[key] = next(candidate for candidate in candidates if candidate not in taken)
-    return Udf(_names[key], bare_name, **traits)
+    udf = Udf(_names[key], bare_name, **traits)
+    if is_new and debugger is not None:
+        debugger.note_declared(udf, anatomy.entry and anatomy.entry.__code__)
+    return udf
+
+
+def report_plan(operators: Sequence[Operator]) -> None:
+    """Adds to the job's graph. Each operator comes after its inputs."""
+    if debugger is not None:
+        debugger.note_plan(operators)
 
 
 def _first_code(function: Any) -> CodeType:
@@ -144,6 +188,25 @@ def _place(code: CodeType) -> Hashable:
 def gated(function: Function, udf: Udf) -> Function:
     """What the engine calls in place of `function`, in this process."""
     return function if debugger is None else debugger.wrap(function, udf)
+
+
+def sweep(gate: Function, rows: Iterable[object], emit: Callable[[Any], None]) -> None:
+    """Emits the result for each row. `emit` is a list's `append`, or as quick and as sure."""
+    quickly = vars(gate).get(SWEEP) if type(gate) is FunctionType else None
+    rows = iter(rows)
+    try:
+        # To go back and forth at every row would be slower than not to sweep at all.
+        for _ in range(_SWEEPS_FOR_EACH_BATCH if quickly else 0):
+            if (left := quickly(rows=rows, emit=emit, single=gate)) is None:  # type: ignore[misc]
+                return
+            if left and (result := gate(*left)) is not NO_ROW:
+                emit(result)
+        for row in rows:  # not `map`, which would take a UDF's StopIteration for the end
+            if (result := gate(row)) is not NO_ROW:
+                emit(result)
+    except BaseException as error:
+        error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+        raise
 
 
 class Travelling:

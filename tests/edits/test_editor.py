@@ -59,9 +59,9 @@ class Job:
         [version] = self.texts[module.__name__]
 
         def task():
-            before = set(cpython.all_functions())
+            before = set(cpython.functions_in(bool))
             udf = cloudpickle.loads(pickled)
-            for function in set(cpython.all_functions()) - before:
+            for function in set(cpython.functions_in(bool)) - before:
                 if function.__globals__.get("__name__") == module.__name__:
                     function.__code__ = function.__code__.replace(co_filename=module.__file__)
                     self.versions.register(function.__code__, version)

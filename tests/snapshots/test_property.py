@@ -8,7 +8,9 @@ from types import SimpleNamespace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flowdap.snapshots import Input, saver_for
+from flowdap.probes.kinds import SCALARS as SCALAR_TYPES
+from flowdap.snapshots import Input, quick_saver, saver_for
+from flowdap.snapshots.saver import QUICK_NAMES
 
 
 def containers(members):
@@ -83,7 +85,11 @@ def test_a_restore_undoes_any_udf(row, random, accumulator, unary):
         exec(source, namespace := {"wreck": wreck})
         udf = namespace["udf"]
 
-        token = saver_for(udf.__code__, ["row"], accumulator=accumulator, unary=unary)(row)
+        token = saver_for(udf.__code__, ["row"], accumulator=accumulator, arity=int(unary))(row)
+        test, quickly_saved = quick_saver(udf.__code__, ["row"], ["row"])
+        names = QUICK_NAMES | {"SCALARS": SCALAR_TYPES, "row": row}
+        with suppress(Exception):
+            token = eval(quickly_saved or "None", names) if unary and eval(test, names) else token
         udf(row)
         saved = Input((row,), {}, token)
 

@@ -33,7 +33,7 @@ def test_the_channel_is_private(debugger, folder):
 def test_the_coordinator_drops_bad_callers(folder, monkeypatch):
     invitation = handshake.Invitation.load(folder)
     with pytest.raises(ConnectionError):
-        Link(invitation._replace(secret="wrong"))
+        Link(invitation.replace(secret="wrong"))
     oversized = (framing.MAX_FRAME_BYTES + 1).to_bytes(4)
     out_of_turn = map(framing.encode, [messages.LauncherHello(), messages.Exited(0, [])])
     for frame in [oversized, b"\0\0\0\1?", *out_of_turn]:

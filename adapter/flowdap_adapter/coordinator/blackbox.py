@@ -23,6 +23,8 @@ _ESCAPE = re.compile(r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|U([0-9a-f]{8}))")
 class Counts(NamedTuple):
     begun: int
     ended: int
+    rows_in: int = 0
+    rows_out: int = 0
 
 
 class Batch(NamedTuple):
@@ -106,7 +108,10 @@ class BlackBox:
 
 
 def _counts(data: bytes) -> dict[int, Counts]:
-    return dict(enumerate(map(Counts._make, SLOT.iter_unpack(data))))
+    return {
+        slot: Counts(ended + 1 if begun == blackbox.SWEEPING else begun, ended, *rows)
+        for slot, (begun, ended, *rows) in enumerate(SLOT.iter_unpack(data))
+    }
 
 
 def _unescape(text: str) -> str:

@@ -29,7 +29,7 @@ class Peer(asyncio.Protocol):
 
     def send(self, message: object) -> None:
         if not self._transport.is_closing():
-            self._transport.write(framing.encode(message))
+            self._transport.write(self._channel.encode(message))
 
     def close(self) -> None:
         self._transport.abort()
@@ -80,12 +80,19 @@ class Channel:
         self.secret = secrets.token_hex(32)
         self.peers: set[Peer] = set()
         self._folder = tempfile.TemporaryDirectory(prefix="flowdap-")
+        self._encoded: tuple[object, bytes] = None, b""
         self._server: asyncio.Server | None = None
 
     @property
     def folder(self) -> str:
         """Readable by this user alone. It holds the address and the secret."""
         return self._folder.name
+
+    def encode(self, message: object) -> bytes:
+        """Most messages go to one agent after another."""
+        if message is not self._encoded[0]:
+            self._encoded = message, framing.encode(message)
+        return self._encoded[1]
 
     async def open(self) -> None:
         loop = asyncio.get_running_loop()

@@ -2,13 +2,14 @@
 
 import os
 import shlex
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from flowdap.wire import messages
 from flowdap_adapter.coordinator.coordinator import Coordinator
-from flowdap_adapter.coordinator.roster import Thread
+from flowdap_adapter.coordinator.roster import Thread, rows_by_udf
 from flowdap_adapter.coordinator.stops import ThreadKey
 from flowdap_adapter.errors import Problem, Refusal
 
@@ -125,11 +126,31 @@ async def _workers(context: Context) -> str:
             thread.name,
             str(thread.process.pid),
             _activity(coordinator, thread.key, thread.state.in_user_code),
-            ", ".join(f"{udf} {count:,}" for udf, count in thread.state.rows),
+            ", ".join(f"{udf} {n:,}" for udf, n in rows_by_udf(thread.state.tallies).items()),
         )
         for thread in coordinator.roster
     ]
     return _table([("thread", "pid", "state", "rows done"), *rows])
+
+
+async def _graph(context: Context) -> str:
+    graph = await context.coordinator.graph()
+    numbers = {node["id"]: str(number) for number, node in enumerate(graph["nodes"], 1)}
+    inputs = defaultdict(list)
+    for edge in graph["edges"]:
+        inputs[edge["to"]].append(numbers[edge["from"]])
+    rows = [
+        (
+            numbers[node["id"]],
+            node["name"],
+            node.get("kind", ""),
+            ", ".join(inputs[node["id"]]),
+            *("" if node[key] is None else f"{node[key]:,}" for key in ("rowsIn", "rowsOut")),
+        )
+        for node in graph["nodes"]
+    ]
+    header = "", "operator", "UDF", "from", "rows in", "rows out"
+    return _table([header, *rows]) if rows else "The job has not handed a UDF to an engine yet."
 
 
 def _activity(coordinator: Coordinator, thread: ThreadKey, in_user_code: bool) -> str:
@@ -155,6 +176,7 @@ COMMANDS = {
     "%reload": _Command(_reload, "", "Applies saved edits now."),
     "%all": _Command(_all, "STATEMENT", "Runs it in every worker of this UDF."),
     "%test": _Command(_test, "FILE", "Writes this call as a pytest case."),
+    "%graph": _Command(_graph, "", "Shows the dataflow, with the rows in and out of each UDF."),
     "%workers": _Command(_workers, "", "Lists the driver and the workers, with their rows done."),
     "%help": _Command(_help, "", "Lists these commands."),
 }

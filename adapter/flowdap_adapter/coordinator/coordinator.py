@@ -9,9 +9,11 @@ from typing import Any, Protocol
 
 from flowdap.wire import messages
 from flowdap_adapter.coordinator.agents import AgentLink
+from flowdap_adapter.coordinator.breaches import Breaches
 from flowdap_adapter.coordinator.breakpoints import Breakpoint, BreakpointTable
 from flowdap_adapter.coordinator.casebook import OnError, Policy, open_casebook
 from flowdap_adapter.coordinator.channel import Peer
+from flowdap_adapter.coordinator.dataflow import Dataflow
 from flowdap_adapter.coordinator.deaths import Deaths
 from flowdap_adapter.coordinator.editing import Editing
 from flowdap_adapter.coordinator.filters import Filters
@@ -70,6 +72,8 @@ class Coordinator:
         self.editing = Editing(self, breakpoints)
         self.repairing = Repairing(self)
         self.casebook = open_casebook(settings.policy, self.sources, self.say)
+        self.breaches = Breaches(self.sources, self.say)
+        self.dataflow = Dataflow()
         self.deaths = Deaths(self)
         self.hangs = Hangs(self)
         self._filters = filters
@@ -95,6 +99,7 @@ class Coordinator:
         self.carry_out(self.queue.pause())
 
     def resume(self) -> None:
+        self._waive(self.queue.shown)
         self._leave_stop()
         self.carry_out(self.queue.resume())
 
@@ -116,6 +121,8 @@ class Coordinator:
         refusal = _POST_MORTEM.get(stop.failure.filter) if stop and stop.failure else None
         if refusal and kind != messages.StepKind.RESTART:
             raise refusal()
+        if kind != messages.StepKind.RESTART:
+            self._waive(stop)
         self._leave_stop()
         self.carry_out(self.queue.step(thread.key, kind, needs_workers=thread.worker is None))
         if (serial := self.queue.running_step) is not None:
@@ -130,6 +137,7 @@ class Coordinator:
         await self.catch_up()
 
     async def filters_changed(self, removed: set[str]) -> None:
+        self.breaches.start_afresh()
         self.broadcast(self._filters_for_agents())
         self.carry_out(
             self.queue.dismiss(lambda stop: bool(stop.failure and stop.failure.filter in removed))
@@ -202,6 +210,19 @@ class Coordinator:
         finally:
             task.cancel()
             self._evaluations.discard(task)
+
+    async def graph(self) -> dict[str, Any]:
+        await self.catch_up()
+        graph = self.dataflow.describe(self.roster.tallies())
+        for node in graph["nodes"]:
+            if node["udf"] and (place := self.dataflow.udfs[node["id"]].place):
+                node |= {"path": place.path, "line": self.sources.saved_line(place)}
+        return graph
+
+    def close(self, status: int) -> None:
+        """The job has ended."""
+        self.breaches.sum_up(self.roster.tallies())
+        self.casebook.close(status)
 
     def prepare_to_end(self) -> None:
         """From here on, processes that vanish are no news, and release no one."""
@@ -303,8 +324,16 @@ class Coordinator:
         return self.agents[agent]
 
     def _filters_for_agents(self) -> messages.SetFilters:
-        on = self._filters.on.values() if self.casebook.policy.on_error == "stop" else ()
-        return messages.SetFilters(list(on), self.casebook.wants_failures)
+        on, stops = self._filters.on, self.casebook.policy.on_error == "stop"
+        return messages.SetFilters(
+            list(on.values()) if stops else [],
+            self.casebook.wants_failures,
+            counts_breaches="contract" in on and not stops,
+        )
+
+    def _waive(self, stop: Stop | None) -> None:
+        self.breaches.waive(stop)
+        self.carry_out(self.queue.dismiss(lambda e: e is not stop and self.breaches.is_waived(e)))
 
     def _leave_stop(self) -> None:
         self._cancel_evaluations()

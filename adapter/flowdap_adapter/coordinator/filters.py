@@ -16,6 +16,12 @@ class Kind(NamedTuple):
 
 KINDS = {
     "udf": Kind("UDF Exceptions", "An exception leaves a UDF.", True, "userUnhandled"),
+    "contract": Kind(
+        "Broken Contracts",
+        "A UDF returns what its engine would null, mangle or reject.",
+        True,
+        "always",
+    ),
     "uncaught": Kind(
         "Uncaught Exceptions", "An exception is about to end the driver.", True, "unhandled"
     ),

@@ -71,16 +71,17 @@ class Flight:
 
 
 def read_counts(box: BlackBox, threads: Sequence[Thread]) -> dict[int, Counts]:
-    slots = (slot for thread in threads for slot in thread.state.slots if slot is not None)
+    slots = (each.slot or 0 for thread in threads for each in thread.state.tallies)
     return box.counts(max(slots, default=-1) + 1)
 
 
 def in_flight(threads: Iterable[Thread], counts: dict[int, Counts]) -> list[Flight]:
     return [
-        Flight(thread, udf, slot, counts[slot])
+        Flight(thread, each.udf, slot, counts[slot])
         for thread in threads
-        for (udf, _), slot in zip(thread.state.rows, thread.state.slots, strict=False)
-        if slot is not None and slot in counts and counts[slot].begun > counts[slot].ended
+        for each in thread.state.tallies
+        if (slot := each.slot) is not None and slot in counts
+        if counts[slot].begun > counts[slot].ended
     ]
 
 

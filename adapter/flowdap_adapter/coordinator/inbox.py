@@ -45,6 +45,10 @@ class Inbox:
                 if not job.repairing.take_if_fixed(stop):
                     counts = self._counts(stop, ends_step)
                     job.carry_out(job.queue.hit(stop, counts=counts, ends_step=ends_step))
+            case messages.Declared():
+                job.dataflow.declare(message)
+            case messages.Planned(operators):
+                job.dataflow.add_plan(operators)
             case messages.Boxed():
                 job.deaths.boxes[agent] = BlackBox(message)
                 job.hangs.start(message.hang_seconds)
@@ -78,7 +82,8 @@ class Inbox:
             is_old_news = stop.failure.filter == "uncaught" and job.repairing.was_shown(
                 stop.failure
             )
-            return stop.failure.filter in self._filters.on and not is_old_news
+            is_on = stop.failure.filter in self._filters.on
+            return is_on and not is_old_news and not job.breaches.is_waived(stop)
         if breakpoint := self._breakpoints.get(stop.breakpoint):
             return breakpoint.count_hit()
         return stop.breakpoint is None and ends_step is None
@@ -129,6 +134,7 @@ class Inbox:
     def _update_thread(self, agent: int, state: messages.ThreadState) -> None:
         job = self._coordinator
         thread, is_new = job.roster.update(agent, state)
+        job.breaches.note(state.tallies)
         if is_new:
             self._observer.thread_changed(thread, started=True)
         if state.has_ended:

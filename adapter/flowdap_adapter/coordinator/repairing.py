@@ -81,7 +81,7 @@ class Repairing:
 
     def _is_fixed(self, stop: Stop) -> bool:
         failure = stop.failure
-        if failure is None or failure.filter != "udf":
+        if failure is None or failure.filter not in ("udf", "contract"):
             return False
         return failure.generation < self._fixed.get(cause_of(failure), 0)
 

@@ -2,10 +2,11 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import add
 
-from flowdap.wire.messages import ThreadState
+from flowdap.wire.messages import Tally, ThreadState
 from flowdap_adapter.coordinator.stops import ThreadKey
 
 _thread_ids = itertools.count(1)  # not reused when a job is restarted
@@ -40,11 +41,19 @@ class Thread:
         return f"{self.state.name} ({place})"
 
 
+def rows_by_udf(tallies: Iterable[Tally]) -> dict[str, int]:
+    rows: Counter[str] = Counter()
+    for each in tallies:
+        if each.breach is None:
+            rows[each.udf] += each.rows_in
+    return rows
+
+
 class Roster:
     def __init__(self) -> None:
         self.processes: dict[int, Process] = {}
         self._threads: dict[ThreadKey, Thread] = {}
-        self._rows_of_ended: Counter[str] = Counter()
+        self._of_ended: dict[Tally, Sequence[int]] = {}
         self._workers = itertools.count(1)
         self._clock = itertools.count(1)
 
@@ -67,12 +76,12 @@ class Roster:
     def threads_of(self, agent: int) -> list[Thread]:
         return [thread for thread in self if thread.key.agent == agent]
 
-    def settle_rows(self, agent: int, by_slot: dict[int | None, int]) -> None:
+    def settle_rows(self, agent: int, by_slot: Mapping[int | None, Sequence[int]]) -> None:
         """Takes a process's final counts, which its last report may lag behind."""
         for thread in self.threads_of(agent):
-            seats = zip(thread.state.rows, thread.state.slots, strict=True)
-            rows = [(udf, by_slot.get(slot, reported)) for (udf, reported), slot in seats]
-            thread.state = thread.state.replace(rows=rows)
+            tallies = thread.state.tallies
+            settled = [each.replace(counts=by_slot.get(each.slot, each.counts)) for each in tallies]
+            thread.state = thread.state.replace(tallies=settled)
 
     def name_of(self, agent: int, thread: int | None) -> str:
         """The thread's name or, with none given, that of a worker in the process."""
@@ -97,7 +106,7 @@ class Roster:
         if is_new:
             self._threads[key] = Thread(key, self.processes[agent], state)
         thread = self._threads[key]
-        if is_new or state.rows != thread.state.rows:
+        if is_new or state.tallies != thread.state.tallies:
             thread.last_progress = next(self._clock)
         thread.state = state
         if state.udf is not None and thread.worker is None and not thread.is_driver:
@@ -106,14 +115,16 @@ class Roster:
 
     def remove(self, key: ThreadKey) -> Thread:
         thread = self._threads.pop(key)
-        self._rows_of_ended.update(dict(thread.state.rows))
+        for each in thread.state.tallies:
+            blank = each.replace(slot=None, counts=())
+            before = self._of_ended.get(blank, [0] * len(each.counts))
+            self._of_ended[blank] = list(map(add, before, each.counts))
         return thread
 
-    def rows_by_udf(self) -> dict[str, int]:
-        rows = self._rows_of_ended.copy()
-        for thread in self:
-            rows.update(dict(thread.state.rows))
-        return dict(rows)
+    def tallies(self) -> Iterator[Tally]:
+        """Those of threads that have ended too."""
+        yield from (blank.replace(counts=counts) for blank, counts in self._of_ended.items())
+        yield from (each for thread in self for each in thread.state.tallies)
 
     def pick_for_pause(self, asked_for: int | None) -> ThreadKey | None:
         """The worker that was asked for, else the one stuck longest in a row, else the driver."""

@@ -61,7 +61,8 @@ class Client:
     def stopped(self, thread: Thread, stop: Stop, whole_job: bool) -> None:
         hit: Json = {} if stop.breakpoint is None else {"hitBreakpointIds": [stop.breakpoint]}
         if stop.failure:
-            hit |= {"description": "Exception", "text": headline(stop.failure.chain[0])}
+            what = "Broken contract" if stop.failure.filter == "contract" else "Exception"
+            hit |= {"description": what, "text": headline(stop.failure.chain[0])}
         elif stop.text:
             hit |= {"description": stop.text, "text": stop.text}
         self.event(

@@ -134,7 +134,7 @@ class Session:
             self.client.say(f"The job did not start: {error}")
             status = 1
         following.cancel()
-        job.coordinator.casebook.close(status)
+        job.coordinator.close(status)
         await asyncio.sleep(0)  # lets the last threads be reported as exited
         self.client.forget_stop()
         if not self._is_restarting:

@@ -6,13 +6,14 @@ import sys
 import threading
 import warnings
 import weakref
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from flowdap import cpython, origins
 from flowdap.agent import calls, gate, tracing
+from flowdap.agent.breaches import Breaches
 from flowdap.agent.breakpoints import Breakpoints
 from flowdap.agent.control import Control
 from flowdap.agent.failures import Failures
@@ -20,6 +21,7 @@ from flowdap.agent.fixes import Fixes
 from flowdap.agent.keeper import Keeper
 from flowdap.agent.reactions import Reactions
 from flowdap.agent.reports import Reporter
+from flowdap.agent.routes import Route, Seat, Seats
 from flowdap.agent.testament import Testament
 from flowdap.agent.threads import JobThread, Threads
 from flowdap.agent.traffic import Traffic
@@ -36,12 +38,13 @@ class Agent:
     def __init__(self, run_folder: str) -> None:
         self._run_folder = run_folder
         self._control = Control(self, run_folder)
-        self._seats: dict[str, gate.Seats] = {}
+        self._seats: dict[Hashable, Seats] = {}
         self.reactions = Reactions(self)
         self.fixes = Fixes(self)
         self.failures = Failures(self)
+        self.breaches = Breaches(self)
         self.breakpoints = Breakpoints(self.reactions, self.fixes)
-        self.routes: weakref.WeakSet[gate.Route] = weakref.WeakSet()
+        self.routes: weakref.WeakSet[Route] = weakref.WeakSet()
         self._gates = Wrappers()
         self._keeper = Keeper(self)
         self._tracer = tracing.create(self.reactions)
@@ -69,15 +72,28 @@ class Agent:
         if not self.is_connected:
             with self.threads.current():
                 self.connect()
-        thread = None if udf.shares_arguments else threading.get_ident()
+        thread = None if udf.roams or udf.shares_arguments else threading.get_ident()
         return self._gates.get(function, (udf, thread), lambda: self._build_gate(function, udf))
 
     def _build_gate(self, function: Function, udf: Udf) -> Function:
-        seats = self._seats.get(udf.name) or self._seats.setdefault(udf.name, gate.Seats(udf.name))
-        route = gate.Route(function, udf)
+        key = udf.name, udf.counts_input, udf.counts_output
+        seats = self._seats.get(key) or self._seats.setdefault(key, Seats(udf))
+        route = Route(function, udf)
         with self.threads.current(), self.lock:
             self.routes.add(route)
         return gate.build(route, seats, self._keeper)
+
+    def note_declared(self, udf: Udf, code: CodeType | None) -> None:
+        with self.threads.current():
+            self.connect()
+            place = code and self.place_of(code, code.co_firstlineno)
+            last_line = max(line or 0 for _, _, line in code.co_lines()) if code else 0
+            self.send(messages.Declared(udf.name, udf.bare_name, udf.kind, place, last_line))
+
+    def note_plan(self, operators: Sequence[messages.Operator]) -> None:
+        with self.threads.current():
+            self.connect()
+            self.send(messages.Planned(operators))
 
     def adopt(self, code: CodeType, earlier: bytes | None = None) -> CodeType:
         """A module's code has been loaded from its file. Returns what to run in its place.
@@ -101,7 +117,7 @@ class Agent:
             self.connect()
             if version:
                 self.fixes.versions.register(code, version)
-                self.fixes.has_copies = True
+                self.fixes.arrivals += 1
             return self.breakpoints.adopt(code)
 
     def version_of(self, code: CodeType) -> str | None:
@@ -180,7 +196,7 @@ class Agent:
         for thread in self.threads:
             thread.call_to_attention()
             for seat in thread.seats:
-                seat.begun, seat.calls, seat.slot = 0, [0, 0], None
+                seat.reset()
         self.testament.after_fork_in_child()
         calls.noted.clear()
         cpython.hidden_threads.clear()
@@ -218,16 +234,16 @@ class Agent:
     def place_of(self, code: CodeType, line: int) -> messages.Place:
         return messages.Place(originals[code.co_filename], self.version_of(code), line)
 
-    def recompile(self) -> None:
+    def recompile(self, heap: list[FunctionType] | None = None) -> None:
         with self.lock:
-            self.breakpoints.recompile(self._running_frames())
+            self.breakpoints.recompile(self._running_frames(), heap)
             self._after_change()
 
     def probe(self, functions: Iterable[FunctionType]) -> None:
         with self.lock:
             self.breakpoints.update(functions)
 
-    def seat(self, thread: JobThread, seat: gate.Seat) -> None:
+    def seat(self, thread: JobThread, seat: Seat) -> None:
         if seat not in thread.seats:
             with self.lock:
                 self.testament.seat(seat)
@@ -257,6 +273,10 @@ class Agent:
             self.failures.filters = {each.name: each.condition for each in message.filters}
             self.failures.reports_failures = message.reports_failures
             self._tracer.catch("raised" in self.failures.filters)
+            self.breaches.warns = message.counts_breaches
+            self.breaches.start_afresh()
+            if self.breakpoints.check_contracts(self.breaches.are_sought):
+                self.recompile()
 
     def want(self, edits: messages.ApplyEdits) -> None:
         """No call begins from now on until the edits are applied."""

@@ -8,7 +8,6 @@ from typing import Protocol
 from flowdap import cpython
 from flowdap.agent import calls
 from flowdap.agent.signals import is_interruption
-from flowdap.probes import expressions
 from flowdap.probes.probe import Probe
 from flowdap.wire.messages import Breakpoint
 
@@ -56,7 +55,7 @@ class Armed(Probe):
         """Raises what the condition raises."""
         if self.spec.condition is None:
             return True
-        return bool(expressions.evaluate(self.spec.condition, frame, calls.find_row, **extras))
+        return bool(calls.evaluate(self.spec.condition, frame, **extras))
 
     def applies_to(self, frame: FrameType) -> bool:
         """A function may serve as several UDFs, of which a breakpoint can name one."""

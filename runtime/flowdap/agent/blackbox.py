@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import cast
 
 from flowdap import cpython
-from flowdap.agent.gate import Seat
+from flowdap.agent.routes import Seat
 from flowdap.descriptors import moved_high
 from flowdap.udfs import Label
 from flowdap.wire import blackbox
@@ -130,8 +130,6 @@ def _create(path: str) -> int:
 
 def _is_handled(number: int) -> bool:
     """`signal.getsignal` knows nothing of handlers that native code has set."""
-    if sys.platform == "win32":
-        return False
     action = (ctypes.c_void_p * 32)()  # a `struct sigaction`, which begins with the handler
     ctypes.CDLL(None).sigaction(int(number), None, action)
     return bool(action[0])

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from itertools import compress
 from operator import itemgetter
 from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING
@@ -15,13 +14,16 @@ from typing import TYPE_CHECKING
 from flowdap import cpython, origins
 from flowdap.agent import gate
 from flowdap.agent.armed import Armed, Reactor, names_of
+from flowdap.agent.breaches import Usher
 from flowdap.agent.fixes import Fixes
+from flowdap.agent.routes import Preparation, Route
 from flowdap.callables import Anatomy
+from flowdap.contracts import Contract
 from flowdap.copies import originals
-from flowdap.probes import ENTRY, expressions
+from flowdap.probes import ENTRY
 from flowdap.probes.probe import Probe
 from flowdap.probes.store import CodeStore
-from flowdap.snapshots import nothing_to_save, saver_for
+from flowdap.snapshots import quick_saver, saver_for
 from flowdap.udfs import Udf
 from flowdap.wire.messages import Breakpoint
 
@@ -53,8 +55,10 @@ class Breakpoints:
         self._edited: set[str] = set()
         self._loaded: dict[_Place, CodeType] = {}
         self._udf_names: defaultdict[_Place, set[str]] = defaultdict(set)
+        self._ushers: defaultdict[_Place, dict[Contract, Usher]] = defaultdict(dict)
+        self._checks_contracts = False
         self._plans: dict[tuple[object, ...], Plan | None] = {}
-        self._savers: dict[tuple[object, ...], tuple[Callable[..., object], str]] = {}
+        self._savers: dict[tuple[object, ...], tuple[Callable[..., object], gate.Shortcut]] = {}
 
     def replace(self, specs: list[Breakpoint], running: Collection[FrameType]) -> None:
         if specs == self._specs:
@@ -79,7 +83,15 @@ class Breakpoints:
         if not have_only_moved or self.store.refresh():
             self.recompile(running)
 
-    def recompile(self, running: Iterable[FrameType]) -> None:
+    def check_contracts(self, wanted: bool) -> bool:
+        """Whether code has to be recompiled."""
+        was_wanted, self._checks_contracts = self._checks_contracts, wanted
+        return bool(self._ushers) and wanted != was_wanted
+
+    def recompile(
+        self, running: Iterable[FrameType], heap: list[FunctionType] | None = None
+    ) -> None:
+        """`heap` spares the search for functions, where no other can need a change."""
         self._edited = self._fixes.edited_paths
         self._replan()
         self.store.refresh()
@@ -88,7 +100,7 @@ class Breakpoints:
         # Code that was new to the store may have defined functions the old way during a pass.
         known = None
         while known != len(self.store):
-            known, functions = len(self.store), self._live_functions()
+            known, functions = len(self.store), heap or cpython.functions_in(self._may_change)
             self.update(functions)
             self.live_code = [self.store.original(each.__code__) for each in functions]
 
@@ -114,30 +126,30 @@ class Breakpoints:
             return self.store.current(code)
         return code
 
-    def plan_route(self, route: gate.Route, generation: int) -> None:
+    def plan_route(self, route: Route, generation: int) -> None:
         anatomy, udf = route.anatomy, route.udf
         code = choose = None
-        plain, tests, names = route.function, list[str](), dict[str, object]()
         if anatomy.entry is not None:
-            known_as = self._udf_names[self._first_place(anatomy.entry.__code__)]
-            if udf.name not in known_as:
-                known_as |= {udf.name, udf.bare_name}
-                self.store.refresh()
-            self.update([anatomy.entry])
+            self._enrol(anatomy.entry, udf)
             code = None if anatomy.decorated else self.store.original(anatomy.entry.__code__)
+        key = udf.name, code, anatomy.parameters, udf.accumulates, udf.arguments
+        if key not in self._savers:
+            self._savers[key] = _savers(code, anatomy, udf)
+        (save, shortcut), plain = self._savers[key], route.function
         found = self._plan(code, anatomy, udf) if code else None
         if code and found and (twin := anatomy.with_code(self.store.without(code, found.probes))):
             plain, choose = twin, found.chooser(route.function, twin)
-            tests, names = [found.test_of_row], dict(found.names)
-        key = udf.name, code, anatomy.parameters, udf.accumulates, udf.unary
-        if key not in self._savers:
-            save = saver_for(code, anatomy.parameters, accumulator=udf.accumulates, unary=udf.unary)
-            self._savers[key] = save, nothing_to_save(code, anatomy.parameters)
-        save, is_unneeded = self._savers[key]
-        route.preparation = gate.Preparation(plain, save, choose, generation)
+        route.preparation = Preparation(plain, save, choose, generation)
         route.token = self.token
-        if udf.unary and not udf.shares_arguments:
-            gate.add_shortcut(route, " and ".join([is_unneeded, *tests]), names)
+        if udf.arguments is None:
+            return
+        if found and choose:
+            from flowdap.probes.pullup import respelled
+
+            names = tuple(gate.argument_names(len(udf.arguments)))
+            test = respelled(found.test, anatomy.parameters, names)
+            shortcut = shortcut.replace(test=f"{shortcut.test} and {test}")
+        gate.add_shortcut(route, shortcut, found.names if found else {})
 
     def void_proofs(self) -> bool:
         """The user may have changed a row on which pulled-up conditions were already evaluated."""
@@ -146,22 +158,32 @@ class Breakpoints:
             self._replan()
         return had_proofs
 
-    def _live_functions(self) -> list[FunctionType]:
-        """Less those in files that plainly need no change, which are nearly all."""
-        functions = cpython.all_functions()
-        if None in self._by_path:
-            return functions
-        paths = self._edited.union(self._by_path)
-        filenames = [function.__code__.co_filename for function in functions]
-        concerned = {each for each in set(filenames) if originals[each] in paths} | self.store.files
-        return list(compress(functions, map(concerned.__contains__, filenames)))
+    def _enrol(self, entry: FunctionType, udf: Udf) -> None:
+        """Gives a function the probes that are due to it as this UDF."""
+        place = self._first_place(entry.__code__)
+        is_new = udf.name not in self._udf_names[place]
+        self._udf_names[place] |= {udf.name, udf.bare_name}
+        if udf.contract and not udf.iterates:
+            is_new |= udf.contract not in self._ushers[place]
+            self._ushers[place].setdefault(udf.contract, Usher(udf.contract))
+        if is_new:
+            self.store.refresh()
+        if place in self._ushers:
+            self.store.current(entry.__code__)
+        self.update([entry])
+
+    def _may_change(self, filename: str) -> bool:
+        """Nearly all files plainly need no change."""
+        path, everywhere = originals[filename], None in self._by_path
+        is_named = path in self._by_path or path in self._edited
+        return everywhere or is_named or filename in self.store.files
 
     def _replan(self) -> None:
         self._plans = {}
         self.token = object()
 
     def _plan(self, code: CodeType, anatomy: Anatomy, udf: Udf) -> Plan | None:
-        if code is anatomy.entry.__code__:  # it has no probes
+        if code is anatomy.entry.__code__ or not self._specs:  # it has no breakpoints
             return None
         from flowdap.probes.pullup import plan
 
@@ -188,7 +210,9 @@ class Breakpoints:
 
     def _probes_for(self, code: CodeType) -> tuple[Probe, ...]:
         probes: list[Probe] = []
-        if None in self._by_path and expressions.is_function(code):
+        if self._ushers and self._checks_contracts:
+            probes += self._ushers.get(self._first_place(code), {}).values()
+        if None in self._by_path and cpython.is_function(code):
             names = {*names_of(code), *self._udf_names.get(self._first_place(code), ())}
             for spec in self._by_path[None]:
                 if spec.function in names:
@@ -211,6 +235,16 @@ class Breakpoints:
 
     def _first_place(self, code: CodeType) -> _Place:
         return _place(self._fixes.first_version(self.store.original(code)))
+
+
+def _savers(
+    code: CodeType | None, anatomy: Anatomy, udf: Udf
+) -> tuple[Callable[..., object], gate.Shortcut]:
+    arity = len(udf.arguments or ())
+    save = saver_for(code, anatomy.parameters, accumulator=udf.accumulates, arity=arity)
+    # With unknown code only scalars are quick, which need neither a claim nor a total's limits.
+    known = None if udf.shares_arguments or udf.accumulates else code
+    return save, gate.Shortcut(*quick_saver(known, anatomy.parameters, gate.argument_names(arity)))
 
 
 def _place(code: CodeType) -> _Place:

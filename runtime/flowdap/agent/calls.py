@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import namedtuple
 from collections.abc import Collection, Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from flowdap import cpython, snapshots
-from flowdap.agent.gate import Preparation, Result, Route, Seat, is_gate
+from flowdap.agent.gate import Result, is_gate
+from flowdap.agent.routes import Preparation, Route, Seat, Tap
 from flowdap.callables import Function
 
 if TYPE_CHECKING:
@@ -24,12 +25,18 @@ SKIP = "skip"
 class Notes:
     """What the agent remembers of a call that the user has looked at."""
 
-    def __init__(self, input: Input) -> None:
-        self.input = input
+    def __init__(self, *input: Any) -> None:
+        self._input = input
+        self.returned_from: tuple[FrameType, int] | None = None
+        """The UDF's frame and its last offset, kept for a result that may break the contract."""
         self.verdict: str | Result | None = None
         """RETRY, SKIP, or the result to give. The call is to be abandoned."""
         self.spared: Collection[int] = ()
         """The arguments, by position, that the verdict leaves as they are."""
+
+    @cached_property
+    def input(self) -> Input:
+        return snapshots.Input(*self._input)
 
 
 noted: dict[FrameType, Notes] = {}
@@ -38,42 +45,44 @@ noted: dict[FrameType, Notes] = {}
 
 class Call:
     def __init__(self, frame: FrameType) -> None:
-        variables = frame.f_locals
+        variables, code = frame.f_locals, frame.f_code
+        named = map(variables.get, code.co_varnames[: code.co_argcount])
         self.frame = frame
-        self.route: Route = variables["route"]
-        self.seat: Seat | None = variables.get("seat")
-        self.args: tuple[object, ...] = (
-            (variables["row"],) if "row" in variables else variables["args"]
-        )
-        self.kwargs: dict[str, object] = variables.get("kwargs", {})
-        self.has_yielded = "has_yielded" in variables
-        self.preparation: Preparation | None = variables.get("preparation")
+        self.route: Route = variables[".route"]
+        self.seat: Seat | None = variables.get(".seat")
+        self.args: tuple[object, ...] = variables.get(".args") or tuple(named)
+        self.kwargs: dict[str, object] = variables.get(".kwargs", {})
+        self.position: int = variables.get(".position") or (self.seat.begun if self.seat else 0)
+        """Among the rows that this thread has given to this UDF, from 1."""
+        self.tap: Tap | None = variables.get(".tap")
+        self.has_yielded = ".has_yielded" in variables
+        self.preparation: Preparation | None = variables.get(".preparation")
         """None until the UDF is about to be called."""
-        self.error: BaseException | None = variables.get("error")
+        self.error: BaseException | None = variables.get(".error")
         """What has left the UDF."""
-        self._saved = variables.get("saved")
-        self._claim = variables.get("claim")
+        self._saved = variables.get(".saved")
+        self._claim = variables.get(".claim")
 
     @property
     def function(self) -> Function:
         return self.route.function
 
     @property
-    def position(self) -> int:
-        """Among the rows that this thread has given to this UDF, from 1."""
-        return self.seat.begun if self.seat else 0
-
-    @property
     def notes(self) -> Notes:
         if self.frame not in noted:
-            noted.setdefault(
-                self.frame, Notes(snapshots.Input(self.args, self.kwargs, self._saved, self._claim))
-            )
+            noted.setdefault(self.frame, Notes(self.args, self.kwargs, self._saved, self._claim))
         return noted[self.frame]
 
     @property
     def row(self) -> object:
-        return self.as_row((self.args, self.kwargs))
+        return self.tap.last if self.tap else self.as_row((self.args, self.kwargs))
+
+    def as_recorded(self) -> Arguments:
+        """The input as it arrived. Of an iterator there is only the item that was drawn last."""
+        args, kwargs = self.notes.input.as_arrived()
+        if self.tap and self.tap.drawn:
+            args = *args[:-1], iter([self.tap.last])
+        return args, kwargs
 
     def by_name(self, arguments: Arguments) -> dict[str, object]:
         args, kwargs = arguments
@@ -90,6 +99,8 @@ class Call:
 
     def replace_row(self, row: Any) -> None:
         """Makes `row` the input of a retry."""
+        if self.tap:
+            raise ValueError("this row was drawn from an iterator, and cannot be put back")
         count = len(self.args) + len(self.kwargs)
         values = (row,) if count == 1 else tuple(row)
         if len(values) != count:
@@ -107,6 +118,14 @@ def find_row(frame: FrameType) -> object:
     if call := find_call(cpython.stack(frame)):
         return call.row
     raise NameError("name 'row' is not defined: this frame is not under a UDF")
+
+
+def evaluate(source: str, frame: FrameType, call: Call | None = None, /, **extras: object) -> Any:
+    """The value of a user's expression, in which `row` is that of `call`, or the frame's own."""
+    from flowdap.probes import expressions  # most workers have no breakpoint
+
+    find = (lambda _: call.row) if call else find_row
+    return expressions.evaluate(source, frame, find, **extras)
 
 
 @lru_cache(maxsize=256)

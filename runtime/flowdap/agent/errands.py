@@ -13,7 +13,7 @@ from flowdap import cpython
 MAX_PRINTED_CHARACTERS = 100_000
 
 _T = TypeVar("_T")
-_WAKE = getattr(signal, "SIGURG", None)  # ignored by default, so a late one does no harm
+_WAKE = signal.SIGURG  # ignored by default, so a late one does no harm
 
 
 class Refusal(Exception):
@@ -58,7 +58,7 @@ class Running:
             was_cancelled, self._is_cancelled = self._is_cancelled, True
             if self._ident is None or was_cancelled:
                 return
-            if self._takes_signals and _WAKE:
+            if self._takes_signals:
                 signal.pthread_kill(self._ident, _WAKE)
             else:
                 cpython.raise_in_thread(self._ident, Cancelled)
@@ -67,7 +67,7 @@ class Running:
     def _woken_by_signal(self) -> Iterator[None]:
         """Only a signal ends a wait in native code, and only the main thread takes signals."""
         is_main = threading.get_ident() == threading.main_thread().ident
-        if not (_WAKE and is_main and signal.getsignal(_WAKE) == signal.SIG_DFL):
+        if not (is_main and signal.getsignal(_WAKE) == signal.SIG_DFL):
             yield
             return
         signal.signal(_WAKE, self._on_signal)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from flowdap import cpython, origins
 from flowdap.agent import calls, verdicts
 from flowdap.agent.threads import JobThread
-from flowdap.probes import expressions
 from flowdap.wire import messages
 
 if TYPE_CHECKING:
@@ -47,22 +46,63 @@ class Failures:
         # Interruptions and cancellations are the engine's own doing.
         if not isinstance(error, Exception | SystemExit) or call.preparation is None:
             return
+        if call.tap and call.tap.failure == id(error):
+            return
         is_quiet = self._agent.traffic.orders.mode == messages.Mode.QUIET
         if self.reports_failures and not is_quiet and self._report(thread, call, error):
             call.notes.verdict = calls.SKIP
             return
-        self._stop("udf", thread, call.frame, error, self._frames_of(error), call)
+        self._stop_for(error, "udf", thread, self._frames_of(error), call)
 
     def on_uncaught(self, thread: JobThread, error: BaseException) -> None:
         if isinstance(error, Exception):
-            self._stop("uncaught", thread, cpython.get_frame(), error, self._frames_of(error), None)
+            self._stop_for(error, "uncaught", thread, self._frames_of(error), None)
 
     def on_raise(self, thread: JobThread, frame: FrameType, error: BaseException) -> None:
         # The event comes again in each frame that the exception passes through.
         has_been_seen = any(each is not frame for each, _ in self._frames_of(error)[:1])
         if not isinstance(error, _CONTROL_FLOW) and not has_been_seen:
             call = calls.find_call(cpython.stack(frame))
-            self._stop("raised", thread, frame, error, [(frame, frame.f_lineno)], call)
+            self._stop_for(error, "raised", thread, [(frame, frame.f_lineno)], call)
+
+    def is_on(
+        self, name: str, frame: FrameType, call: calls.Call | None, **evidence: object
+    ) -> bool:
+        """Whether the filter would stop here."""
+        if name not in self.filters or self._agent.traffic.orders.mode == messages.Mode.QUIET:
+            return False
+        if (condition := self.filters.get(name)) is None:
+            return True
+        try:
+            return bool(calls.evaluate(condition, frame, call, **evidence))
+        except (Exception, SystemExit) as problem:
+            from flowdap import values
+
+            self._agent.send(messages.FilterFailed(name, values.describe_error(problem)))
+            return False
+
+    def stop(
+        self,
+        name: str,
+        thread: JobThread,
+        call: calls.Call | None,
+        place: messages.Place,
+        chain: list[messages.Raised],
+        frames: Frames,
+        **evidence: object,
+    ) -> None:
+        """For a filter. But for `raised`, the frames have ended, and are shown post mortem."""
+        generation = call.preparation.generation if call and call.preparation else 0
+        failure = messages.Failure(name, place, chain, generation)
+        if name == "raised":
+            held_at, frames = frames[0][0], []
+        else:
+            held_at = call.frame if call else cpython.get_frame(1)
+        thread.evidence, thread.post_mortem = evidence, frames
+        try:
+            self._agent.traffic.stop(thread, held_at, "exception", failure=failure)
+        finally:
+            thread.evidence, thread.post_mortem = {}, []
 
     def capture(
         self,
@@ -76,7 +116,7 @@ class Failures:
 
         udf = call.route.udf
         frames = _users(frames)
-        args, kwargs = call.notes.input.as_arrived()
+        args, kwargs = call.as_recorded()
         captured = capture(
             call.function, args, kwargs, frames, iterates=udf.iterates, error=error, cause=cause
         )
@@ -120,50 +160,26 @@ class Failures:
             facts |= {"path": place.path, "line": place.line}
         return facts
 
-    def _stop(
+    def _stop_for(
         self,
+        error: BaseException,
         name: str,
         thread: JobThread,
-        held_at: FrameType,
-        error: BaseException,
         frames: Frames,
         call: calls.Call | None,
     ) -> None:
-        agent = self._agent
-        if name not in self.filters or agent.traffic.orders.mode == messages.Mode.QUIET:
-            return
         if frames:
             frame, line = frames[0]
             code = frame.f_code
         elif call and (entry := call.route.anatomy.entry) and self._is_shown(entry.__code__):
             # The arguments did not fit, or a library's decorator raised.
-            frame, code, line = held_at, entry.__code__, entry.__code__.co_firstlineno
+            frame, code, line = call.frame, entry.__code__, entry.__code__.co_firstlineno
         else:
             return
-        if not self._holds(name, frame, error, call):
-            return
-        generation = call.preparation.generation if call and call.preparation else 0
-        chain = [self._describe(each) for each in _chain_of(error)]
-        failure = messages.Failure(name, agent.place_of(code, line), chain, generation)
-        thread.error, thread.post_mortem = error, [] if name == "raised" else frames
-        try:
-            agent.traffic.stop(thread, held_at, "exception", failure=failure)
-        finally:
-            thread.error, thread.post_mortem = None, []
-
-    def _holds(
-        self, name: str, frame: FrameType, error: BaseException, call: calls.Call | None
-    ) -> bool:
-        if (condition := self.filters.get(name)) is None:
-            return True
-        find_row = (lambda _: call.row) if call else calls.find_row
-        try:
-            return bool(expressions.evaluate(condition, frame, find_row, error=error))
-        except (Exception, SystemExit) as problem:
-            from flowdap import values
-
-            self._agent.send(messages.FilterFailed(name, values.describe_error(problem)))
-            return False
+        if self.is_on(name, frame, call, error=error):
+            chain = [self._describe(each) for each in _chain_of(error)]
+            place = self._agent.place_of(code, line)
+            self.stop(name, thread, call, place, chain, frames, error=error)
 
     def _frames_of(self, error: BaseException) -> Frames:
         return [each for each in cpython.traceback_frames(error) if self._is_shown(each[0].f_code)]

@@ -8,11 +8,11 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
-from types import CodeType, FrameType
+from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 from flowdap import cpython, origins, udfs
-from flowdap.agent.gate import Route
+from flowdap.agent.routes import Route
 from flowdap.copies import originals
 from flowdap.edits import EditError, Versions, forks
 from flowdap.wire import messages
@@ -28,11 +28,11 @@ class Fixes:
         self.versions = Versions(lambda code: agent.breakpoints.store.original(code))
         self.generation = 0
         self._wanted = self._offered = messages.ApplyEdits(0, [])
-        self.has_copies = False
-        """Whether functions have come by value, as they will again with their old code."""
+        self.arrivals = 0
+        """How often code has come by value, as it will again in its old version."""
         self._agent = agent
         self._editor: Editor | None = None
-        self._prepared: tuple[messages.ApplyEdits, Prepared] | None = None
+        self._prepared: tuple[messages.ApplyEdits, Prepared, object] | None = None
         self.reset_lock()
 
     def reset_lock(self) -> None:
@@ -66,8 +66,9 @@ class Fixes:
                 self._warm_up()
                 return {"copies": self._unmatched_copies()}
             self._offered = edits
+            stillness = self._stillness()
             prepared = self._plan(edits)
-            self._prepared = edits, prepared
+            self._prepared = edits, prepared, stillness
             return {
                 "notes": prepared.notes,
                 "calls": list(self._calls_in_progress(prepared)),
@@ -81,7 +82,12 @@ class Fixes:
                 return
             edits = self.wanted
             ready, self._prepared = self._prepared, None
-            self._put_in_force(ready[1] if ready and ready[0] == edits else self._plan(edits))
+            if ready and ready[0] == edits:
+                _, prepared, stillness = ready
+                is_still = stillness == self._stillness() and prepared.only_swaps_code
+                self._put_in_force(prepared, prepared.heap if is_still else None)
+            else:
+                self._put_in_force(self._plan(edits))
             # A job that runs on may have made or received functions since it was prepared.
             if any(map(self._get_editor().is_outdated, self._agent.breakpoints.live_code)):
                 self._put_in_force(self._plan(edits))
@@ -95,7 +101,7 @@ class Fixes:
             with self._lock:
                 self.commit()
                 self.settle()
-                if self.has_copies and route.preparation is None:
+                if self.arrivals and route.preparation is None:
                     self._agent.probe(self._get_editor().catch_up([route.function]))
         except EditError as error:
             self._agent.send(messages.Notice(f"A worker cannot take the edit, and fails: {error}"))
@@ -149,18 +155,23 @@ class Fixes:
         _introduce(edits)
         return self._get_editor().prepare(edits.revisions)
 
-    def _put_in_force(self, prepared: Prepared) -> None:
+    def _stillness(self) -> object:
+        """Equal to an earlier one if none of the user's functions can have been made since."""
+        orders = self._agent.traffic.orders
+        is_held = orders.mode == messages.Mode.HOLD and not orders.step
+        return (orders.serial, self.arrivals) if is_held else object()
+
+    def _put_in_force(self, prepared: Prepared, heap: list[FunctionType] | None = None) -> None:
         with self._agent.lock:
             self._get_editor().commit(prepared)
             for _, new in prepared.replaced:  # which saves `recompile` a second pass
                 self._agent.breakpoints.store.current(new)
-            self._agent.recompile()
+            self._agent.recompile(heap)
 
     def _warm_up(self) -> None:
         """Pays for the imports and the paths that a first edit would have to wait for."""
         self._get_editor()
-        for filename in {function.__code__.co_filename for function in cpython.all_functions()}:
-            originals[filename]
+        cpython.functions_in(originals.__getitem__)
 
     def _calls_in_progress(self, prepared: Prepared) -> Iterator[tuple[str, str, bool, bool]]:
         """The file, the function, whether its own code was edited, and whether it is in a UDF."""

@@ -1,79 +1,25 @@
-"""The row gate: the one wrapper that every UDF call passes. This is the hot path."""
+"""The row gate: the one wrapper that every UDF call passes. This is the hot path.
+
+Each gate is compiled from one template, less the lines that its UDF has no use for. A sweep is a
+gate with the engine's loop over a batch inside it for the rows that take the shortcut.
+"""
 
 from __future__ import annotations
 
-import threading
 import weakref
-from collections.abc import Callable, Mapping, MutableSequence
+from collections.abc import Mapping
 from functools import lru_cache
-from types import CodeType, FrameType
+from types import CodeType, FrameType, FunctionType
 from typing import Any, Protocol
 
-from flowdap import cpython
-from flowdap.callables import Function, dissect
-from flowdap.probes import GENERATED_FILENAME, expressions, kinds
+from flowdap import cpython, udfs
+from flowdap.agent.routes import Route, Seat, Seats, Tap
+from flowdap.callables import Function
+from flowdap.probes import GENERATED_FILENAME, compile_quietly, kinds
 from flowdap.records import Record
+from flowdap.snapshots import saver
 from flowdap.snapshots.claims import Claim
-from flowdap.udfs import Udf
-
-BEGUN, ENDED = 0, 1
-
-
-class Seat:
-    """One thread's place at one UDF."""
-
-    __slots__ = ("begun", "calls", "slot", "token", "udf")
-
-    def __init__(self, udf: str) -> None:
-        self.udf = udf
-        self.begun = 0
-        self.calls: MutableSequence[int] = [0, 0]
-        """How many have BEGUN, and how many have ENDED."""
-        self.slot: int | None = None
-        """Set once `calls` lies in the black box."""
-        self.token: object = None
-        """The same as the route's for as long as the agent has nothing to tell the thread."""
-
-
-class Seats(threading.local):
-    def __init__(self, udf: str) -> None:
-        self.mine = Seat(udf)
-
-
-class Preparation:
-    """What is done before each call, given today's code and breakpoints."""
-
-    __slots__ = ("choose", "generation", "plain", "save")
-
-    def __init__(
-        self,
-        plain: Function,
-        save: Callable[..., object],
-        choose: Callable[..., Function] | None,
-        generation: int,
-    ) -> None:
-        self.plain = plain
-        """The UDF without the probes that were pulled up."""
-        self.save = save
-        """Keeps what a retry would need of the input."""
-        self.choose = choose
-        """Picks the plain or the probed code for a row, if some condition was pulled up."""
-        self.generation = generation
-
-
-class Route:
-    """How calls reach one callable."""
-
-    __slots__ = ("__weakref__", "anatomy", "function", "gate", "preparation", "token", "udf")
-
-    def __init__(self, function: Function, udf: Udf) -> None:
-        self.function = function
-        self.udf = udf
-        self.anatomy = dissect(function)
-        self.token: object = object()
-        self.preparation: Preparation | None = None
-        self.gate: Callable[[], Any] = lambda: None
-        """A weak reference, as a cycle would keep the operator alive."""
+from flowdap.wire import blackbox
 
 
 class Retry(Record):
@@ -85,152 +31,274 @@ class Result(Record):
     value: object
 
 
+class Shortcut(Record):
+    """Source that does the work of a route's `Preparation` for the common rows, with no call."""
+
+    test: str = "False"
+    """Whether the row may go to the plain code. It may raise, which means no."""
+    saved: str = ""
+
+
 class Keeper(Protocol):
     """The gate's slow paths. Each finds the call from the frame that calls it."""
 
     noted: dict[FrameType, Any]
 
     def attend(self, route: Route, seat: Seat) -> None: ...
-    def conclude(self, is_over: bool) -> None: ...
+    def conclude(self, value: object, items: object = None) -> None: ...
     def recover(self, error: BaseException) -> Retry | Result | None: ...
 
 
 # `calls.Call` reads the gate's variables by these names.
 _GATE = """
 def build(route, seats, keeper):
-    function, noted, seat = route.function, keeper.noted, seats.mine
+    noted, seat, contract = keeper.noted, seats.mine, route.udf.contract
 
-    {define} gate({arguments}):
-        {take_seat}
-        seat.calls[0] = seat.begun = seat.begun + 1
+    {async_}def gate({arguments}):
+        seat = seats.mine                                           # if roams
+        seat.calls[{BEGUN}] = seat.begun = seat.begun + 1
+        tap = Tap(seat, route.udf)                                  # if draws
+        args = tap.fit(args)                                        # if draws
+        seat.add({ROWS_IN}, route.udf.count_rows, {arguments})      # if takes_batches
         while True:
-            {unclaimed}
+            claim = None                                            # if shares
             try:
                 try:
-                    preparation = route.preparation if {shortcut} else None
+                    preparation = route.preparation if {is_quick} else None
                 except Exception:
                     preparation = None
                 if preparation is not None:
+                    {save_quickly}
                     callee = preparation.plain
                 else:
                     if seat.token is not route.token:
                         keeper.attend(route, seat)
                     preparation = route.preparation
-                    {claim}
+                    claim = None if {is_scalar} else Claim()        # if shares
                     saved = None if {is_scalar} else preparation.save({arguments})
-                    {stake}
+                    if claim: claim.stake(saved, {values})          # if shares
                     choose = preparation.choose
-                    callee = function if choose is None else choose({arguments})
-                {call}
-                if noted:
-                    keeper.conclude(True)
-                seat.calls[1] {count}
-                return result
+                    callee = route.function if choose is None else choose({arguments})
+                value = {await_}callee({arguments})                 # if not iterates
+                if noted or {is_suspect}: keeper.conclude(value)    # if not iterates
+                items = callee({arguments})                         # if iterates
+                {async_}for value in items:                         # if iterates
+                    if noted or {is_suspect}:                       # if iterates
+                        keeper.conclude(value, items)               # if iterates
+                    has_yielded = True                              # if iterates
+                    {count_output}                                  # if iterates
+                    yield value                                     # if iterates
+                if noted: keeper.conclude(EXHAUSTED)                # if iterates
+                {count_output}                                      # if gives_batches
+                seat.calls[{ENDED}] {count_end}
+                return value                                        # if not iterates
+                return                                              # if iterates
             except BaseException as error:
+                items = None                                        # if iterates
                 outcome = keeper.recover(error)
-                if type(outcome) is not Retry:
-                    seat.calls[1] += 1
                 if outcome is None:
                     hide_current_frame(error)
                     raise
-            {release}
+            finally:                                                # if shares
+                if claim: claim.close()                             # if shares
             if type(outcome) is not Retry:
-                return {give}
+                return outcome.value                                # if not iterates
+                for value in outcome.value: yield value             # if iterates
+                return                                              # if iterates
             saved = preparation = None
             {take_arguments}
 
     return gate
 """
-_UNARY = {
-    "arguments": "row",
-    "is_scalar": "type(row) in SCALARS",
-    "values": "(row,)",
-    "take_arguments": "(row,) = outcome.args",
-}
-_GENERAL = {
-    "arguments": "*args, **kwargs",
-    "is_scalar": "not kwargs and len(args) == 1 and type(args[0]) in SCALARS",
-    "values": "(*args, *kwargs.values())",
-    "take_arguments": "args, kwargs = outcome",
-}
-_SHARING = {
-    "take_seat": "seat = seats.mine",
-    "unclaimed": "claim = None",
-    "claim": "claim = None if {is_scalar} else Claim()",
-    "stake": "if claim: claim.stake(saved, {values})",
-    "release": """finally:
-                if claim: claim.close()""",
-}
-_PRIVATE = dict.fromkeys(_SHARING, "")
-_CALLEE = "callee({arguments})"
-_PLAIN = {
-    "define": "def",
-    "call": f"result = {_CALLEE}",
-    "count": "= seat.begun",  # calls do not overlap, which spares a read of shared memory
-    "give": "outcome.value",
-}
-_AWAITING = _PLAIN | {"define": "async def", "call": f"result = await {_CALLEE}", "count": "+= 1"}
-_ITERATING = {
-    "define": "def",
-    "count": "+= 1",
-    "call": f"""result = None
-                for item in {_CALLEE}:
-                    if noted:
-                        keeper.conclude(False)
-                    has_yielded = True
-                    yield item""",
-    "give": "(yield from outcome.value)",
-}
-_KINDS = {"plain": _PLAIN, "awaiting": _AWAITING, "iterating": _ITERATING}
 
+# It gives up at the first row that the shortcut does not take, and returns that in a tuple.
+_SWEEP = """
+def build(route, seats, keeper):
+    noted, seat = keeper.noted, seats.mine
+
+    def gate({arguments}=None, *, rows, emit, single):
+        calls, preparation = seat.calls, route.preparation
+        callee = preparation and preparation.plain
+        calls[{BEGUN}] = {SWEEPING}
+        try:
+            for position, {arguments} in enumerate(rows, seat.begun + 1):
+                try:
+                    if not ({is_quick}): return ({arguments},)
+                except Exception:
+                    return ({arguments},)
+                {save_quickly}
+                try:
+                    value = callee({arguments})
+                    if noted: keeper.conclude(value)
+                except BaseException as error:
+                    if (outcome := keeper.recover(error)) is None: raise
+                    break
+                emit(value)
+                calls[{ENDED}] = position
+            else:
+                return None
+            seat.begun = calls[{ENDED}]
+            value = single(*outcome.args) if type(outcome) is Retry else outcome.value
+            if value is not NO_ROW: emit(value)
+            return ()
+        except BaseException as error:
+            hide_current_frame(error)
+            raise
+        finally:
+            calls[{BEGUN}] = seat.begun = calls[{ENDED}]
+
+    return gate
+"""
+
+EXHAUSTED = object()
+"""In place of a value: the result that the engine iterates over has ended."""
 
 _TOKEN = "<token>"
 _GLOBALS: dict[str, Any] = {
+    **saver.QUICK_NAMES,
+    "EXHAUSTED": EXHAUSTED,
+    "NO_ROW": udfs.NO_ROW,
     "SCALARS": kinds.SCALARS,
     "Claim": Claim,
     "Retry": Retry,
+    "Tap": Tap,
     "hide_current_frame": cpython.hide_current_frame,
 }
 
 
+class _Shape(Record):
+    """All that a gate's code depends on. The template's comments name its flags."""
+
+    arity: int | None
+    is_async: bool
+    iterates: bool
+    draws: bool
+    takes_batches: bool
+    counts_output: bool
+    roams: bool
+    shares: bool
+    is_suspect: str
+    sweeps: bool = False
+
+    @property
+    def gives_batches(self) -> bool:
+        return self.counts_output and not self.iterates
+
+
 def build(route: Route, seats: Seats, keeper: Keeper) -> Function:
-    gate: Function = _builder(route, shortcut="False")(route, seats, keeper)
-    route.gate = weakref.ref(gate)
+    shape = _shape_of(route)
+    gate = _make(shape, route, seats, keeper)
+    if entry := route.anatomy.entry:  # they appear in errors, Python's own and the engine's
+        gate.__name__, gate.__qualname__ = entry.__name__, entry.__qualname__
+    if route.udf.sweeps and not shape.is_async:
+        vars(gate)[udfs.SWEEP] = _make(shape.replace(sweeps=True), route, seats, keeper)
     return gate
 
 
-def add_shortcut(route: Route, test: str, names: Mapping[str, object]) -> None:
-    """Rows that pass `test` go straight to the plain code, for as long as the route's token holds.
-
-    A call for each of the saver and the chooser would double what the gate costs.
-    """
-    if gate := route.gate():
-        _GLOBALS.update(names)
-        builder = _builder(route, f"{test} and seat.token is {_TOKEN!r}")
-        code = next(each for each in builder.__code__.co_consts if isinstance(each, CodeType))
-        constants = (route.token if each == _TOKEN else each for each in code.co_consts)
-        gate.__code__ = code.replace(co_consts=tuple(constants))
+def _make(shape: _Shape, route: Route, seats: Seats, keeper: Keeper) -> FunctionType:
+    gate: FunctionType = _builder(shape, Shortcut())(route, seats, keeper)
+    gate.__code__ = _named(gate.__code__, route)
+    route.gates[shape] = weakref.ref(gate)
+    return gate
 
 
-def _builder(route: Route, shortcut: str) -> Any:
-    anatomy, udf = route.anatomy, route.udf
-    # A decorator may run a coroutine to its end, so only the undecorated kind is certain.
-    flags = anatomy.entry.__code__.co_flags if anatomy.entry and not anatomy.decorated else 0
-    kind = "iterating" if udf.iterates else "awaiting" if flags & cpython.CO_COROUTINE else "plain"
-    return _compile(kind, udf.unary, udf.shares_arguments, shortcut)
+def argument_names(arity: int) -> list[str]:
+    """What a shortcut calls the arguments."""
+    return [f"argument{index}" for index in range(arity)]
 
 
-@lru_cache(maxsize=256)
-def _compile(kind: str, unary: bool, shares: bool, shortcut: str) -> Any:
-    signature = _UNARY if unary else _GENERAL
-    templates = _KINDS[kind] | (_SHARING if shares else _PRIVATE)
-    parts = {name: part.format(**signature) for name, part in templates.items()}
-    source = _GATE.format(**signature, **parts, shortcut=shortcut)
-    defined: dict[str, Any] = {}
-    exec(expressions.compile_quietly(source, "exec"), _GLOBALS, defined)
-    return defined["build"]
+def add_shortcut(route: Route, shortcut: Shortcut, names: Mapping[str, object]) -> None:
+    """It holds for as long as the route's token does. `names` are the globals of its source."""
+    _GLOBALS.update(names)
+    shortcut = shortcut.replace(test=f"{shortcut.test} and seat.token is {_TOKEN!r}")
+    for shape, reference in route.gates.items():
+        if gate := reference():
+            code = _code_in(_builder(shape, shortcut))
+            constants = (route.token if each == _TOKEN else each for each in code.co_consts)
+            gate.__code__ = _named(code.replace(co_consts=tuple(constants)), route)
 
 
 def is_gate(frame: FrameType) -> bool:
     code = frame.f_code
     return code.co_name == "gate" and code.co_filename == GENERATED_FILENAME
+
+
+def _shape_of(route: Route) -> _Shape:
+    anatomy, udf = route.anatomy, route.udf
+    # A decorator may run a coroutine to its end, so only the undecorated kind is certain.
+    is_bare = anatomy.entry is not None and not anatomy.decorated
+    flags = anatomy.entry.__code__.co_flags if is_bare else 0
+    # A probe at each `return` tests what a bare function gives, while its frame is there to keep.
+    is_tested_here = udf.contract and (udf.iterates or not is_bare)
+    return _Shape(
+        arity=None if udf.arguments is None else len(udf.arguments),
+        is_async=bool(
+            flags & (cpython.CO_ASYNC_GENERATOR if udf.iterates else cpython.CO_COROUTINE)
+        ),
+        iterates=udf.iterates,
+        draws=udf.draws,
+        takes_batches=udf.count_rows is not None and not udf.draws,
+        counts_output=udf.count_output is not None,
+        roams=udf.roams or udf.shares_arguments,
+        shares=udf.shares_arguments,
+        is_suspect=f"not ({udf.contract.quick_test})" if udf.contract and is_tested_here else "0",
+    )
+
+
+@lru_cache(maxsize=256)
+def _builder(shape: _Shape, shortcut: Shortcut) -> Any:
+    def is_wanted(line: str) -> bool:
+        condition = line.partition("# if ")[2]
+        flag = condition.removeprefix("not ")
+        return not condition or getattr(shape, flag) == (flag == condition)
+
+    lines = filter(is_wanted, (_SWEEP if shape.sweeps else _GATE).splitlines())
+    # A thread's plain calls do not overlap, which spares a read of shared memory.
+    overlaps = shape.is_async or shape.iterates
+    source = "\n".join(lines).format(
+        **_signature(shape.arity),
+        **vars(blackbox),
+        async_="async " * shape.is_async,
+        await_="await " * shape.is_async,
+        is_quick=shortcut.test,
+        save_quickly=shortcut.saved and f"saved = {shortcut.saved}",
+        is_suspect=shape.is_suspect,
+        count_end="+= 1" if overlaps else "= seat.begun",
+        count_output=f"seat.add({blackbox.ROWS_OUT}, route.udf.count_output, value)"
+        if shape.counts_output
+        else f"seat.calls[{blackbox.ROWS_OUT}] += 1",
+    )
+    defined: dict[str, Any] = {}
+    exec(compile_quietly(source, "exec"), _GLOBALS, defined)
+    return defined["build"]
+
+
+def _signature(arity: int | None) -> dict[str, str]:
+    if arity is None:
+        return {
+            "arguments": "*args, **kwargs",
+            "is_scalar": "not kwargs and SCALARS.issuperset(map(type, args))",
+            "values": "(*args, *kwargs.values())",
+            "take_arguments": "args, kwargs = outcome",
+        }
+    names = argument_names(arity)
+    return {
+        "arguments": ", ".join(names),
+        "is_scalar": " and ".join(f"type({name}) in SCALARS" for name in names) or "True",
+        "values": f"[{', '.join(names)}]",
+        "take_arguments": f"[{', '.join(names)}] = outcome.args",
+    }
+
+
+def _named(code: CodeType, route: Route) -> CodeType:
+    """The engine may pass an argument by name. The gate's own names begin with a dot, so as not
+    to clash."""
+    names = route.udf.arguments or ()
+    names += code.co_varnames[len(names) : code.co_argcount + code.co_kwonlyargcount]
+    own = [f".{name}" for name in code.co_varnames[len(names) :]]
+    enclosed = [f".{name}" for name in code.co_freevars]
+    return code.replace(co_varnames=(*names, *own), co_freevars=tuple(enclosed))
+
+
+def _code_in(builder: Function) -> CodeType:
+    return next(each for each in builder.__code__.co_consts if isinstance(each, CodeType))

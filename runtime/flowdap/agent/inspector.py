@@ -40,6 +40,10 @@ class _Value(NamedTuple):
     skipped: int = 0
 
 
+def _path_of(name: str, scope: _Scope) -> str | None:
+    return name if scope.names_evaluate and name.isidentifier() else None
+
+
 class Inspector:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
@@ -143,7 +147,7 @@ class Inspector:
         size = min(limit or MAX_PAGE, MAX_PAGE)
         if isinstance(container, _Scope):
             named = [
-                values.Child(name, value, name if container.names_evaluate else None, assign)
+                values.Child(name, value, _path_of(name, container), assign)
                 for name, value, assign in container.variables()
             ]
             return ([] if only == "indexed" else named[start : start + size]), None

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from flowdap import cpython
 from flowdap.agent import calls, verdicts
-from flowdap.agent.gate import Preparation, Result, Retry, Route, Seat
+from flowdap.agent.gate import EXHAUSTED, Result, Retry
+from flowdap.agent.routes import Preparation, Route, Seat
 from flowdap.wire.messages import Mode, Notice
 
 if TYPE_CHECKING:
@@ -33,25 +34,34 @@ class Keeper:
                 agent.traffic.hold_if_ordered(thread, frame)
             self._begin_afresh(frame)
 
-    def conclude(self, is_over: bool) -> None:
-        """The UDF has returned or yielded, perhaps after swallowing its own abandonment."""
-        frame = cpython.get_frame(1)
-        if (notes := self.noted.get(frame)) and notes.verdict is not None:
+    def conclude(self, value: object, items: object = None) -> None:
+        """The UDF has returned, or `items` has yielded, perhaps after swallowing an abandonment."""
+        agent, frame = self._agent, cpython.get_frame(1)
+        call = calls.Call(frame)
+        is_due = call.route.udf.contract and value is not EXHAUSTED
+        if is_due and not verdicts.is_pending(frame) and (thread := agent.free_thread(frame)):
+            with thread:
+                agent.breaches.examine(thread, call, value, items)
+        if verdicts.is_pending(frame):
             raise verdicts.Abandoned
-        if is_over:
+        if items is None:
             self.noted.pop(frame, None)
 
     def recover(self, error: BaseException) -> Retry | Result | None:
         """None lets the engine have the exception."""
         agent, frame = self._agent, cpython.get_frame(1)
+        call, outcome = calls.Call(frame), None
         try:
             if not verdicts.is_pending(frame) and (thread := agent.free_thread(frame)):
                 with thread:
-                    agent.failures.on_udf_error(thread, calls.Call(frame), error)
-            if not verdicts.is_pending(frame) or isinstance(error, GeneratorExit):
-                return None
-            return self._carry_out(calls.Call(frame))
+                    agent.failures.on_udf_error(thread, call, error)
+            if verdicts.is_pending(frame) and not isinstance(error, GeneratorExit):
+                outcome = self._carry_out(call)
+            return outcome
         finally:
+            if call.seat and not isinstance(outcome, Retry):
+                was_given = outcome and call.notes.verdict is outcome
+                call.seat.end(has_output=bool(was_given))
             if self.noted.pop(frame, None):
                 agent.traffic.retrace()
 

@@ -13,7 +13,7 @@ from flowdap.agent.armed import Armed
 from flowdap.agent.signals import is_interruption
 from flowdap.agent.threads import JobThread
 from flowdap.agent.tracing import Exit
-from flowdap.probes import AFTER_CHANGES, expressions, templates
+from flowdap.probes import AFTER_CHANGES
 from flowdap.probes.probe import Probe
 from flowdap.wire.messages import Bound, ConditionFailed, Logged, Mode
 
@@ -173,11 +173,13 @@ class Reactions:
 
 
 def _render(message: str, frame: FrameType) -> str:
+    from flowdap.probes import templates
+
     def render(piece: templates.Piece) -> str:
         if not piece.is_expression:
             return piece.text
         try:
-            return str(expressions.evaluate(piece.text, frame, calls.find_row))
+            return str(calls.evaluate(piece.text, frame))
         except BaseException as error:
             if is_interruption(error):
                 raise

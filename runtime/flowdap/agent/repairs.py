@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from flowdap import cpython, values
 from flowdap.agent import calls, verdicts
 from flowdap.agent.errands import Refusal
-from flowdap.agent.gate import Result, Route
+from flowdap.agent.gate import Result
 from flowdap.agent.inspector import Inspector, Json
+from flowdap.agent.routes import Route
 from flowdap.agent.threads import JobThread
 from flowdap.agent.views import FrameView, OperatorView, View, views_of
 from flowdap.wire import messages
@@ -114,7 +115,7 @@ class Repairs:
             for view in views_of(thread, stack, agent.reactions.is_shown)
             if isinstance(view, FrameView) and view.call
         ]
-        return agent.failures.capture(thread, call, frames, thread.error)
+        return agent.failures.capture(thread, call, frames, thread.evidence.get("error"))
 
     def _run(self, view: View, source: str) -> str:
         try:

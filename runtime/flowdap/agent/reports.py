@@ -54,11 +54,10 @@ class Reporter:
             thread.number,
             name,
             udf=running or last or (thread.seats[-1].udf if thread.seats else None),
-            rows=[(seat.udf, seat.calls[gate.ENDED]) for seat in thread.seats],
+            tallies=[seat.tally() for seat in thread.seats],
             in_row=running is not None and not (top and gate.is_gate(top)),
             in_user_code=any(gate.is_gate(each) or self._is_shown(each.f_code) for each in stack),
             is_main=thread.ident == threading.main_thread().ident,
             has_ended=top is None,
             ident=thread.ident,
-            slots=[seat.slot for seat in thread.seats],
         )

@@ -41,7 +41,8 @@ class Step:
 
     def awaits(self, gate_frame: FrameType) -> bool:
         """An event loop may begin other calls while the one to be restarted unwinds."""
-        return self.awaits_call and (self.has_left or gate_frame in self.frames)
+        is_retry = gate_frame in self.frames or gate_frame.f_back in self.frames  # as of a sweep
+        return self.awaits_call and (self.has_left or is_retry)
 
     def note_exit(self, frame: FrameType) -> bool:
         """Whether `frame` was one that the step began in or under."""

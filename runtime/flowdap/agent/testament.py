@@ -13,7 +13,7 @@ from flowdap.wire import messages
 
 if TYPE_CHECKING:
     from flowdap.agent.agent import Agent
-    from flowdap.agent.gate import Seat
+    from flowdap.agent.routes import Seat
     from flowdap.agent.threads import JobThread
     from flowdap.udfs import Label
 

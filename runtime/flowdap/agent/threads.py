@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from queue import SimpleQueue
 from types import FrameType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from flowdap import cpython, origins
-from flowdap.agent.gate import Seat, is_gate
+from flowdap.agent.gate import is_gate
+from flowdap.agent.routes import Seat
 
 if TYPE_CHECKING:
     from flowdap.agent.steps import Step
@@ -31,8 +32,8 @@ class JobThread:
         self.ticket: int | None = None
         """Of the hit that the coordinator has yet to release."""
         self.held_at: FrameType | None = None
-        self.error: BaseException | None = None
-        """The exception that the thread has stopped for."""
+        self.evidence: Mapping[str, Any] = {}
+        """What the thread has stopped for: an `error`, or the value that a UDF `returned`."""
         self.post_mortem: list[tuple[FrameType, int]] = []
         """The frames that it has left, which are shown in place of the thread's own."""
         self.has_been_held = False

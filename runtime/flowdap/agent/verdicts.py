@@ -6,7 +6,6 @@ from types import CodeType, FrameType
 
 from flowdap import cpython
 from flowdap.agent.calls import Call, noted
-from flowdap.probes.cleanup import delicate_lines
 
 
 class Abandoned(KeyboardInterrupt):
@@ -29,6 +28,8 @@ def unwind_if_safe(
     stack: Iterable[FrameType], original: Callable[[CodeType], CodeType], *, mid_line: bool
 ) -> None:
     """Raises in an abandoned call, unless it is cleaning up. Then a later line will."""
+    from flowdap.probes.cleanup import delicate_lines  # most workers never stop
+
     if _is_unwinding():
         return
     for depth, frame in enumerate(stack):
@@ -53,6 +54,8 @@ def why_not_skip(
     call: Call, held_at: FrameType | None = None, *, whole_batch: bool, anyway: bool = False
 ) -> str | None:
     udf = call.route.udf
+    if udf.draws:
+        return "it takes a whole stream of rows, and ending it would lose the rest"
     if udf.skip is None:
         return f"the engine needs a result from {udf.name} for every row, as it does of a key"
     if call.has_yielded:
@@ -95,11 +98,7 @@ def _untouched(call: Call, held_at: FrameType | None, roots: list[object]) -> se
     else:
         return set()
     code = frame.f_code
-    if (
-        anatomy.decorated
-        or not anatomy.entry
-        or code.co_qualname != anatomy.entry.__code__.co_qualname
-    ):
+    if anatomy.decorated or not anatomy.is_entry(code):
         return set()
     history = History(code, offset, standing)
     given = call.by_name((call.args, call.kwargs)).items()

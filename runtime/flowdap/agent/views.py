@@ -19,6 +19,13 @@ Variable = tuple[str, object, Callable[[object], None] | None]
 """A name, its value, and how to assign it."""
 
 
+_OUTSIDE_ITS_CODE = {
+    None: "before its next row",
+    "error": "failed outside its own code",
+    "returned": "has returned",
+}
+
+
 class View:
     """Variables that Python can be run on. Subclasses say where they come from."""
 
@@ -29,7 +36,7 @@ class View:
         self.globals = globals
         self.call = call
         self.thread: JobThread | None = None
-        self.thread_error: BaseException | None = None
+        self.evidence: Mapping[str, object] = {}
         self._variables_here: dict[str, object] = {}
 
     @property
@@ -59,16 +66,15 @@ class View:
     def namespace(self) -> Mapping[str, object]:
         means_the_input = self.call and not expressions.has_own_row(self.code)
         row = {expressions.ROW: self.call.row} if self.call and means_the_input else {}
-        error: dict[str, object] = {} if self.thread_error is None else {"error": self.thread_error}
         module = expressions.module_globals(self.globals)
-        return ChainMap(dict(self.locals), row, self.globals, module, error)
+        return ChainMap(dict(self.locals), row, self.globals, module, dict(self.evidence))
 
     def run(self, source: str) -> tuple[bool, object]:
         """Runs statements. If the last is an expression, returns True and its value."""
         statements, last = expressions.compile_statements(source, self.code)
         # One flat namespace, because a comprehension cannot see the `locals` of `exec`.
         before = {"__builtins__": builtins, **self.namespace()}
-        is_module = self.locals is self.globals and self.call is None and not self.thread_error
+        is_module = self.locals is self.globals and self.call is None and not self.evidence
         namespace = self.globals if is_module else dict(before)
         try:
             exec(statements, namespace)
@@ -83,7 +89,9 @@ class View:
         return self.call.notes.input.repairing() if self.call else nullcontext()
 
     def local_variables(self) -> Iterable[Variable]:
-        return self._variables(self.locals, self.assign)
+        if "returned" in self.evidence:
+            yield "(returned)", self.evidence["returned"], None
+        yield from self._variables(self.locals, self.assign)
 
     def global_variables(self) -> Iterable[Variable]:
         return self._variables(self.globals, self.globals.__setitem__)
@@ -91,7 +99,11 @@ class View:
     def row_variables(self) -> Iterable[Variable]:
         assert self.call is not None
         call = self.call
-        yield expressions.ROW, call.as_row(call.notes.input.as_arrived()), call.replace_row
+        if call.tap:
+            yield expressions.ROW, call.row, None
+            yield "drawn", call.tap.drawn, None
+        else:
+            yield expressions.ROW, call.as_row(call.notes.input.as_arrived()), call.replace_row
         yield "position", call.position, None
         if locate := call.route.udf.locate:
             yield from ((name, value, None) for name, value in locate().items())
@@ -115,7 +127,7 @@ class View:
 class FrameView(View):
     def __init__(self, thread: JobThread, frame: FrameType, line: int, call: Call | None) -> None:
         super().__init__(frame.f_code, frame.f_globals, call)
-        self.thread, self.thread_error = thread, thread.error
+        self.thread, self.evidence = thread, thread.evidence
         self.frame = frame
         self.line = line
 
@@ -171,8 +183,8 @@ def _before_next_row(thread: JobThread, call: Call) -> Iterable[View]:
     """A thread that waits at the gate is shown at the head of the UDF that it is about to call."""
     if call.route.anatomy.entry:
         view = OperatorView(call.route.anatomy, call)
-        view.thread, view.thread_error = thread, thread.error
-        when = "before its next row" if thread.error is None else "failed outside its own code"
+        view.thread, view.evidence = thread, thread.evidence
+        when = _OUTSIDE_ITS_CODE[next(iter(thread.evidence), None)]
         view.name = f"{call.route.udf.name} ({when})"
         yield view
 

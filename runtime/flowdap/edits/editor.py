@@ -43,7 +43,8 @@ class Editor:
                 raise EditError(f"{revision['path']}:{error.lineno}: {error.msg}") from None
             texts[originals[text.path]] = text
         prepared = Prepared(self, texts)
-        prepared.add(cpython.all_functions(), heap.modules_from(self.versions.files))
+        prepared.heap = cpython.functions_in(self.versions.files.__contains__)
+        prepared.add(prepared.heap, heap.modules_from(self.versions.files))
         return prepared
 
     def commit(self, prepared: Prepared) -> None:

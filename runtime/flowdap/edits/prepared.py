@@ -32,6 +32,8 @@ class Prepared:
         self.texts = texts
         self.replaced: list[tuple[CodeType, CodeType]] = []
         """The old and the new code of each function."""
+        self.heap: list[FunctionType] = []
+        """The functions of every loaded file, as they were found."""
         self._editor = editor
         self._stages: dict[int, Stage] = {}
         self._absent: dict[str, Stage | None] = {}
@@ -52,6 +54,11 @@ class Prepared:
             for stage in self._stages.values()
             for name in sorted(stage.awaited)
         ]
+
+    @property
+    def only_swaps_code(self) -> bool:
+        """So it has made no function, and run none of the user's code."""
+        return not any(stage.has_run_code for stage in self._stages.values())
 
     def leaves_behind(self, code: CodeType) -> bool:
         """Whether a frame that is running `code` will miss some of the edit."""

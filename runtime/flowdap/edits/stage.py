@@ -34,6 +34,7 @@ class Stage:
         self.filename, self.is_copy = filename, heap.is_copy(namespace)
         self.awaited: set[str] = set()
         self.notes: list[str] = []
+        self.has_run_code = False
         self._around, self._steps = around, steps
         self._added = {name for step in steps for name in step["added"]}
         self._changed = frozenset(name for step in steps for name in step["changed"])
@@ -213,6 +214,7 @@ class Stage:
 
     def _recover(self, name: str) -> None:
         """A global that did not travel with the functions."""
+        self.has_run_code = True
         module = self.namespace.get("__name__", "")
         loaded = heap.module_namespace(module) or {}
         binders = self._binders(name)
@@ -287,6 +289,8 @@ class Stage:
 
     @contextmanager
     def blaming(self, node: ast.stmt | ast.expr) -> Iterator[None]:
+        """Around any of the user's code that an edit has to run."""
+        self.has_run_code = True
         try:
             yield
         except EditError:

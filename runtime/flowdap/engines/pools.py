@@ -1,82 +1,90 @@
 """The standard library's pools: `multiprocessing.Pool` and the two executors."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
-from types import FrameType
+from itertools import chain
+from types import FrameType, FunctionType
 from typing import Any
 
 from flowdap import cpython, hooks, origins, udfs
 from flowdap.callables import Function, Wrappers, dissect
 from flowdap.engines import pool_tasks
 
-_UNARY_METHODS = ("map", "map_async", "imap", "imap_unordered")
-_OTHER_METHODS = ("apply", "apply_async", "starmap", "starmap_async")
+# By method: the name by which it also takes the task's function, and whether each call will get
+# exactly one argument, given the method's other arguments.
+_Method = tuple[str | None, Callable[..., bool]]
+_POOL_METHODS: dict[str, _Method] = {
+    **dict.fromkeys(
+        ("map", "map_async", "imap", "imap_unordered"), ("func", lambda *_, **__: True)
+    ),
+    **dict.fromkeys(
+        ("apply", "apply_async", "starmap", "starmap_async"), ("func", lambda *_, **__: False)
+    ),
+}
+_EXECUTOR_METHODS: dict[str, _Method] = {
+    "submit": (None, lambda *args, **kwargs: len(args) == 1 and not kwargs),
+    "map": ("fn", lambda *iterables, **_: len(iterables) == 1),
+}
 
 _wrappers = Wrappers()
 
 
 def hook_pool(module: Any) -> None:
-    def has_processes(pool: object) -> bool:
-        return not isinstance(pool, module.ThreadPool)
-
-    for method in (*_UNARY_METHODS, *_OTHER_METHODS):
-        is_unary = _always if method in _UNARY_METHODS else _never
-        submit = partial(_submit, "func", is_unary, has_processes)
-        hooks.around(module.Pool, method, submit)
+    _hook(module.Pool, _POOL_METHODS, threaded=module.ThreadPool)
+    module.map = _map  # which only its `mapstar` calls, on a task's chunk
     pool_tasks.hook_pool(module)
 
 
 def hook_process_executor(module: Any) -> None:
-    _hook_executor(module.ProcessPoolExecutor, lambda _: True)
+    _hook(module.ProcessPoolExecutor, _EXECUTOR_METHODS, threaded=())
     pool_tasks.hook_executor(module)
 
 
 def hook_thread_executor(module: Any) -> None:
-    _hook_executor(module.ThreadPoolExecutor, lambda _: False)
+    _hook(module.ThreadPoolExecutor, _EXECUTOR_METHODS, threaded=object)
 
 
-def _hook_executor(executor: type, has_processes: Callable[[object], bool]) -> None:
-    hooks.around(executor, "submit", partial(_submit, None, _passes_one, has_processes))
-    hooks.around(executor, "map", partial(_submit, "fn", _maps_one, has_processes))
+def _map(function: Function, *rows: Iterable[object]) -> Iterable[object]:
+    if not (type(function) is FunctionType and udfs.SWEEP in vars(function)):
+        return map(function, *rows)
+    # Lazily, so that a traceback points where it would have.
+    return chain.from_iterable(map(_sweep, [function], rows))
 
 
-# Whether each call will get exactly one argument, given the method's other arguments.
+def _sweep(gate: Function, rows: Iterable[object]) -> list[object]:
+    results: list[object] = []
+    try:
+        udfs.sweep(gate, rows, results.append)
+    except StopIteration:  # as `map` takes it
+        pass
+    except BaseException as error:
+        cpython.hide_current_frame(error)
+        raise
+    return results
 
 
-def _always(args: Sequence[object], kwargs: Mapping[str, object]) -> bool:
-    return True
-
-
-def _never(args: Sequence[object], kwargs: Mapping[str, object]) -> bool:
-    return False
-
-
-def _maps_one(args: Sequence[object], kwargs: Mapping[str, object]) -> bool:
-    return len(args) == 1
-
-
-def _passes_one(args: Sequence[object], kwargs: Mapping[str, object]) -> bool:
-    return len(args) == 1 and not kwargs
+def _hook(kind: type, methods: dict[str, _Method], threaded: type | tuple[()]) -> None:
+    for name, method in methods.items():
+        hooks.around(kind, name, partial(_submit, method, threaded))
 
 
 def _submit(
-    keyword: str | None,
-    is_unary: Callable[[Sequence[object], Mapping[str, object]], bool],
-    has_processes: Callable[[object], bool],
-    method: Callable[..., Any],
+    method: _Method,
+    threaded: type | tuple[()],
+    original: Callable[..., Any],
     pool: object,
     /,
     *args: Any,
     **kwargs: Any,
 ) -> Any:
-    """`keyword` is the name by which `method` also takes the task's function."""
     if _is_users_call(cpython.get_frame(2)):
-        unary = is_unary(args[1:], kwargs)
+        keyword, is_unary = method
+        how = is_unary(*args[1:], **kwargs), not isinstance(pool, threaded)
         if args:
-            args = _wrap(args[0], unary, has_processes(pool)), *args[1:]
+            args = _wrap(args[0], *how), *args[1:]
         elif keyword and keyword in kwargs:
-            kwargs[keyword] = _wrap(kwargs[keyword], unary, has_processes(pool))
-    return method(pool, *args, **kwargs)
+            kwargs[keyword] = _wrap(kwargs[keyword], *how)
+    return original(pool, *args, **kwargs)
 
 
 def _is_users_call(caller: FrameType) -> bool:
@@ -101,7 +109,8 @@ def _declare(function: Function, unary: bool, in_processes: bool) -> Function:
     # A partial's arguments are pickled together with the rows, and may be among them.
     udf = udfs.declare(
         function,
-        unary=unary,
+        arguments=udfs.ROW_ALONE if unary else None,
+        sweeps=unary and in_processes,
         private_rows=in_processes and not anatomy.is_bound,
         is_copied_per_task=in_processes and anatomy.is_bound,
         shares_arguments=not in_processes,

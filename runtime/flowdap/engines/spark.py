@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from flowdap import hooks, origins, udfs
-from flowdap.callables import Function
+from flowdap.callables import Function, dissect
 
 
 def hook_udf(module: Any) -> None:
@@ -24,7 +24,14 @@ def hook_udf(module: Any) -> None:
         if self.evalType not in row_by_row or not _runs_on_this_machine():
             return original(self, func, *args, **kwargs)
         name = _given_name(self._name, func)
-        udf = udfs.declare(func, name=name, locate=_locate, is_copied_per_task=True)
+        udf = udfs.declare(
+            func,
+            name=name,
+            kind="udf",
+            arguments=dissect(func).fixed_parameters,
+            locate=_locate,
+            is_copied_per_task=True,
+        )
         with udfs.shipping():
             return original(self, udfs.Travelling(func, udf), *args, **kwargs)
 

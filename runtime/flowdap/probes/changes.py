@@ -1,5 +1,6 @@
-"""The instructions after which a variable, or an attribute of that name, may have a new value."""
+"""Where a variable, or an attribute of that name, may get a new value, and where it has one."""
 
+from collections import defaultdict
 from itertools import pairwise
 from types import CodeType
 
@@ -23,6 +24,20 @@ def may_change(name: str, code: CodeType, flow: Flow) -> list[Instruction]:
         if each.name.startswith(_WRITES)
         or (each.name in _CALLS and not following.name.startswith(_WRITES))
     ]
+
+
+def bound_before(instruction: Instruction, code: CodeType, flow: Flow) -> set[int]:
+    """The slots of the variables that have a value on every way to the instruction."""
+    stores: defaultdict[int, set[Instruction]] = defaultdict(set)
+    doubtful = set()
+    for each in flow.instructions if cpython.LOAD_FAST_SKIPS_CHECK else ():
+        for operation, slot, _ in variable_operations(each):
+            if each.name in ("DELETE_FAST", "LOAD_FAST_AND_CLEAR"):
+                doubtful.add(slot)
+            elif operation == "STORE":
+                stores[slot].add(each)
+    assigned = {slot for slot in stores if not flow.can_reach(instruction, avoiding=stores[slot])}
+    return (assigned | set(range(code.co_argcount))) - doubtful
 
 
 def _lines_about(name: str, code: CodeType, flow: Flow) -> set[int | None]:

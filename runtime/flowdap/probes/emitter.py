@@ -3,6 +3,7 @@
 import ast
 import builtins
 import dis
+from collections.abc import Mapping
 from functools import partial
 from types import CodeType
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from flowdap import cpython
 from flowdap.probes import expressions
 from flowdap.probes.bytecode import Handler, Instruction, disassemble
+from flowdap.probes.flow import Flow
 from flowdap.probes.probe import Probe
 
 _HOOK_LINE = 2
@@ -51,16 +53,20 @@ class Emitter:
         }
 
     def emit(
-        self, probe: Probe, depth: int, like: Instruction, then: Instruction
+        self, probe: Probe, depth: int, like: Instruction, then: Instruction, bound: set[int]
     ) -> list[Instruction]:
-        """Instructions that run the probe, as if part of `like`, and go on to `then`."""
+        """Instructions that run the probe, as if part of `like`, and go on to `then`.
+
+        `bound` has the slots of variables that are sure to have a value there.
+        """
         condition = self._inline_condition(probe)
         if condition is None:
             method = probe.fire if probe.condition is None else probe.check
             emitted = self._translate(ast.parse("__hook__()"), then, __hook__=method)
         else:
             test = ast.Module([ast.If(condition, ast.parse("__hook__()").body, [])], [])
-            emitted = self._translate(test, then, __hook__=probe.fire, __row__=probe.find_row)
+            hooks = {"__hook__": probe.fire, "__row__": probe.find_row}
+            emitted = self._translate(test, then, probe.names, **hooks)
             rescue = self._translate(ast.parse("__hook__(__error__)"), then, __hook__=probe.fail)
             rescue.insert(-1, Instruction("POP_TOP"))
             # `fire` is left uncovered: what it raises is meant for the user's code.
@@ -69,6 +75,8 @@ class Emitter:
                     instruction.handler = Handler(rescue[0], depth, pushes_offset=False)
             emitted += rescue
         for instruction in emitted:
+            if instruction.name == "LOAD_FAST_CHECK" and instruction.arg in bound:
+                instruction.name = cpython.LOAD_BOUND_VARIABLE
             instruction.position = like.position
             instruction.handler = instruction.handler or like.handler
         return emitted
@@ -77,6 +85,8 @@ class Emitter:
         """The condition as an expression that can run in the host's own frame, if it can."""
         if probe.condition is None:
             return None
+        if probe.names is not None:
+            return expressions.parse(probe.condition)
         tree = expressions.mangle(expressions.parse(probe.condition), self._host)
         names = expressions.names_in(tree)
         if names & self._borrowed or any(map(self._cannot_inline, ast.walk(tree))):
@@ -95,14 +105,22 @@ class Emitter:
                 return name == self._host.co_name
         return isinstance(node, _NEEDS_A_SCOPE)
 
-    def _translate(self, module: ast.Module, then: Instruction, **hooks: Any) -> list[Instruction]:
+    def _translate(
+        self,
+        module: ast.Module,
+        then: Instruction,
+        given: Mapping[str, object] | None = None,
+        **hooks: Any,
+    ) -> list[Instruction]:
         """Compiles a statement as a module, where every name is a LOAD_NAME, and moves it here."""
         for node in ast.walk(module):
             _set_line(node, _HOOK_LINE - 1)
         for node in ast.walk(_hook_call(module)):
             _set_line(node, _HOOK_LINE)
-        code = expressions.compile_quietly(module, "exec")
-        instructions = _redirect_returns(disassemble(code)[1:], then)
+        code = expressions.compile_tree(module, "exec")
+        whole = disassemble(code)
+        depths = {} if given is None else Flow(whole).depths
+        instructions = _redirect_returns(whole[1:], then)
         first_constant, first_name = len(self.constants), len(self.names)
         self.constants += code.co_consts
         self.names += code.co_names
@@ -110,12 +128,21 @@ class Emitter:
         for instruction in instructions:
             if instruction.name == "LOAD_NAME":
                 name, index = code.co_names[instruction.arg], first_name + instruction.arg
-                instruction.name, instruction.arg = self._load(name, index, hooks)
+                if given is None or name in hooks:
+                    instruction.name, instruction.arg = self._load(name, index, hooks)
+                else:
+                    instruction.name, instruction.arg = self._give(name, given, depths[instruction])
             elif instruction.name in _USES_A_CONSTANT:
                 instruction.arg += first_constant
             elif instruction.name in _USES_A_NAME:
                 instruction.arg += first_name << cpython.LOAD_ATTR_HAS_FLAG_BIT
         return instructions
+
+    def _give(self, name: str, given: Mapping[str, object], depth: int) -> tuple[str, int]:
+        if name == "value":
+            return "COPY", depth + 1
+        self.constants.append(given[name] if name in given else getattr(builtins, name))
+        return "LOAD_CONST", len(self.constants) - 1
 
     def _load(self, name: str, index: int, hooks: dict[str, Any]) -> tuple[str, int]:
         if name in hooks:
@@ -123,7 +150,7 @@ class Emitter:
             return "LOAD_CONST", len(self.constants) - 1
         if name == "__error__":
             return "COPY", 3  # from under the hook and the slot for its `self`
-        if not expressions.is_function(self._host):
+        if not cpython.is_function(self._host):
             return "LOAD_NAME", index
         if name in self._cells:
             return "LOAD_DEREF", self._slots.index(name)

@@ -10,8 +10,7 @@ from itertools import pairwise
 from types import CodeType, FrameType
 from typing import Any, TypeVar
 
-from flowdap import cpython
-from flowdap.probes import GENERATED_FILENAME
+from flowdap.probes import GENERATED_FILENAME, compile_quietly
 
 ROW = "row"
 
@@ -32,8 +31,8 @@ def compile_statements(source: str, host: CodeType) -> tuple[CodeType, CodeType 
     tree = mangle(_parse(f"if 1:\n{source}" if is_indented else source, "exec"), host)
     body = tree.body[0].body + tree.body[1:] if is_indented else tree.body
     last = body.pop().value if body and isinstance(body[-1], ast.Expr) else None
-    statements = compile_quietly(ast.Module(body, []), "exec")
-    return statements, last and compile_quietly(ast.Expression(last), "eval")
+    statements = compile_tree(ast.Module(body, []), "exec")
+    return statements, last and compile_tree(ast.Expression(last), "eval")
 
 
 def _parse(source: str, mode: str) -> Any:
@@ -48,11 +47,8 @@ def _parse(source: str, mode: str) -> Any:
     return tree
 
 
-def compile_quietly(source: ast.Module | ast.Expression | str, mode: str) -> CodeType:
-    source = source if isinstance(source, str) else ast.fix_missing_locations(source)
-    # A SyntaxWarning, as for `x is 1`, would land on the job's stderr.
-    with warnings.catch_warnings(action="ignore"):
-        return compile(source, GENERATED_FILENAME, mode, dont_inherit=True)
+def compile_tree(tree: ast.Module | ast.Expression, mode: str) -> CodeType:
+    return compile_quietly(ast.fix_missing_locations(tree), mode)
 
 
 def names_in(tree: ast.AST) -> set[str]:
@@ -118,8 +114,4 @@ def _prepare(source: str, host: CodeType) -> tuple[CodeType, set[str], bool]:
     tree = mangle(parse(source), host)
     names = names_in(tree)
     means_the_input = ROW in names and not has_own_row(host)
-    return compile_quietly(ast.Expression(tree), "eval"), names, means_the_input
-
-
-def is_function(code: CodeType) -> bool:
-    return bool(code.co_flags & cpython.CO_OPTIMIZED)
+    return compile_tree(ast.Expression(tree), "eval"), names, means_the_input

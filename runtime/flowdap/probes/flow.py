@@ -3,7 +3,7 @@
 import dis
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
 from flowdap import cpython
@@ -18,6 +18,8 @@ _NEVER_FALL_THROUGH = frozenset(
 )
 # The interpreter finds these by their distance from another instruction, and reports no line there.
 _GLUED = frozenset({"END_ASYNC_FOR", "END_FOR", "END_SEND", "POP_ITER", "RESUME"})
+_LOAD_A_CONSTANT = ("LOAD_CONST", "LOAD_SMALL_INT")
+_LONGEST_CLEAN_UP = 500
 
 
 class Edge(NamedTuple):
@@ -69,6 +71,31 @@ class Flow:
                 seen.add(instruction)
                 pending += (edge.source for edge in self._incoming[instruction])
         return seen
+
+    def can_reach(self, instruction: Instruction, *, avoiding: set[Instruction]) -> bool:
+        """Whether there is a way from the start to here on which none of those runs to its end."""
+        pending, seen = [instruction], {instruction}
+        while pending:
+            for source, _, kind in self._incoming[pending.pop()]:
+                if source not in seen and (kind == "raise" or source not in avoiding):
+                    seen.add(source)
+                    pending.append(source)
+        return self.instructions[0] in seen
+
+    def line_of_return(self, last: Instruction) -> int | None:
+        """That of the statement. Out of `with` or `finally`, `last` has the clean-up's position."""
+        trail = list(islice(self._back_from(last), _LONGEST_CLEAN_UP))
+        earlier = (each for each in trail if not each.name.startswith(_LOAD_A_CONSTANT))
+        if next(earlier, last).position != last.position:
+            return last.line
+        for after, each in pairwise([last, *trail]):
+            if each.handler and each.handler != after.handler and each.name != "POP_TOP":
+                return (after if after.name == "NOP" else each).line
+        return last.line
+
+    def _back_from(self, instruction: Instruction) -> Iterator[Instruction]:
+        while edges := [edge for edge in self._incoming[instruction] if edge.kind != "raise"]:
+            yield (instruction := edges[0].source)
 
     def falls_into(self, instruction: Instruction) -> Edge | None:
         return next((edge for edge in self._incoming[instruction] if edge.kind == "next"), None)

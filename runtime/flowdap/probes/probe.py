@@ -1,8 +1,10 @@
 """What is compiled into code, and where it ends up."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from types import FrameType
-from typing import NamedTuple
+
+from flowdap.records import Record
 
 
 class Probe(ABC):
@@ -12,6 +14,8 @@ class Probe(ABC):
     condition: str | None
     variable: str = ""
     """For a probe whose line is AFTER_CHANGES."""
+    names: Mapping[str, object] | None = None
+    """Given for a condition of our own. It sees just these, builtins and, at RETURN, `value`."""
 
     @abstractmethod
     def fire(self, frame: FrameType) -> None:
@@ -32,8 +36,10 @@ class Probe(ABC):
         raise NotImplementedError
 
 
-class Site(NamedTuple):
+class Site(Record):
     """Where a probe's instructions are, as values of `f_lasti`."""
 
     probe: Probe
     offsets: range
+    line: int | None
+    """At RETURN, that of the `return` statement."""

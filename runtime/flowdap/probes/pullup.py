@@ -13,12 +13,13 @@ What the instructions cannot show, such as the type of the row, is checked on ea
 
 import ast
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from types import CodeType
 from typing import Any, NamedTuple
 
 from flowdap import cpython
 from flowdap.callables import Function
-from flowdap.probes import expressions, kinds
+from flowdap.probes import compile_quietly, expressions, kinds
 from flowdap.probes.bytecode import disassemble
 from flowdap.probes.flow import Flow
 from flowdap.probes.probe import Probe
@@ -41,8 +42,8 @@ class Plan(NamedTuple):
     """Those that the plain copy goes without."""
     chooser: Callable[[Function, Function], Callable[..., Function]]
     """Given the probed UDF and its plain copy: a function that picks one for a call's arguments."""
-    test_of_row: str
-    """Source of the chooser's test, for a call whose one argument is `row`. It may raise."""
+    test: str
+    """Source of the chooser's test. It may raise."""
     names: Mapping[str, object]
     """The globals of that test. A name means the same in every plan."""
 
@@ -82,16 +83,20 @@ def chooser(_probed, _plain):
         return _probed
     return choose
 """
-    exec(expressions.compile_quietly(source, "exec"), planner.namespace)
+    exec(compile_quietly(source, "exec"), planner.namespace)
     chooser = planner.namespace.pop("chooser")
-    return Plan(
-        tuple(tests), chooser, _of_row(_all(*tests.values()), parameters), planner.namespace
-    )
+    return Plan(tuple(tests), chooser, _all(*tests.values()), planner.namespace)
 
 
-def _of_row(test: str, parameters: Sequence[str]) -> str:
-    first, *others = parameters
-    spellings = {"_more": "()", "_named": "()", **dict.fromkeys(others, "_absent"), first: "row"}
+@lru_cache(maxsize=256)
+def respelled(test: str, parameters: tuple[str, ...], arguments: tuple[str, ...]) -> str:
+    """A plan's test, for calls that bring just `arguments`, by position."""
+    spellings = {
+        "_more": "(True,)" if len(arguments) > len(parameters) else "()",
+        "_named": "()",
+        **dict.fromkeys(parameters, "_absent"),
+        **dict(zip(parameters, arguments, strict=False)),
+    }
     tree = ast.parse(test, mode="eval")
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):
@@ -126,11 +131,12 @@ class _Planner:
 
     def cannot_fire(self, probe: Probe) -> str | None:
         """Source of a test that is true only for calls in which the probe would stay silent."""
-        if probe.condition is None or self.namespace.keys() & self._parameters:
+        is_users = probe.condition is not None and probe.names is None
+        if not is_users or self.namespace.keys() & self._parameters:
             return None
         earlier = self._flow.before(self._flow.arrivals(probe.line))
         tests = []
-        for part in self._parts(expressions.parse(probe.condition)):
+        for part in self._parts(expressions.parse(probe.condition or "")):
             uses = uses_of(part.parameter, self._code, self._instructions)
             if uses is None:
                 continue

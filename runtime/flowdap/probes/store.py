@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from types import CodeType, FrameType
-from typing import NamedTuple
 
 from flowdap import cpython
+from flowdap.probes import ENTRY, RETURN
 from flowdap.probes.probe import Probe, Site
+from flowdap.records import Record
 
 Probes = tuple[Probe, ...]
 
 
-class _Version(NamedTuple):
+class _Version(Record):
     code: CodeType
-    probes: Probes = ()
-    sites: tuple[Site, ...] = ()
-    ruled_out: Probes = ()
+    probes: Probes
+    sites: tuple[Site, ...]
+    ruled_out: Probes
     """Left out on the proof that they cannot fire in the calls that run this version."""
 
 
@@ -23,7 +24,7 @@ class _Family:
 
     def __init__(self, original: CodeType) -> None:
         self.original = original
-        self.versions = {id(original): _Version(original)}
+        self.versions = {id(original): _Version(original, (), (), ())}
         self.wanted: Probes = ()
         self.current: CodeType | None = None
         self.reusable: dict[tuple[Probes, Probes], CodeType] = {((), ()): original}
@@ -78,7 +79,7 @@ class CodeStore:
         for family in set(self._families.values()):
             for key in [key for key in family.reusable if key[1]]:
                 identity = id(family.reusable.pop(key))
-                family.versions[identity] = family.versions[identity]._replace(ruled_out=())
+                family.versions[identity] = family.versions[identity].replace(ruled_out=())
 
     def __len__(self) -> int:
         return len(self._families)
@@ -117,8 +118,9 @@ class CodeStore:
             for family in set(self._families.values())
             for version in family.versions.values()
             if any(
-                probe.line and probe not in version.probes + version.ruled_out
+                probe not in version.probes + version.ruled_out
                 for probe in family.wanted
+                if probe.line not in (ENTRY, RETURN)
             )
         ]
 

@@ -7,12 +7,12 @@ on to the same objects.
 
 from typing import TYPE_CHECKING
 
-from flowdap.snapshots.saver import nothing_to_save, saver_for
+from flowdap.snapshots.saver import quick_saver, saver_for
 
 if TYPE_CHECKING:
     from flowdap.snapshots.input import Input
 
-__all__ = ["Input", "nothing_to_save", "saver_for"]
+__all__ = ["Input", "quick_saver", "saver_for"]
 
 
 def __getattr__(name: str) -> object:

@@ -29,6 +29,8 @@ class Reach:
         """Is asked for its length, its truth, or whether it contains something."""
         self.grows = False
         """Is appended to."""
+        self.is_required = True
+        """Is never asked for with `get`."""
         self.written: set[Access] = set()
         self.rearranged = False
         """Loses a key, or has one set that is not a constant."""
@@ -81,6 +83,7 @@ class _Reader:
         """Notes what happens from `index` on to the value that is then on top of the stack."""
 
         def pick(access: Access, length: int) -> None:
+            reach.member(access).is_required &= length < 3
             self._follow(index + length, reach.member(access), depth + 1, before)
 
         match self._listing[index : index + 4] if depth < _MAX_DEPTH else []:

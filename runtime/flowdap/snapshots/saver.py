@@ -30,6 +30,9 @@ KEYS = Facet(dict)
 """Stands for a dict in which only some keys can be set, by their values or ABSENT."""
 ABSENT = object()
 
+QUICK_NAMES = {"DICT": DICT, "LENGTH": LENGTH, "READABLE": {*kinds.SCALARS, dict, list, tuple}}
+"""What the source from `quick_saver` needs, beside SCALARS."""
+
 # The longest containers that generated loops go through, outermost first.
 _ROW_LOOPS = (16384, 64)
 _TOTAL_LOOPS = (64,)
@@ -41,15 +44,15 @@ def saver_for(
     parameters: Sequence[str],
     *,
     accumulator: bool = False,
-    unary: bool = False,
+    arity: int | None = None,
 ) -> Callable[..., object]:
     """A function from a call's arguments to a token for `Input`, None if nothing can change.
 
     `code` is the UDF's own, without probes, or None if it is unknown. `parameters` are those that
     the engine fills. With `accumulator`, the first is a running total, which may grow without end.
-    `unary` promises that every call brings one positional argument, which makes it cheaper.
+    `arity` promises that every call brings that many arguments by position, which is cheaper.
     """
-    reaches = reach_of(code, parameters[:1] if unary else parameters) or [Reach(escapes=True)]
+    reaches = _reaches(code, parameters, arity or max(len(parameters), 1))
     names = [f"argument{index}" for index in range(len(reaches))]
     writer = _Writer()
     body: list[str] = []
@@ -59,7 +62,7 @@ def saver_for(
         if is_total:
             body += ["if loose:", "    save_total(loose, log)", "    loose = []"]
     signature = arguments = ", ".join(names)
-    if not unary:
+    if not arity:
         signature = ", ".join(f"{name}=None" for name in names) + ", /, *more, **named"
         arguments += ", *more, *named.values()"
         body += ["if more or named:", "    loose += *more, *named.values()"]
@@ -82,17 +85,48 @@ def saver_for(
     return save
 
 
-def nothing_to_save(code: CodeType | None, parameters: Sequence[str]) -> str:
-    """Source of a quick test on `row`, a call's one argument. It may raise, which means no."""
-    (reach,) = reach_of(code, parameters[:1]) or [Reach(escapes=True)]
-    is_changed = reach.escapes or reach.written or reach.rearranged or reach.grows or reach.each
-    if is_changed or any(access.kind == "attribute" for access in reach.members):
-        return "type(row) in SCALARS"
-    picks = (
-        f"row[{key!r}]" if kind == "item" else f"row.get({key!r})" for kind, key in reach.members
-    )
-    only_scalars = " and ".join(f"type({pick}) in SCALARS" for pick in picks) or "True"
-    return f"({only_scalars} if type(row) is dict else type(row) in SCALARS)"
+def quick_saver(
+    code: CodeType | None, parameters: Sequence[str], arguments: Sequence[str]
+) -> tuple[str, str]:
+    """What a saver does for the commonest rows, as two expressions over a call's `arguments`.
+
+    The first tests for such a row. It may raise, which means no. The second is then the token,
+    and is empty if there is nothing to save.
+    """
+    tests: list[str] = []
+    entries: list[str] = []
+    numbers = count()
+
+    def foresee(source: str, reach: Reach) -> None:
+        name = source if source.isidentifier() else f"member{next(numbers)}"
+        value = source if name == source else f"{name} := {source}"
+        accesses = [*reach.members, *reach.written]
+        is_changed = bool(reach.written or reach.rearranged)
+        is_unusual = reach.escapes or reach.each or (reach.grows and (accesses or is_changed))
+        if is_unusual or any(each.kind != "item" for each in accesses):
+            tests.append(f"type({source}) in SCALARS")
+            return
+        if reach.grows:
+            tests.append(f"type({value}) is list")
+            entries.append(f"({name}, LENGTH, len({name}))")
+        elif is_changed:
+            tests.append(f"type({value}) is dict and len({name}) <= {SMALL_LIMIT}")
+            entries.append(f"({name}, DICT, {name}.copy())")
+        elif any(isinstance(key, str) for _, key in accesses):
+            tests.append(f"type({value}) is dict")
+        elif accesses or reach.measured:
+            tests.append(f"type({value}) in READABLE")
+        for (_, key), member in reach.members.items():
+            foresee(f"{name}[{key!r}]" if member.is_required else f"{name}.get({key!r})", member)
+
+    for name, reach in zip(arguments, _reaches(code, parameters, len(arguments)), strict=True):
+        foresee(name, reach)
+    return " and ".join(tests) or "True", f"({', '.join(entries)},)" if entries else ""
+
+
+def _reaches(code: CodeType | None, parameters: Sequence[str], arity: int) -> list[Reach]:
+    known = reach_of(code, parameters[:arity])
+    return known + [Reach(escapes=True) for _ in range(len(known), arity)]
 
 
 def _save_total(roots: list[object], log: list[Entry]) -> None:

@@ -1,6 +1,6 @@
 """A process's black box: two files in the run's folder that can be read after it has died.
 
-The box is mapped into the process. It holds a header, a pair of counts for each seat, and the
+The box is mapped into the process. It holds a header, the counts of each seat, and the
 batch in hand with the counts as they were when it came. The other file takes Python's stack dumps.
 """
 
@@ -11,7 +11,11 @@ from contextlib import suppress
 BOX, STACKS = ".box", ".stacks"
 
 SLOTS = 1024
-SLOT = struct.Struct("2q")
+BEGUN, ENDED, ROWS_IN, ROWS_OUT = range(COUNTS := 4)
+"""A seat counts its calls, and its rows where those are another number."""
+SWEEPING = 1 << 62
+"""As BEGUN: one call is always in flight, and only ENDED moves."""
+SLOT = struct.Struct(f"{COUNTS}q")
 SIZES = struct.Struct("3q")
 """Of the batch's earlier counts, its label and its payload, which follow each other."""
 MAX_BATCH_BYTES = 8 << 20

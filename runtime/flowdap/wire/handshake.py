@@ -6,9 +6,10 @@ sends its proof. All three have a fixed size, and nothing is parsed until they c
 
 import json
 import os
-from typing import NamedTuple, Self
+from typing import Self
 
 from flowdap.cpython import blake2b, compare_digest
+from flowdap.records import Record
 from flowdap.wire.framing import WireError
 
 RUN_VARIABLE = "FLOWDAP_RUN"
@@ -23,7 +24,7 @@ TIMEOUT_SECONDS = 30
 _FILE = "invitation.json"
 
 
-class Invitation(NamedTuple):
+class Invitation(Record):
     host: str
     port: int
     secret: str
@@ -31,7 +32,7 @@ class Invitation(NamedTuple):
     def save(self, folder: str) -> None:
         descriptor = os.open(os.path.join(folder, _FILE), os.O_WRONLY | os.O_CREAT, 0o600)
         with open(descriptor, "w", encoding="utf-8") as file:
-            json.dump(self, file)
+            json.dump(list(self), file)
 
     @classmethod
     def load(cls, folder: str) -> Self:

@@ -8,9 +8,6 @@ from contextlib import suppress
 from flowdap.descriptors import moved_high
 from flowdap.wire import framing, handshake
 
-# A job may have restored SIGPIPE's default action, which would kill it.
-_SEND_FLAGS = getattr(socket, "MSG_NOSIGNAL", 0)
-
 
 class Link:
     def __init__(self, invitation: handshake.Invitation) -> None:
@@ -28,7 +25,8 @@ class Link:
     def send(self, message: object) -> None:
         frame = framing.encode(message)
         with self._sending:
-            self._socket.sendall(frame, _SEND_FLAGS)
+            # A job may have restored SIGPIPE's default action, which would kill it.
+            self._socket.sendall(frame, socket.MSG_NOSIGNAL)
 
     def receive(self, timeout: float | None = None) -> object:
         """The next message, or None if the line stays silent for `timeout` seconds."""

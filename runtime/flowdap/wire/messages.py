@@ -53,6 +53,8 @@ class SetFilters(Record):
     filters: list[Filter]
     reports_failures: bool = False
     """Each exception that leaves a UDF is reported with `Failed` before anything else."""
+    counts_breaches: bool = False
+    """Broken contracts are counted, though their filter is off."""
 
 
 class ApplyEdits(Record):
@@ -272,20 +274,82 @@ class Testimony(Record):
     blobs: Sequence[tuple[str, bytes]] = ()
 
 
+class Place(Record):
+    path: str
+    version: str | None
+    line: int
+
+
+class Breach(Record):
+    """One way in which one line breaks its UDF's contract."""
+
+    kind: str
+    place: Place
+    text: str
+
+
+class Tally(Record):
+    """What one thread has counted at one UDF. With a `breach`, `calls` is how often that was."""
+
+    udf: str
+    counts_input: bool
+    counts_output: bool
+    breach: Breach | None = None
+    slot: int | None = None
+    """Where the black box has these counts."""
+    counts: Sequence[int] = (0, 0, 0)
+    """As in the black box, from ENDED on."""
+
+    @property
+    def calls(self) -> int:
+        return self.counts[0]
+
+    @property
+    def rows_in(self) -> int:
+        return self.counts[1] + (0 if self.counts_input else self.calls)
+
+    @property
+    def rows_out(self) -> int:
+        return self.counts[2] + (0 if self.counts_output else self.calls)
+
+
+class Declared(Record):
+    """The driver has handed a UDF to its engine."""
+
+    name: str
+    bare_name: str
+    kind: str
+    place: Place | None
+    last_line: int
+
+
+class Operator(Record):
+    """One step of an engine's plan."""
+
+    label: str
+    """For a UDF, its name."""
+    inputs: Sequence[int] = ()
+    """The positions of earlier steps."""
+    is_udf: bool = False
+    key: str = ""
+    """Steps of any plan with the same label, inputs and key are one node of the job's graph."""
+
+
+class Planned(Record):
+    operators: Sequence[Operator]
+
+
 class ThreadState(Record):
     thread: int
     name: str
     udf: str | None
     """The UDF that it is in, or was in last."""
-    rows: list[tuple[str, int]]
-    """Calls completed so far, by UDF."""
+    tallies: list[Tally]
     in_row: bool
     in_user_code: bool
     is_main: bool
     has_ended: bool
     ident: int
-    slots: list[int | None]
-    """Where the black box has the counts of each of `rows`."""
 
 
 class Report(Record):
@@ -296,12 +360,6 @@ class Report(Record):
 class Loaded(Record):
     path: str
     text: bytes
-
-
-class Place(Record):
-    path: str
-    version: str | None
-    line: int
 
 
 class Raised(Record):

@@ -8,7 +8,7 @@ from flowdap.callables import Function
 from flowdap.workflow import operators
 from flowdap.workflow.encoding import Row
 from flowdap.workflow.operators import KeyBy, Operator, UserFunction
-from flowdap.workflow.plan import Node, graph_of, plan_for
+from flowdap.workflow.plan import Node, graph_of, outline_of, plan_for
 from flowdap.workflow.sources import Rows, Source
 
 if TYPE_CHECKING:
@@ -48,18 +48,17 @@ class Workflow:
         self._nodes.append(node)
         return Stream(self, node)
 
-    def _declare(
-        self, f: Function, name: str | None, role: str = "udf", **traits: Any
-    ) -> UserFunction:
+    def _declare(self, f: Function, name: str | None, kind: str, **traits: Any) -> UserFunction:
         """Declares a function of the node that is about to be added."""
         if not callable(f):
             raise TypeError(f"expected a function, not {type(f).__name__}")
-        takes_row_alone = role != "reducer"  # a total may hold rows that the UDF has seen
+        takes_row_alone = kind != "reduce_by"  # a total may hold rows that the UDF has seen
         udf = udfs.declare(
             f,
             name=name,
-            identity=(self.name, len(self._nodes), role),
-            unary=takes_row_alone,
+            identity=(self.name, len(self._nodes), kind),
+            kind=kind,
+            arguments=udfs.ROW_ALONE if takes_row_alone else ("total", "row"),
             private_rows=takes_row_alone,
             **{"skip": None, **traits},
         )
@@ -70,6 +69,7 @@ class Workflow:
             raise ValueError(f"executor {executor!r} is not available; use 'processes'")
         from flowdap.workflow.processes.driver import execute  # of no use to a worker
 
+        udfs.report_plan(outline_of(self._nodes))
         return execute(plan_for(self.graph, collected))
 
 
@@ -82,17 +82,17 @@ class Stream:
 
     def map(self, f: Function, *, name: str | None = None, workers: int = 1) -> "Stream":
         """`f(row)` for each row."""
-        udf = self._flow._declare(f, name, skip=operators.dropped)
+        udf = self._flow._declare(f, name, "map", skip=udfs.no_row, sweeps=True)
         return self._then(udf.name, operators.Map(udf), workers)
 
     def filter(self, f: Function, *, name: str | None = None, workers: int = 1) -> "Stream":
         """The rows for which `f(row)` is true."""
-        udf = self._flow._declare(f, name, skip=udfs.null)
+        udf = self._flow._declare(f, name, "filter", skip=udfs.null, count_output=bool)
         return self._then(udf.name, operators.Filter(udf), workers)
 
     def flat_map(self, f: Function, *, name: str | None = None, workers: int = 1) -> "Stream":
         """Every item that `f(row)` returns or yields."""
-        udf = self._flow._declare(f, name, iterates=True, skip=udfs.nothing)
+        udf = self._flow._declare(f, name, "flat_map", iterates=True, skip=udfs.nothing)
         return self._then(udf.name, operators.FlatMap(udf), workers)
 
     def map_batches(
@@ -100,7 +100,9 @@ class Stream:
     ) -> "Stream":
         """Every item of `f(rows)`, for lists of `size` rows. A worker's last may be shorter."""
         _require_positive("size", size)
-        udf = self._flow._declare(f, name, iterates=True, skip=udfs.nothing, count_rows=len)
+        udf = self._flow._declare(
+            f, name, "map_batches", iterates=True, skip=udfs.nothing, count_rows=len
+        )
         return self._then(udf.name, operators.MapBatches(udf, size), workers)
 
     def join(
@@ -114,7 +116,7 @@ class Stream:
     ) -> "Stream":
         """A `(left, right)` pair for every two rows with equal keys."""
         left = self._flow._declare(key, name, "key")
-        right = left if other_key is None else self._flow._declare(other_key, name, "other key")
+        right = left if other_key is None else self._flow._declare(other_key, name, "other_key")
         key_by = KeyBy((left, right))
         return self._then(name or "join", operators.Join(), workers, other, key_by=key_by)
 
@@ -127,12 +129,12 @@ class Stream:
     ) -> "Stream":
         """`(key, total)` pairs. Each total starts as a copy of `initial`, then `f(total, row)`."""
         key_by = KeyBy((self._flow._declare(key, None, "key"),))
-        udf = self._flow._declare(f, name, "reducer", accumulates=True, skip=udfs.total_so_far)
+        udf = self._flow._declare(f, name, "reduce_by", accumulates=True, skip=udfs.total_so_far)
         return self._then(udf.name, operators.Reduce(udf, initial), workers, key_by=key_by)
 
     def sink(self, f: Function, *, name: str | None = None, workers: int = 1) -> None:
         """Calls `f` on each row, in a worker, when the workflow is run."""
-        udf = self._flow._declare(f, name, skip=udfs.null)
+        udf = self._flow._declare(f, name, "sink", skip=udfs.null)
         self._then(udf.name, operators.Sink(udf), workers)
 
     def collect(self, *, executor: str = "processes") -> list[Row]:

@@ -15,14 +15,6 @@ Batches = Iterable[tuple[int, list[Row]]]
 """Lists of rows, each with its port: which of the operator's inputs it came from."""
 
 
-_DROPPED = object()
-
-
-def dropped(row: Row) -> object:
-    """What a map gives for a row that the debugger skips."""
-    return _DROPPED
-
-
 class Operator(Protocol):
     def run(self, batches: Batches, out: Outbox) -> None:
         """Does one worker's whole share."""
@@ -45,11 +37,9 @@ class Map:
     f: UserFunction
 
     def run(self, batches: Batches, out: Outbox) -> None:
-        call, emit = self.f.gated(), out.append
+        call = self.f.gated()
         for _, rows in batches:
-            for row in rows:  # not `map`, which would take a UDF's StopIteration for the end
-                if (result := call(row)) is not _DROPPED:
-                    emit(result)
+            udfs.sweep(call, rows, out.append)
 
 
 @dataclass(frozen=True)

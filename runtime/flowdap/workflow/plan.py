@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from flowdap.wire import messages
 from flowdap.workflow.operators import KeyBy, Operator
 from flowdap.workflow.sources import Source
 
@@ -52,6 +53,20 @@ def graph_of(nodes: Iterable[Node]) -> "networkx.MultiDiGraph[Node]":
         for port, upstream in enumerate(node.inputs):
             graph.add_edge(upstream, node, port)
     return graph
+
+
+def outline_of(nodes: Iterable[Node]) -> list[messages.Operator]:
+    """For the debugger's graph, in which a key function is a step of its own."""
+    steps: list[messages.Operator] = []
+    position: dict[Node, int] = {}
+    for number, node in enumerate(nodes):
+        inputs = [position[upstream] for upstream in node.inputs]
+        for port, key in enumerate(node.key_by.keys if node.key_by else ()):
+            steps.append(messages.Operator(key.name, [inputs[port]], is_udf=True))
+            inputs[port] = len(steps) - 1
+        position[node] = len(steps)
+        steps.append(messages.Operator(node.name, inputs, hasattr(node.work, "f"), str(number)))
+    return steps
 
 
 def plan_for(graph: "networkx.MultiDiGraph[Node]", collected: Node | None) -> Plan:

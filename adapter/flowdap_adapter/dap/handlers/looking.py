@@ -4,7 +4,7 @@ from functools import partial
 
 from flowdap.wire import messages
 from flowdap_adapter.coordinator import commands, filters
-from flowdap_adapter.coordinator.roster import Thread
+from flowdap_adapter.coordinator.roster import Thread, rows_by_udf
 from flowdap_adapter.dap import arguments as a
 from flowdap_adapter.dap.connection import Json
 from flowdap_adapter.dap.handlers.registry import handles
@@ -20,8 +20,18 @@ async def threads(session: Session, args: a.Arguments) -> Json:
 
 @handles("flowdap/progress")
 async def progress(session: Session, args: a.Arguments) -> Json:
-    rows = session.coordinator.roster.rows_by_udf()
+    rows = rows_by_udf(session.coordinator.roster.tallies())
     return {"udfs": [{"name": name, "rows": count} for name, count in rows.items()]}
+
+
+@handles("flowdap/graph")
+async def graph(session: Session, args: a.Arguments) -> Json:
+    found, places = await session.coordinator.graph(), session.client.places
+    for node in found["nodes"]:
+        if "path" in node:
+            node["source"] = places.source(node.pop("path"))
+            node["line"] = places.line_to_client(node["line"])
+    return found
 
 
 @handles("stackTrace")

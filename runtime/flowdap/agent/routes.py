@@ -1,0 +1,123 @@
+"""What a gate works with: the route to its UDF, and each thread's seat at that UDF."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator, MutableSequence
+from typing import Any
+
+from flowdap import cpython
+from flowdap.callables import Function, dissect
+from flowdap.udfs import Udf
+from flowdap.wire.blackbox import COUNTS, ENDED, ROWS_IN, ROWS_OUT
+from flowdap.wire.messages import Breach, Tally
+
+
+class Seat:
+    """One thread's place at one UDF. With a `breach`, it counts how often that happens."""
+
+    __slots__ = ("_blank", "begun", "calls", "slot", "token", "udf")
+
+    def __init__(self, udf: Udf, breach: Breach | None = None) -> None:
+        self.udf = udf.name
+        self.token: object = None
+        """The same as the route's for as long as the agent has nothing to tell the thread."""
+        self._blank = Tally(udf.name, udf.counts_input, udf.counts_output, breach)
+        self.reset()
+
+    def reset(self) -> None:
+        self.begun = 0
+        self.calls: MutableSequence[int] = [0] * COUNTS
+        self.slot: int | None = None
+        """Set once `calls` lies in the black box."""
+
+    def add(self, index: int, count: Callable[..., int], /, *args: Any, **kwargs: Any) -> None:
+        try:  # noqa: SIM105 - `suppress` would cost more than all the rest
+            self.calls[index] += count(*args, **kwargs)
+        except Exception:  # the engine has its own answer to such a value
+            pass
+
+    def end(self, *, has_output: bool) -> None:
+        """For a call that has not ended in the usual way."""
+        self.calls[ENDED] += 1
+        self.calls[ROWS_OUT] -= not (has_output or self._blank.counts_output)
+
+    def tally(self) -> Tally:
+        return self._blank.replace(slot=self.slot, counts=list(self.calls[ENDED:]))
+
+
+class Seats(threading.local):
+    def __init__(self, udf: Udf) -> None:
+        self.mine = Seat(udf)
+
+
+class Preparation:
+    """What is done before each call, given today's code and breakpoints."""
+
+    __slots__ = ("choose", "generation", "plain", "save")
+
+    def __init__(
+        self,
+        plain: Function,
+        save: Callable[..., object],
+        choose: Callable[..., Function] | None,
+        generation: int,
+    ) -> None:
+        self.plain = plain
+        """The UDF without the probes that were pulled up."""
+        self.save = save
+        """Keeps what a retry would need of the input."""
+        self.choose = choose
+        """Picks the plain or the probed code for a row, if some condition was pulled up."""
+        self.generation = generation
+
+
+class Route:
+    """How calls reach one callable."""
+
+    __slots__ = ("__weakref__", "anatomy", "function", "gates", "preparation", "token", "udf")
+
+    def __init__(self, function: Function, udf: Udf) -> None:
+        self.function = function
+        self.udf = udf
+        self.anatomy = dissect(function)
+        self.token: object = object()
+        self.preparation: Preparation | None = None
+        self.gates: dict[Any, Callable[[], Any]] = {}
+        """By shape. Weak references, as a cycle would keep the operator alive."""
+
+
+class Tap:
+    """Watches a UDF draw from the iterator that is its last argument. It never draws ahead."""
+
+    __slots__ = ("_count", "_seat", "drawn", "failure", "last")
+
+    def __init__(self, seat: Seat, udf: Udf) -> None:
+        self.last: object = None
+        self.drawn = 0
+        self.failure: int | None = None
+        """The id of what the iterator raised, which is no fault of this UDF."""
+        self._seat = seat
+        self._count = udf.count_rows
+
+    def fit(self, args: tuple[object, ...]) -> tuple[object, ...]:
+        if args and isinstance(source := args[-1], Iterator):
+            return *args[:-1], self._pass_on(source)
+        if args:
+            self._seat.add(ROWS_IN, len, args[-1])
+        return args
+
+    def _pass_on(self, source: Iterator[object]) -> Iterator[object]:
+        seat, count = self._seat, self._count
+        try:
+            for self.last in source:
+                self.drawn += 1
+                if count is None:
+                    seat.calls[ROWS_IN] += 1
+                else:
+                    seat.add(ROWS_IN, count, self.last)
+                yield self.last
+        except BaseException as error:
+            self.failure = id(error)
+            cpython.hide_current_frame(error)
+            raise
