@@ -41,12 +41,12 @@ def when_imported(name: str, callback: OnImport) -> None:
         return
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
-    _FINDER.callbacks[name] = callback
+    _FINDER.callbacks.setdefault(name, []).append(callback)
 
 
 class _Finder:
     def __init__(self) -> None:
-        self.callbacks: dict[str, OnImport] = {}
+        self.callbacks: dict[str, list[OnImport]] = {}
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -62,9 +62,9 @@ class _Finder:
 
 
 class _Loader:
-    def __init__(self, loader: Any, callback: OnImport) -> None:
+    def __init__(self, loader: Any, callbacks: list[OnImport]) -> None:
         self._loader = loader
-        self._callback = callback
+        self._callbacks = callbacks
 
     def exec_module(self, module: Any) -> None:
         module.__loader__ = module.__spec__.loader = self._loader
@@ -73,7 +73,8 @@ class _Loader:
         except BaseException as error:
             cpython.hide_current_frame(error)
             raise
-        self._callback(module)
+        for callback in self._callbacks:
+            callback(module)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._loader, name)

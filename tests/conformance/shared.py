@@ -27,6 +27,11 @@ def environment(folder):
     }
 
 
+def launch_keys(engine, folder):
+    own = engine.prepare(folder) if engine.prepare else {}
+    return own | {"env": environment(folder) | own.get("env", {})}
+
+
 class SharedDebugger(Debugger):
     """To a test it is a session of its own, in which `run` stands for `launch` and `start`."""
 
@@ -42,7 +47,8 @@ class SharedDebugger(Debugger):
         os.mkfifo(requests := folder / "requests")
         self._requests = os.open(requests, os.O_RDWR)
         driver = str(Path(__file__).with_name("driver.py"))
-        self.launch(program=driver, args=[str(requests)], cwd=str(folder), env=environment(folder))
+        keys = launch_keys(engine, folder)
+        self.launch(program=driver, args=[str(requests)], cwd=str(folder), **keys)
         self.start()
 
     def module(self, source):

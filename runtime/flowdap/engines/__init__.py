@@ -1,4 +1,4 @@
-"""One module for each engine. Each is loaded when the job imports its engine, and not before."""
+"""One module or package for each engine. Each is loaded when the job imports its engine."""
 
 from functools import partial
 from importlib import import_module
@@ -10,11 +10,15 @@ _HOOK_POINTS = {
     "cloudpickle.cloudpickle": "pickling.hook",
     "concurrent.futures.process": "pools.hook_process_executor",
     "concurrent.futures.thread": "pools.hook_thread_executor",
+    "dask": "dask.install",
+    "joblib": "joblib.install",
+    "joblib.externals.cloudpickle.cloudpickle": "pickling.hook",
     "multiprocessing.pool": "pools.hook_pool",
     "multiprocessing.popen_fork": "pool_tasks.hook_popen",
-    "pyspark": "spark.hook_daemon",
+    "pyspark": "spark.install",
     "pyspark.cloudpickle.cloudpickle": "pickling.hook",
-    "pyspark.sql.udf": "spark.hook_udf",
+    "ray": "ray.install",
+    "ray.cloudpickle.cloudpickle": "pickling.hook",
 }
 
 

@@ -10,6 +10,11 @@ from flowdap import hooks, origins, udfs
 from flowdap.callables import Function, dissect
 
 
+def install(module: Any) -> None:
+    hook_daemon(module)
+    hooks.when_imported("pyspark.sql.udf", hook_udf)
+
+
 def hook_udf(module: Any) -> None:
     # `spark-submit` brings its own copies, outside `site-packages`.
     for package in filter(sys.modules.__contains__, ("pyspark", "py4j")):

@@ -1,0 +1,5 @@
+from typing import Any
+
+
+def install(module: Any) -> None:
+    pass

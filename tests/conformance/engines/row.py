@@ -1,0 +1,16 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Engine(NamedTuple):
+    source: str
+    """Defines `run(udf, count)`: the UDF's integers for the rows `range(count)`, by two workers."""
+    needs: str = "flowdap"
+    """Without this module the engine is skipped."""
+    location: frozenset[str] = frozenset()
+    """What the Row scope says of a row beyond its position."""
+    keeps_rows: bool = True
+    """The row that a worker died on can still be shown."""
+    prepare: Callable[[Path], dict[str, object]] | None = None
+    """Given the driver's folder: launch keys of its own, `env` to be added to the usual."""
