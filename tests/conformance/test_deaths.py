@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.conformance.shared import environment
+from tests.conformance.shared import launch_keys
 from tests.support.debugger import Debugger, Script
 
 
@@ -14,7 +14,8 @@ def launch(engine, tmp_path):
     Script(tmp_path / "engine.py", engine.source)
 
     def launch(script, **env):
-        return debugger.launch(script, env=environment(tmp_path) | env).start()
+        keys = launch_keys(engine, tmp_path)
+        return debugger.launch(script, **keys | {"env": keys["env"] | env}).start()
 
     yield launch
     debugger.close()

@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-from tests.conformance.shared import environment
+from tests.conformance.shared import launch_keys
 from tests.support.dap import PATIENCE_SECONDS
 
 BUSY = """
@@ -32,10 +32,11 @@ BUSY = """
 
 def test_output_is_the_same_undebugged_debugged_and_with_a_probe_on_every_line(debugger, job):
     script = job(BUSY, rows=40)
+    keys = launch_keys(debugger.engine, debugger.folder)
     undebugged = subprocess.run(
-        [sys.executable, script.path],
+        [keys.get("python", sys.executable), script.path],
         cwd=debugger.folder,
-        env=os.environ | environment(debugger.folder),
+        env=os.environ | keys["env"],
         capture_output=True,
         text=True,
         timeout=PATIENCE_SECONDS,
