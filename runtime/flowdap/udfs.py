@@ -76,6 +76,8 @@ class Udf(NamedTuple):
     """Any thread may call it. Else only the one that gated it."""
     shares_arguments: bool = False
     """It roams, and calls that overlap may be given the same objects."""
+    signals: tuple[type[BaseException], ...] = ()
+    """Exceptions by which the UDF speaks to its engine. They are no failures."""
 
     @property
     def counts_input(self) -> bool:

@@ -48,6 +48,8 @@ class Failures:
             return
         if call.tap and call.tap.failure == id(error):
             return
+        if isinstance(error, call.route.udf.signals):
+            return
         is_quiet = self._agent.traffic.orders.mode == messages.Mode.QUIET
         if self.reports_failures and not is_quiet and self._report(thread, call, error):
             call.notes.verdict = calls.SKIP
