@@ -67,7 +67,8 @@ class Agent:
     # For engines and import hooks
 
     def wrap(self, function: Function, udf: Udf) -> Function:
-        if udf.locate and (location := udf.locate()):  # a task has unpickled it
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_main and udf.locate and (location := udf.locate()):  # a task has unpickled it
             self.keep_batch(Label(location=list(location.items())), b"")
         if not self.is_connected:
             with self.threads.current():
@@ -134,6 +135,9 @@ class Agent:
         if self.fixes.generation:
             with self.threads.current():
                 self.fixes.settle()
+
+    def count_edits(self) -> int:
+        return self.fixes.generation
 
     def on_uncaught(self, error: BaseException) -> None:
         if self._reporter.is_driver and (thread := self.free_thread(cpython.get_frame())):
