@@ -49,5 +49,5 @@ def test_a_hang_and_then_a_segfault_are_reported_with_their_row_and_stack(
     frames = re.findall(r'File "(.*)", line (\d+)', death)[:2]
     assert frames == [(str(script.path), str(script.line(each))) for each in ("call", "crash")]
     assert ("row = 3\n" if engine.keeps_rows else "no longer has the row") in death
-    assert all(name in death for name in engine.location)
+    assert not engine.locates_deaths or all(name in death for name in engine.location)
     assert "Fatal Python error" not in debugger.output("stderr")

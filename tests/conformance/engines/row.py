@@ -14,3 +14,5 @@ class Engine(NamedTuple):
     """The row that a worker died on can still be shown."""
     prepare: Callable[[Path], dict[str, object]] | None = None
     """Given the driver's folder: launch keys of its own, `env` to be added to the usual."""
+    locates_deaths: bool = True
+    """Rows run on a worker's main thread, so the report of a death has their location."""
