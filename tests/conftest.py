@@ -14,12 +14,13 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def temporary_folder():
-    """Takes the recordings that jobs leave behind. Its path is short enough for a socket's."""
+    """Takes the recordings and summaries of jobs. Its path is short enough for a socket's."""
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
         pytest.MonkeyPatch.context() as patch,
     ):
         patch.setenv("TMPDIR", folder)
+        patch.setenv("FLOWDAP_STATE_DIR", folder)
         yield
 
 

@@ -234,3 +234,12 @@ def adapter(port: int | None) -> None:
             f"Set {TOKEN_VARIABLE} to a secret first: any local user can reach a port, "
             "and a debugger runs code."
         )
+
+
+@main.command()
+@click.option("--stdio", is_flag=True, expose_value=False, hidden=True)  # some clients add it
+def lsp() -> None:
+    """Speak the Language Server Protocol, for an editor: lenses on UDFs, and a run's failures."""
+    from flowdap_adapter.lsp.server import serve
+
+    serve()

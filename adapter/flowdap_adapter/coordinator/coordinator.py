@@ -32,6 +32,7 @@ from flowdap_adapter.coordinator.stops import (
     Vanished,
 )
 from flowdap_adapter.errors import Problem, Refusal
+from flowdap_adapter.summaries.summarizer import Summarizer
 
 SLOW_SECONDS = 0.5
 """After this, a step or an evaluation is taken to be waiting for threads that the pause holds."""
@@ -76,6 +77,7 @@ class Coordinator:
         self.dataflow = Dataflow()
         self.deaths = Deaths(self)
         self.hangs = Hangs(self)
+        self.summarizer = Summarizer(self)
         self._filters = filters
         self._sent_breakpoints: messages.SetBreakpoints | None = None
         self._inbox = Inbox(self, breakpoints, filters, observer)
@@ -223,6 +225,7 @@ class Coordinator:
         """The job has ended."""
         self.breaches.sum_up(self.roster.tallies())
         self.casebook.close(status)
+        self.summarizer.close()
 
     def prepare_to_end(self) -> None:
         """From here on, processes that vanish are no news, and release no one."""

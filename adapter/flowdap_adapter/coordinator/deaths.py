@@ -78,6 +78,7 @@ class Deaths:
         for flight in sorted(lost, key=lambda each: each.thread.state.ident != dump.culprit):
             ident = flight.thread.state.ident
             flight.frames = dump.stacks.get(ident, [])
+            self._coordinator.summarizer.note_death(flight.udf, flight.frames)
             cause = dump.cause or "killed"
             if is_known and ident != dump.culprit:
                 cause += " in another thread"

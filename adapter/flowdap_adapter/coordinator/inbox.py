@@ -35,6 +35,7 @@ class Inbox:
 
     def receive(self, agent: int, message: object) -> None:
         job = self._coordinator
+        job.summarizer.hear(agent, message)
         match message:
             case messages.Report(serial, threads):
                 for state in threads:

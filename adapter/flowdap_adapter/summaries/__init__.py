@@ -1,0 +1,1 @@
+"""What each run leaves for the language server: counts and places, and never any data."""
