@@ -1,0 +1,148 @@
+"""The job's graph, from Dask's expressions and layers. It never looks at a layer's every task."""
+
+import sys
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+from flowdap import udfs
+from flowdap.engines.dask.stand_ins import StandIn
+from flowdap.engines.fitting import Fitting
+from flowdap.wire.messages import Operator
+
+_MAX_OPERATORS = 200
+"""Of Dask's own in one plan. Past this, only UDFs are linked."""
+_MAX_DEPTH = 5
+_MAX_PARTS = 8
+_MAX_REMEMBERED = 256
+
+_reported: set[tuple[Operator, ...]] = set()
+_submitted: dict[str, str] = {}
+"""The UDFs' names, by the prefix of their futures' keys."""
+
+
+class _Layer(NamedTuple):
+    graph: Any
+    name: Hashable
+
+
+class _Node(NamedTuple):
+    label: str
+    udfs: Sequence[str]
+    inputs: Sequence[Any]
+
+
+def hook(fitting: Fitting) -> None:
+    collect = partial(_collect, fitting)
+    fitting.around("dask.base", "collections_to_expr", collect, takes="collections")
+
+
+def report_submitted(function: StandIn, arguments: Iterable[object]) -> None:
+    future, prefix_of = sys.modules["distributed"].Future, sys.modules["dask.utils"].key_split
+    _submitted[prefix_of(function.__name__)] = function.udf.name
+    lists = (each if isinstance(each, list | tuple) else [each] for each in arguments)
+    futures = (each for items in lists for each in items[:_MAX_PARTS] if isinstance(each, future))
+    sources = [
+        Operator(_submitted.get(prefix, prefix), (), prefix in _submitted)
+        for prefix in dict.fromkeys(prefix_of(each.key) for each in futures)
+    ]
+    if sources:
+        _report([*sources, Operator(function.udf.name, tuple(range(len(sources))), True)])
+
+
+def _collect(
+    fitting: Fitting, original: Callable[..., object], *args: Any, **kwargs: Any
+) -> object:
+    expression = original(*args, **kwargs)
+    with fitting.probing():
+        operators = _Plan().follow(expression)
+        if any(each.is_udf for each in operators):
+            _report(operators)
+    return expression
+
+
+def _report(operators: Sequence[Operator]) -> None:
+    if (plan := tuple(operators)) not in _reported:
+        if len(_reported) >= _MAX_REMEMBERED:
+            _reported.clear()
+        _reported.add(plan)
+        udfs.report_plan(operators)
+
+
+class _Plan:
+    """Like steps on like inputs are one, so a thousand delayed calls make one operator."""
+
+    def __init__(self) -> None:
+        self._positions: dict[tuple[str, tuple[int, ...], bool], int] = {}
+        self._first_of_udf: dict[str, int] = {}
+
+    def follow(self, root: object) -> list[Operator]:
+        outputs: dict[Hashable, tuple[int, ...]] = {}
+        pending: list[tuple[Any, _Node | None]] = [(root, None)]
+        while pending:  # a chain of delayed calls can be too long for recursion
+            source, node = pending.pop()
+            if node is not None:
+                inputs = {n for each in node.inputs for n in outputs[_identity(each)]}
+                outputs[_identity(source)] = self._add(node, tuple(sorted(inputs)))
+            elif _identity(source) not in outputs:
+                outputs[_identity(source)] = ()
+                node = _of_layer(source) if isinstance(source, _Layer) else _of_expression(source)
+                pending.append((source, node))
+                pending.extend((each, None) for each in node.inputs)
+        return [Operator(*each) for each in self._positions]
+
+    def _add(self, node: _Node, inputs: tuple[int, ...]) -> tuple[int, ...]:
+        for name in node.udfs:
+            position = self._positions.setdefault((name, inputs, True), len(self._positions))
+            inputs = (self._first_of_udf.setdefault(name, position),)
+        if node.udfs or not node.label:
+            return inputs
+        key = node.label, inputs, False
+        if len(self._positions) < _MAX_OPERATORS:
+            self._positions.setdefault(key, len(self._positions))
+        return (self._positions[key],) if key in self._positions else inputs
+
+
+def _identity(source: Any) -> Hashable:
+    return source.name if isinstance(source, _Layer) else id(source)
+
+
+def _of_expression(expression: Any) -> _Node:
+    kind = type(expression).__name__
+    if kind == "HLGExpr":
+        return _Node("", (), _layers(expression.dsk))
+    if kind == "_DelayedExpr":
+        return _Node("", (), _layers(expression.obj.dask))
+    names = [each.udf.name for each in expression.operands if isinstance(each, StandIn)]
+    return _Node("" if kind.startswith("_") else kind, names, expression.dependencies())
+
+
+def _layers(graph: Any) -> list[_Layer]:
+    return [_Layer(graph, name) for name in getattr(graph, "layers", ())]
+
+
+def _of_layer(source: _Layer) -> _Node:
+    graph, name = source
+    layer = graph.layers[name]
+    # A reduction's layer begins with the step for each partition, and ends with the last one.
+    tasks = getattr(layer, "mapping", None)
+    if type(tasks) is dict and tasks:
+        samples = [next(iter(tasks.values())), next(reversed(tasks.values()))][: len(tasks)]
+    else:
+        samples = [getattr(layer, "task", None)]
+    names = dict.fromkeys(each.udf.name for each in _stand_ins(samples, _MAX_DEPTH))
+    needs = sorted((each for each in graph.dependencies[name] if each in graph.layers), key=str)
+    label = sys.modules["dask.utils"].key_split(name)
+    return _Node(label, list(names), [_Layer(graph, each) for each in needs])
+
+
+def _stand_ins(parts: Iterable[Any], depth: int) -> Iterator[StandIn]:
+    for part in islice(parts, _MAX_PARTS if depth else 0):
+        kind = type(part)
+        if issubclass(kind, StandIn):
+            yield part
+        elif kind is tuple:
+            yield from _stand_ins(part, depth - 1)
+        elif kind.__name__ in ("Task", "partial", "curry"):
+            yield from _stand_ins([part.func, *part.args[:_MAX_PARTS]], depth - 1)

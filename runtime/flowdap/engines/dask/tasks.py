@@ -1,0 +1,48 @@
+"""Which task each thread is running. Every scheduler runs them through `Task.__call__`."""
+
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from flowdap import cpython
+from flowdap.engines.fitting import Fitting
+
+
+class _Current(threading.local):
+    task: Any = None
+    """The outermost one: a task's arguments may be tasks too."""
+
+    def __init__(self) -> None:
+        self.undo: list[Callable[[], None]] = []
+        """Called when the task ends."""
+
+
+current = _Current()
+
+
+def hook(fitting: Fitting) -> None:
+    fitting.around("dask._task_spec", "Task.__call__", _run, takes="self values")
+
+
+def locate() -> Mapping[str, object]:
+    key = getattr(current.task, "key", None)
+    if key is None:
+        return {}
+    if type(key) is tuple and len(key) == 2 and type(key[1]) is int:
+        return {"partition": key[1], "task": key[0]}
+    return {"task": key if type(key) is str else repr(key)}
+
+
+def _run(original: Callable[..., object], task: object, /, *args: Any, **kwargs: Any) -> object:
+    if is_outermost := current.task is None:
+        current.task = task
+    try:
+        return original(task, *args, **kwargs)
+    except BaseException as error:
+        cpython.hide_current_frame(error)
+        raise
+    finally:
+        if is_outermost:
+            current.task = None
+            while current.undo:
+                current.undo.pop()()
