@@ -125,7 +125,7 @@ async def _workers(context: Context) -> str:
         (
             thread.name,
             str(thread.process.pid),
-            _activity(coordinator, thread.key, thread.state.in_user_code),
+            activity(coordinator, thread.key, thread.state.in_user_code),
             ", ".join(f"{udf} {n:,}" for udf, n in rows_by_udf(thread.state.tallies).items()),
         )
         for thread in coordinator.roster
@@ -153,7 +153,7 @@ async def _graph(context: Context) -> str:
     return _table([header, *rows]) if rows else "The job has not handed a UDF to an engine yet."
 
 
-def _activity(coordinator: Coordinator, thread: ThreadKey, in_user_code: bool) -> str:
+def activity(coordinator: Coordinator, thread: ThreadKey, in_user_code: bool) -> str:
     queue = coordinator.queue
     if stop := queue.stop_of(thread):
         return "stopped" if stop is queue.shown else "waiting its turn"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from flowdap import cpython, values
 from flowdap.agent.errands import Cancelled, Refusal, Running
+from flowdap.agent.grids import page_of
 from flowdap.agent.inspector import Inspector
 from flowdap.agent.repairs import Repairs
 from flowdap.agent.threads import JobThread
@@ -92,6 +93,7 @@ class Answerer:
             messages.GetStack: inspector.stack,
             messages.GetScopes: inspector.scopes,
             messages.GetVariables: inspector.variables,
+            messages.GetTable: partial(page_of, inspector),
             messages.SetVariable: inspector.set_variable,
             messages.Evaluate: inspector.evaluate,
             messages.Complete: inspector.complete,

@@ -231,6 +231,11 @@ class Inspector:
             return view
         raise Refusal("that frame is gone")
 
+    def value(self, handle: int) -> object:
+        if isinstance(container := self._container(handle), _Scope):
+            raise Refusal("that is a scope, not a value")
+        return container.value
+
     def _container(self, handle: int) -> _Scope | _Value:
         if isinstance(container := self._handles.get(handle), _Scope | _Value):
             return container

@@ -126,6 +126,12 @@ class GetVariables(Record):
     limit: int | None
 
 
+class GetTable(Record):
+    handle: int
+    start: int
+    limit: int
+
+
 class SetVariable(Record):
     handle: int
     name: str
@@ -220,6 +226,7 @@ Question = (
     GetStack
     | GetScopes
     | GetVariables
+    | GetTable
     | SetVariable
     | Evaluate
     | Complete
