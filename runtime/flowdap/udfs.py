@@ -78,6 +78,8 @@ class Udf(NamedTuple):
     """It roams, and calls that overlap may be given the same objects."""
     signals: tuple[type[BaseException], ...] = ()
     """Exceptions by which the UDF speaks to its engine. They are no failures."""
+    awaits: bool = False
+    """It is known to be `async`, though it may be decorated: a generator if it `iterates`."""
 
     @property
     def counts_input(self) -> bool:
@@ -133,6 +135,9 @@ debugger: Debugger | None = None
 
 pickle_by_value: Callable[[object], bytes] | None = None
 """cloudpickle's `dumps`, once the job has imported a copy of it."""
+
+may_take_faulthandler = False
+"""It was the engine that enabled faulthandler in this worker, not the job."""
 
 is_shipping = ContextVar("is_shipping", default=False)
 

@@ -12,7 +12,7 @@ from collections.abc import MutableSequence, Sequence
 from contextlib import suppress
 from typing import cast
 
-from flowdap import cpython
+from flowdap import cpython, udfs
 from flowdap.agent.routes import Seat
 from flowdap.descriptors import moved_high
 from flowdap.udfs import Label
@@ -100,7 +100,8 @@ class BlackBox:
 
     def _catch_signals(self) -> None:
         # A handler that is there already is the job's, or that of a runtime such as a JVM.
-        if not faulthandler.is_enabled() and not _is_handled(signal.SIGSEGV):
+        is_free = not faulthandler.is_enabled() and not _is_handled(signal.SIGSEGV)
+        if is_free or udfs.may_take_faulthandler:
             faulthandler.enable(file := _File(self._stacks))
             self._fault_file = weakref.ref(file)
         # Linux alone lets the coordinator aim it at the control thread, and so interrupt nothing.

@@ -232,9 +232,8 @@ def _shape_of(route: Route) -> _Shape:
     is_tested_here = udf.contract and (udf.iterates or not is_bare)
     return _Shape(
         arity=None if udf.arguments is None else len(udf.arguments),
-        is_async=bool(
-            flags & (cpython.CO_ASYNC_GENERATOR if udf.iterates else cpython.CO_COROUTINE)
-        ),
+        is_async=udf.awaits
+        or bool(flags & (cpython.CO_ASYNC_GENERATOR if udf.iterates else cpython.CO_COROUTINE)),
         iterates=udf.iterates,
         draws=udf.draws,
         takes_batches=udf.count_rows is not None and not udf.draws,
