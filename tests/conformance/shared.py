@@ -36,7 +36,7 @@ class SharedDebugger(Debugger):
     """To a test it is a session of its own, in which `run` stands for `launch` and `start`."""
 
     def __init__(self, engine, folder):
-        super().__init__(folder / "adapter.stderr")
+        super().__init__(folder / "adapter.stderr", prefix=engine.prefix)
         self.engine = engine
         self.folder = folder
         self.is_running = False

@@ -10,7 +10,7 @@ from tests.support.debugger import Debugger, Script
 
 @pytest.fixture
 def launch(engine, tmp_path):
-    debugger = Debugger(tmp_path / "adapter.stderr")
+    debugger = Debugger(tmp_path / "adapter.stderr", prefix=engine.prefix)
     Script(tmp_path / "engine.py", engine.source)
 
     def launch(script, **env):

@@ -16,7 +16,7 @@ def work(n):
 def test_a_failure_is_shown_once_and_then_ends_the_job(engine, new_debugger, job, script, tmp_path):
     script(engine.source, "engine.py")
     failing = job(FAILS_ON_TWO)
-    debugger = new_debugger().launch(failing, **launch_keys(engine, tmp_path))
+    debugger = new_debugger(prefix=engine.prefix).launch(failing, **launch_keys(engine, tmp_path))
     stop = debugger.start().stop()
     assert (stop.names, stop.line) == (["check", "work"], failing.line("raise"))
     assert stop.values("Row")["row"] == "2"

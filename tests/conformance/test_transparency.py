@@ -34,7 +34,7 @@ def test_output_is_the_same_undebugged_debugged_and_with_a_probe_on_every_line(d
     script = job(BUSY, rows=40)
     keys = launch_keys(debugger.engine, debugger.folder)
     undebugged = subprocess.run(
-        [keys.get("python", sys.executable), script.path],
+        [*debugger.engine.prefix, keys.get("python", sys.executable), script.path],
         cwd=debugger.folder,
         env=os.environ | keys["env"],
         capture_output=True,

@@ -125,13 +125,13 @@ class DapClient:
 
 
 class Adapter(DapClient):
-    """`flowdap adapter` on its standard streams."""
+    """`flowdap adapter` on its standard streams. `prefix` is a command that runs it."""
 
-    def __init__(self, errors_file, env=None):
+    def __init__(self, errors_file, env=None, prefix=()):
         self._errors_file = errors_file
         with errors_file.open("wb") as errors:
             self.process = subprocess.Popen(
-                ADAPTER,
+                [*prefix, *ADAPTER],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,

@@ -16,3 +16,5 @@ class Engine(NamedTuple):
     """Given the driver's folder: launch keys of its own, `env` to be added to the usual."""
     locates_deaths: bool = True
     """Rows run on a worker's main thread, so the report of a death has their location."""
+    prefix: tuple[str, ...] = ()
+    """A command that must run whatever starts the engine: the adapter, or an undebugged job."""
