@@ -20,6 +20,7 @@ class Client:
         self.variables = Handles("variable")
         self.has_terminal = False
         self.is_our_terminal = False
+        self.is_nvim_dap = False
         self.known_breakpoints: set[int] = set()
         self._connection = connection
         self._responses: dict[int, asyncio.Future[Json]] = {}

@@ -49,6 +49,7 @@ async def initialize(session: Session, args: a.Initialize) -> Json:
     client.places.first_column = int(args.columns_start_at1)
     client.has_terminal = args.supports_run_in_terminal_request
     client.is_our_terminal = args.client_id == "flowdap"
+    client.is_nvim_dap = args.client_id == "neovim"
     return CAPABILITIES
 
 

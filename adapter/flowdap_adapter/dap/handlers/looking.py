@@ -122,9 +122,11 @@ async def completions(session: Session, args: a.Completions) -> Json:
     lines = args.text.split("\n")
     index = 0 if args.line is None else places.line_to_job(args.line) - 1
     line = lines[min(max(index, 0), len(lines) - 1)]
-    # Columns count UTF-16 code units.
-    units = line.encode("utf-16-le", "replace")[: 2 * max(args.column - places.first_column, 0)]
-    typed = units.decode("utf-16-le", "ignore")
+    # Columns count UTF-16 code units, but nvim-dap counts bytes, and reads `start` as from 0.
+    is_nvim_dap = session.client.is_nvim_dap
+    codec, unit, first = ("utf-8", 1, 0) if is_nvim_dap else ("utf-16-le", 2, places.first_column)
+    units = line.encode(codec, "replace")[: unit * max(args.column - places.first_column, 0)]
+    typed = units.decode(codec, "ignore")
     targets: list[Json]
     if typed.startswith(commands.PREFIX) and " " not in typed:
         names = (name for name in commands.COMMANDS if name.startswith(typed))
@@ -135,13 +137,9 @@ async def completions(session: Session, args: a.Completions) -> Json:
         thread, frame = await session.frame(args.frame_id)
         targets = await session.coordinator.ask(thread, messages.Complete(frame, typed))
     for target in targets:
-        start = _columns(typed[: len(typed) - target["length"]])
-        target |= {"start": start + places.first_column, "length": _columns(typed) - start}
+        start = len(typed[: len(typed) - target["length"]].encode(codec)) // unit
+        target |= {"start": start + first, "length": len(typed.encode(codec)) // unit - start}
     return {"targets": targets}
-
-
-def _columns(text: str) -> int:
-    return len(text.encode("utf-16-le")) // 2
 
 
 def _with_reference(session: Session, thread: Thread, value: Json) -> Json:
