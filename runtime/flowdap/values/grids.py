@@ -23,7 +23,7 @@ class _Page(NamedTuple):
     row_count: int
     column_count: int
     columns: list[_Column]
-    index: list[object] | None = None
+    labels: list[object] | None = None
 
 
 def grid_of(value: object, start: int, count: int) -> dict[str, Any] | None:
@@ -40,7 +40,7 @@ def grid_of(value: object, start: int, count: int) -> dict[str, Any] | None:
         "columnCount": page.column_count,
         "start": start,
         "columns": [_heading(name, budget) for name, _ in page.columns],
-        "index": [_heading(label, budget) for label in page.index or positions],
+        "index": [_heading(label, budget) for label in page.labels or positions],
         "rows": [
             [_cell(cells, offset, budget) for _, cells in page.columns]
             for offset in range(len(positions))
