@@ -1,0 +1,98 @@
+/** VS Code in the words of a user. Every step waits for what it needs to be on the screen. */
+
+import assert from "node:assert/strict";
+import { type Browser, chromium, type FrameLocator, type Locator, type Page } from "playwright-core";
+import { required } from "./server";
+
+const PATIENCE_MILLISECONDS = 90_000;
+
+export class Editor {
+  private constructor(
+    private readonly browser: Browser,
+    readonly page: Page,
+  ) {}
+
+  static async start(): Promise<Editor> {
+    const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
+    const browser = await chromium.launch({ executablePath: required("CHROMIUM"), args });
+    const page = await browser.newPage({ viewport: { width: 1440, height: 860 }, colorScheme: "dark" });
+    page.setDefaultTimeout(PATIENCE_MILLISECONDS);
+    return new Editor(browser, page);
+  }
+
+  stop(): Promise<void> {
+    return this.browser.close();
+  }
+
+  async open(address: string, folder: string, file: string): Promise<void> {
+    await this.page.goto(`${address}?folder=${encodeURIComponent(folder)}`);
+    await this.find(".explorer-folders-view .monaco-list-row", file).dblclick();
+    // The language shows once the extensions' contributions have been read.
+    await this.see(".statusbar-item", /^\s*Python\s*$/);
+  }
+
+  find(selector: string, hasText?: string | RegExp): Locator {
+    return this.page.locator(selector, { hasText }).filter({ visible: true }).first();
+  }
+
+  see(selector: string, hasText?: string | RegExp): Promise<void> {
+    return this.find(selector, hasText).waitFor();
+  }
+
+  line(text: string): Locator {
+    return this.find(".editor-instance .view-line", text);
+  }
+
+  async toggleBreakpoint(text: string): Promise<void> {
+    const line = await this.line(text).boundingBox();
+    const gutter = await this.find(".editor-instance .glyph-margin").boundingBox();
+    assert(line && gutter);
+    await this.page.mouse.click(gutter.x + gutter.width / 2, line.y + line.height / 2);
+  }
+
+  async replaceLine(text: string, replacement: string): Promise<void> {
+    await this.line(text).click();
+    for (const key of ["End", "Shift+Home"]) {
+      await this.page.keyboard.press(key);
+    }
+    await this.page.keyboard.insertText(replacement);
+    await this.see(".tab.dirty");
+  }
+
+  async save(): Promise<void> {
+    await this.page.keyboard.press("Control+S");
+    await this.find(".tab.dirty").waitFor({ state: "hidden" });
+  }
+
+  async pressTool(label: string): Promise<void> {
+    await this.find(`.debug-toolbar .action-label[aria-label^="${label}"]:not(.disabled)`).click();
+  }
+
+  async runCommand(title: string): Promise<void> {
+    await this.find(".command-center-center").click();
+    await this.find(".quick-input-box input").fill(`>${title}`);
+    await this.pick(title);
+  }
+
+  async pick(label: string): Promise<void> {
+    await this.find(".quick-input-list .monaco-list-row", label).click();
+  }
+
+  seeFrame(name: string, line: number): Promise<void> {
+    return this.see(`.debug-call-stack .monaco-list-row.selected[aria-label^="Stack Frame ${name}, line ${line},"]`);
+  }
+
+  seeEnd(): Promise<void> {
+    return this.find(".debug-toolbar").waitFor({ state: "hidden" });
+  }
+
+  /** The newest one. */
+  webview(): FrameLocator {
+    return this.page.locator("iframe.webview.ready").last().contentFrame().frameLocator("#active-frame");
+  }
+
+  /** For a person to look at. */
+  async photograph(name: string): Promise<void> {
+    await this.page.screenshot({ path: `screenshots/${name}.png` });
+  }
+}
