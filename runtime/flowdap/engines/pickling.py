@@ -19,7 +19,8 @@ def hook(module: Any) -> None:
         if not udfs.is_shipping.get():
             return reduce_as_usual(debugger.pristine(code))
         # marshal keeps the file's name, which cloudpickle does not.
-        return land, (marshal.dumps(debugger.pristine(code)), debugger.version_of(code))
+        marshalled = _marshal(debugger.pristine(code), code.co_filename, code.co_qualname)
+        return land, (marshalled, debugger.version_of(code))
 
     def globals_used_by(extract: Callable[[CodeType], object], code: CodeType) -> object:
         return extract(debugger.pristine(code))
@@ -32,6 +33,11 @@ def hook(module: Any) -> None:
 def land(marshalled: bytes, version: str | None) -> CodeType:
     code = _unmarshal(marshalled, version)
     return code if udfs.debugger is None else udfs.debugger.land(code, version)
+
+
+@lru_cache(maxsize=4096)  # marshal's bytes vary with reference counts, and engines compare them
+def _marshal(code: CodeType, *_what_equality_ignores: str) -> bytes:
+    return marshal.dumps(code)
 
 
 @lru_cache(maxsize=4096)  # engines unpickle a function anew for each task
