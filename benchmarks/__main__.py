@@ -2,7 +2,7 @@ import argparse
 import os
 import platform
 
-from benchmarks import edits, latency, overhead, startup, tasks
+from benchmarks import edits, latency, overhead, spans, startup, tasks
 
 SUITES = {
     "overhead": overhead.run,
@@ -10,6 +10,7 @@ SUITES = {
     "startup": startup.run,
     "latency": latency.run,
     "edits": edits.run,
+    "spans": spans.run,
 }
 
 parser = argparse.ArgumentParser(prog="benchmarks", description="Prints Markdown tables.")

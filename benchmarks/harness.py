@@ -30,11 +30,11 @@ def plain_job(job: Script, *args: str) -> Iterator[Connection]:
 
 
 @contextmanager
-def debugged_job(job: Script, *args: str) -> Iterator[tuple[Connection, Debugger]]:
+def debugged_job(job: Script, *args: str, **keys: object) -> Iterator[tuple[Connection, Debugger]]:
     with tempfile.TemporaryDirectory() as folder, Listener() as listener:
         debugger = Debugger(Path(folder, "adapter.stderr"))
         try:
-            debugger.launch(job, args=[listener.address, *args]).start()
+            debugger.launch(job, args=[listener.address, *args], **keys).start()
             with listener.accept() as connection:
                 yield connection, debugger
             assert debugger.finish() == 0, debugger.output("stderr")

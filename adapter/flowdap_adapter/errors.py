@@ -43,6 +43,15 @@ class Problem(Enum):
     NOT_IN_UDF = 33, "This thread is not running a UDF."
     NO_EXCEPTION = 34, "This thread has not stopped for an exception."
 
+    FOLLOW_NEEDS_KEY = (
+        40,
+        (
+            "This engine hides which row came from which, so give a key, as in %follow key=ID. "
+            "ID identifies the row here and as the next UDF begins."
+        ),
+    )
+    NOTHING_DOWNSTREAM = 41, "There is no UDF after {udf} to follow the row into."
+
     def __init__(self, number: int, template: str) -> None:
         self.number = number
         self.template = template

@@ -88,7 +88,7 @@ class Wrappers:
         self._in_use: WeakValueDictionary[Hashable, Function] = WeakValueDictionary()
         self._lasting: dict[Hashable, Function] = {}
 
-    def get(self, function: Function, purpose: Hashable, make: Callable[[], Function]) -> Function:
+    def get(self, function: Function, purpose: object, make: Callable[[], Function]) -> Function:
         # An id stays valid for as long as the wrapper does, which holds the callable.
         parts = (
             (function.__self__, function.__func__) if type(function) is MethodType else (function,)

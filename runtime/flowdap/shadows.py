@@ -8,7 +8,7 @@ from itertools import takewhile
 
 _LIBRARY = os.path.dirname(os.__file__)
 _OURS = os.path.dirname(__file__)
-_LOADED_ON_DEMAND = ("agent", "edits", "probes", "replay", "snapshots", "values")
+_LOADED_ON_DEMAND = ("agent", "agent.spans", "edits", "probes", "replay", "snapshots", "values")
 
 
 def give_way(already_imported: set[str]) -> None:
@@ -21,7 +21,10 @@ def give_way(already_imported: set[str]) -> None:
     sys.path[:0] = _LIBRARY, os.path.join(_LIBRARY, "lib-dynload")
     try:  # while it still can, flowdap imports all that it may ever need
         for package in _LOADED_ON_DEMAND:
-            for name in _modules_in(os.path.join(_OURS, package)) - {"__init__", "__main__"}:
+            for name in _modules_in(os.path.join(_OURS, *package.split("."))) - {
+                "__init__",
+                "__main__",
+            }:
                 import_module(f"flowdap.{package}.{name}")
     finally:
         sys.path[:] = path

@@ -70,6 +70,8 @@ class Udf(NamedTuple):
     count_output: Callable[[Any], int] | None = None
     """From a result, or an item of it if it `iterates`: how many rows that is, unless it is one."""
     contract: Contract | None = None
+    carries: bool = False
+    """The engine takes results that are `luggage.Carried`, and keeps `luggage.inbound`."""
     is_copied_per_task: bool = False
     """Each task unpickles the operator anew, so changes to its state do not last."""
     roams: bool = False
@@ -115,6 +117,9 @@ class Debugger(Protocol):
     def wrap(self, function: Function, udf: Udf) -> Function: ...
     def note_declared(self, udf: Udf, code: CodeType | None) -> None: ...
     def note_plan(self, operators: Sequence[Operator]) -> None: ...
+    def note_missing(self, module: str, python: str, path: list[str]) -> None: ...
+    def traced_udfs(self) -> Mapping[int, str]: ...
+    def lend_globals(self, carried: dict[str, Any], names: Iterable[str]) -> None: ...
     def adopt(self, code: CodeType) -> CodeType: ...
     def land(self, code: CodeType, version: str | None) -> CodeType: ...
     def version_of(self, code: CodeType) -> str | None: ...
@@ -142,6 +147,7 @@ may_take_faulthandler = False
 is_shipping = ContextVar("is_shipping", default=False)
 
 _names: dict[tuple[str, Hashable], str] = {}
+_noted: dict[str, CodeType | None] = {}
 
 
 def declare(
@@ -163,12 +169,14 @@ def declare(
         if name is None and code.co_name == "<lambda>" and bare_name.startswith("lambda_"):
             bare_name = f"lambda_{code.co_firstlineno}"
     key = bare_name, identity
-    if is_new := key not in _names:
+    if key not in _names:
         taken = set(_names.values())
         candidates = itertools.chain([bare_name], (f"{bare_name}_{n}" for n in itertools.count(2)))
         _names[key] = next(candidate for candidate in candidates if candidate not in taken)
     udf = Udf(_names[key], bare_name, **traits)
-    if is_new and debugger is not None:
+    entry: CodeType | None = anatomy.entry and _first_code(anatomy.entry)
+    if debugger is not None and _noted.get(udf.name, ()) is not entry:
+        _noted[udf.name] = entry
         debugger.note_declared(udf, anatomy.entry and anatomy.entry.__code__)
     return udf
 

@@ -3,9 +3,13 @@
 import ast
 import warnings
 from collections.abc import Iterator
+from functools import lru_cache
 from types import CodeType
 
+from flowdap.edits import syntax
+
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef
 _NUMBA_COMPILERS = frozenset({"jit", "njit", "vectorize", "guvectorize", "cfunc", "stencil"})
 
 
@@ -42,6 +46,33 @@ class Source:
             raise Unbindable(f"There is no code on line {line}, or after it {place}.")
         return found
 
+    def bind_inside(self, line: int) -> int:
+        """As `bind`, but a function's heading means its first statement."""
+        for node in ast.walk(self._tree):
+            if isinstance(node, _Function) and _span(node).start <= line < node.body[0].lineno:
+                return self.bind(node.body[0].lineno)
+        return self.bind(line)
+
+    def reach_of_function(self, first_line: int) -> list[range]:
+        """Its lines, and those of the functions and classes in the file that it names."""
+        nodes = [node for node in ast.walk(self._tree) if isinstance(node, _Definition)]
+        found: list[_Definition] = [
+            node
+            for node in nodes
+            if _span(node).start == first_line and not isinstance(node, ast.ClassDef)
+        ]
+        for node in found:
+            used = {getattr(each, "id", getattr(each, "attr", None)) for each in ast.walk(node)}
+            found += (e for e in nodes if getattr(e, "name", "") in used and e not in found)
+        spans = sorted(set(map(_span, found)), key=lambda each: (each.start, -each.stop))
+        return [e for at, e in enumerate(spans) if all(e.stop > o.stop for o in spans[:at])]
+
+    def bound_names(self, line: int) -> set[str]:
+        """The file's globals, and the variables of the functions around the line."""
+        around = (e for e in _statements_around(self._tree, line) if isinstance(e, _Function))
+        top = (e for e in self._tree.body if not isinstance(e, ast.ClassDef))
+        return syntax.stores(*top) | syntax.variables(around)
+
     def names(self) -> set[str]:
         """What functions and UDFs in the file may be called."""
         names = set()
@@ -68,6 +99,13 @@ class Source:
             isinstance(node, ast.Import | ast.ImportFrom) and "numba" in ast.unparse(node)
             for node in ast.walk(self._tree)
         )
+
+
+parsed = lru_cache(maxsize=8)(Source)
+
+
+def _span(node: _Definition) -> range:
+    return range(syntax.first_line(node), (node.end_lineno or node.lineno) + 1)
 
 
 def _statements_around(node: ast.AST, line: int) -> Iterator[ast.stmt]:

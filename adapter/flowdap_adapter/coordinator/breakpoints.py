@@ -5,16 +5,16 @@ import operator
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 
 from flowdap import origins
-from flowdap.probes import expressions, templates
+from flowdap.probes import expressions, templates, terms
 from flowdap.wire import messages
 from flowdap_adapter.coordinator import sources
-from flowdap_adapter.coordinator.binding import Source, Unbindable
+from flowdap_adapter.coordinator.binding import Unbindable, parsed
 
 _HIT_CONDITION = re.compile(r"\s*(==|=|>=|<=|>|<|%|)\s*(\d{1,18})\s*(==\s*0\s*)?")
 _HIT_TESTS: dict[str, Callable[[int, int], bool]] = {
@@ -42,10 +42,22 @@ class Wish:
 class Kind(Enum):
     FUNCTIONS = auto()
     WATCHES = auto()
+    FOLLOWING = auto()
 
 
 Group = str | Kind
 """The breakpoints that one request replaces: a file's, or all of a kind."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """What has become of a breakpoint's terms in this run."""
+
+    terms: tuple[int, ...] = ()
+    guard: str | None = None
+    is_armed: bool = False
+    message: str | None = None
+    has_failed: bool = False
 
 
 @dataclass
@@ -62,6 +74,13 @@ class Breakpoint:
     awaits_function: bool = False
     hits: int = 0
     has_failed: bool = False
+    spellings: Sequence[terms.Spelling] = ()
+    term_names: Sequence[str] = ()
+    likely_udfs: frozenset[str] = frozenset()
+    """What the source suggests, before the job has declared any."""
+    term_anchors: dict[int, tuple[bytes, int]] = field(default_factory=dict)
+    """As `anchor`, for the line of each of `spellings`."""
+    span: Span = field(default_factory=Span)
 
     @property
     def path(self) -> str | None:
@@ -88,7 +107,7 @@ class Breakpoint:
         """Why it is unverified, if it is."""
         if self.awaits_function and not self.problem:
             return f"No UDF or function named {self.wish.function} has been loaded yet."
-        return self.problem
+        return self.problem or self.span.message
 
     @property
     def place(self) -> str:
@@ -139,10 +158,13 @@ class BreakpointTable:
     def start_afresh(self) -> list[Breakpoint]:
         """For a new run, whose files or settings may differ. Returns those that have changed."""
         for each in self:
-            each.hits, each.has_failed = 0, False
+            each.hits, each.has_failed, each.span = 0, False, Span()
+        self.replace(Kind.FOLLOWING, [])
         return [each for each in self if self._bind(each, _text_of(each))]
 
-    def for_agents(self, running: sources.Sources) -> messages.SetBreakpoints:
+    def for_agents(
+        self, running: sources.Sources, traced: Sequence[messages.Term]
+    ) -> messages.SetBreakpoints:
         return messages.SetBreakpoints(
             [
                 messages.Breakpoint(
@@ -158,10 +180,15 @@ class BreakpointTable:
                         if text != each.text
                     ],
                     each.wish.watch,
+                    list(each.span.terms),
+                    each.term_names,
+                    each.span.guard,
                 )
                 for each in self
-                if not each.problem
-            ]
+                if not each.problem and (each.span.is_armed or not each.spellings)
+            ],
+            traced,
+            awaits_graph=any(each.spellings for each in self),
         )
 
     def _create(self, identifier: int, wish: Wish, group: Group) -> Breakpoint:
@@ -181,6 +208,7 @@ class BreakpointTable:
                 self._bind_line(breakpoint, breakpoint.path, text)
             elif wish.function is not None:
                 breakpoint.awaits_function = wish.function not in self._names_in_program()
+            self._find_terms(breakpoint)
         except Unbindable as problem:
             breakpoint.problem = str(problem)
         return before != (breakpoint.line, breakpoint.message)
@@ -194,22 +222,36 @@ class BreakpointTable:
         if text is None:
             raise Unbindable(f"There is no file {path}, or it cannot be read.")
         if breakpoint.anchor is None:
-            breakpoint.line = _parse(text).bind(breakpoint.wish.line)
+            breakpoint.line = parsed(text).bind(breakpoint.wish.line)
             breakpoint.anchor = text, breakpoint.line
             return
         anchor, line = breakpoint.anchor
         breakpoint.line = sources.line_map(anchor, text).nearest(line)
         # The job's code has the line still, whatever state the file is in.
         with suppress(Unbindable):
-            breakpoint.line = _parse(text).bind(breakpoint.line)
+            breakpoint.line = parsed(text).bind(breakpoint.line)
+
+    def _find_terms(self, breakpoint: Breakpoint) -> None:
+        wish = breakpoint.wish
+        pieces = templates.split(wish.log_message or "")
+        texts = filter(None, [wish.condition, *(e.text for e in pieces if e.is_expression)])
+        trees = list(map(expressions.parse, texts))
+        if not (names := terms.NAMES & set[str]().union(*map(expressions.names_in, trees))):
+            return
+        likely = self._names_in_program()
+        if breakpoint.anchor:
+            text, line = breakpoint.anchor
+            names, likely = names - parsed(text).bound_names(line), likely | parsed(text).names()
+        try:
+            breakpoint.spellings = [each for tree in trees for each in terms.find(tree, names)]
+        except SyntaxError as error:
+            raise Unbindable(f"A term is malformed: {error.msg}.") from None
+        breakpoint.term_names, breakpoint.likely_udfs = sorted(names), frozenset(likely)
 
     def _names_in_program(self) -> set[str]:
         with suppress(Unbindable):
-            return _parse((self.program and sources.read(self.program)) or b"").names()
+            return parsed((self.program and sources.read(self.program)) or b"").names()
         return set()
-
-
-_parse = lru_cache(maxsize=8)(Source)
 
 
 def _text_of(breakpoint: Breakpoint) -> bytes | None:

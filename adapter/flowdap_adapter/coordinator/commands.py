@@ -76,6 +76,10 @@ async def _end_call(context: Context, action: messages.Action) -> str:
     return text
 
 
+async def _follow(context: Context) -> str:
+    return await context.coordinator.follow(*await context.frame(), context.argument)
+
+
 async def _reload(context: Context) -> str:
     return "" if await context.coordinator.editing.reload() else "No saved edit is waiting."
 
@@ -150,7 +154,11 @@ async def _graph(context: Context) -> str:
         for node in graph["nodes"]
     ]
     header = "", "operator", "UDF", "from", "rows in", "rows out"
-    return _table([header, *rows]) if rows else "The job has not handed a UDF to an engine yet."
+    if not rows:
+        return "The job has not handed a UDF to an engine yet."
+    states = [(e["term"], e["transfer"], f"{e['unknown']:,}") for e in graph["states"]]
+    below = f"\n\n{_table([('state', 'transfer', 'rows unknown'), *states])}" if states else ""
+    return _table([header, *rows]) + below
 
 
 def activity(coordinator: Coordinator, thread: ThreadKey, in_user_code: bool) -> str:
@@ -173,6 +181,9 @@ COMMANDS = {
     ),
     "%return": _Command(_return, "[EXPR]", "Ends this call with that value, and resumes."),
     "%skip": _Command(_skip, "[batch|anyway]", "Records this row, and resumes without it."),
+    "%follow": _Command(
+        _follow, "[key=EXPR]", "Resumes, and stops as this row enters the next UDF."
+    ),
     "%reload": _Command(_reload, "", "Applies saved edits now."),
     "%all": _Command(_all, "STATEMENT", "Runs it in every worker of this UDF."),
     "%test": _Command(_test, "FILE", "Writes this call as a pytest case."),

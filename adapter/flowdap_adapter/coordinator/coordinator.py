@@ -5,12 +5,12 @@ import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from flowdap.wire import messages
 from flowdap_adapter.coordinator.agents import AgentLink
 from flowdap_adapter.coordinator.breaches import Breaches
-from flowdap_adapter.coordinator.breakpoints import Breakpoint, BreakpointTable
+from flowdap_adapter.coordinator.breakpoints import Breakpoint, BreakpointTable, Kind
 from flowdap_adapter.coordinator.casebook import OnError, Policy, open_casebook
 from flowdap_adapter.coordinator.channel import Peer
 from flowdap_adapter.coordinator.dataflow import Dataflow
@@ -34,6 +34,9 @@ from flowdap_adapter.coordinator.stops import (
 from flowdap_adapter.errors import Problem, Refusal
 from flowdap_adapter.summaries.summarizer import Summarizer
 
+if TYPE_CHECKING:
+    from flowdap_adapter.coordinator.spans.spans import Spans
+
 SLOW_SECONDS = 0.5
 """After this, a step or an evaluation is taken to be waiting for threads that the pause holds."""
 BLOCKED_SECONDS = 3
@@ -49,6 +52,7 @@ class Settings:
     pause_job: bool = True
     stop_on_entry: bool = False
     policy: Policy = field(default_factory=Policy)
+    state_transfer: messages.Transfer = "auto"
 
 
 class Observer(Protocol):
@@ -75,6 +79,8 @@ class Coordinator:
         self.casebook = open_casebook(settings.policy, self.sources, self.say)
         self.breaches = Breaches(self.sources, self.say)
         self.dataflow = Dataflow()
+        self.spans: Spans | None = None
+        """Set once a breakpoint has had a term."""
         self.deaths = Deaths(self)
         self.hangs = Hangs(self)
         self.summarizer = Summarizer(self)
@@ -150,13 +156,45 @@ class Coordinator:
         self.casebook.policy.on_error = on_error
         await self.filters_changed(set())
 
-    def send_breakpoints(self) -> None:
+    def send_breakpoints(self, *, driver_waits: bool = False) -> None:
         """Not every editor says when a file is saved, or moves its breakpoints itself."""
-        for breakpoint in self._breakpoints.follow_saves():
+
+        def is_unstarted(udf: str) -> bool:
+            is_still = driver_waits or self.queue.shown is not None
+            return is_still and all(each.udf != udf for each in self.roster.tallies())
+
+        changed = self._breakpoints.follow_saves()
+        if self.spans or any(each.spellings for each in self._breakpoints):
+            changed += self.get_spans().bind(self._breakpoints, is_unstarted)
+        for breakpoint in changed:
             self._observer.breakpoint_changed(breakpoint)
-        if (wanted := self._breakpoints.for_agents(self.sources)) != self._sent_breakpoints:
+        if (wanted := self._breakpoints_for_agents()) != self._sent_breakpoints:
             self._sent_breakpoints = wanted
             self.broadcast(wanted)
+
+    def get_spans(self) -> "Spans":
+        from flowdap_adapter.coordinator.spans.spans import Spans  # slow to import
+
+        transfer = self._settings.state_transfer
+        self.spans = self.spans or Spans(self.dataflow, self.sources, transfer, self.say)
+        return self.spans
+
+    async def follow(self, thread: Thread, frame: int, options: str) -> str:
+        from flowdap_adapter.coordinator.spans.following import follow
+
+        text = await follow(self, self._breakpoints, thread, frame, options)
+        self._waive(self.queue.stop_of(thread.key))
+        self.resume_after_command(thread)
+        return text
+
+    def stop_following(self) -> None:
+        self._breakpoints.replace(Kind.FOLLOWING, [])
+        self.get_spans().followed = None
+        self.send_breakpoints()
+
+    def _breakpoints_for_agents(self) -> messages.SetBreakpoints:
+        traced = self.spans.for_agents() if self.spans else []
+        return self._breakpoints.for_agents(self.sources, traced)
 
     def broadcast(self, message: object) -> None:
         for agent in self.agents.values():
@@ -219,11 +257,13 @@ class Coordinator:
         for node in graph["nodes"]:
             if node["udf"] and (place := self.dataflow.udfs[node["id"]].place):
                 node |= {"path": place.path, "line": self.sources.saved_line(place)}
-        return graph
+        return graph | {"states": self.spans.describe() if self.spans else []}
 
     def close(self, status: int) -> None:
         """The job has ended."""
         self.breaches.sum_up(self.roster.tallies())
+        if self.spans:
+            self.spans.close()
         self.casebook.close(status)
         self.summarizer.close()
 
@@ -243,7 +283,7 @@ class Coordinator:
         agent.send(
             messages.Welcome(process.is_driver, self._breakpoints.just_my_code, stop_on_entry)
         )
-        agent.send(self._breakpoints.for_agents(self.sources))
+        agent.send(self._breakpoints_for_agents())
         agent.send(self._filters_for_agents())
         agent.send(self.editing.applied)
         self.carry_out(self.queue.agent_joined(number))

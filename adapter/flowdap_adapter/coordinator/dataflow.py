@@ -22,14 +22,22 @@ class Dataflow:
 
     def __init__(self) -> None:
         self.udfs: dict[str, Declared] = {}
+        self.version = 0
+        self.is_whole = False
+        """A Workflow has been planned, so no more UDFs are to be expected."""
+        self._plans: set[frozenset[str]] = set()
         self._labels: dict[str, str] = {}
         self._operators: dict[tuple[str, str, tuple[str, ...]], str] = {}
         self._edges: dict[tuple[str, str], None] = {}
 
     def declare(self, udf: Declared) -> None:
-        self.udfs.setdefault(udf.name, udf)
+        self.version += self.udfs.get(udf.name) != udf
+        self.udfs[udf.name] = udf
 
     def add_plan(self, operators: Sequence[Operator]) -> None:
+        self.version += 1
+        self.is_whole = any(udf.carries for udf in self.udfs.values())
+        self._plans.add(frozenset(each.label for each in operators if each.is_udf))
         stand_for: list[tuple[str, ...]] = []
         for each in operators:
             inputs = tuple(dict.fromkeys(n for index in each.inputs for n in stand_for[index]))
@@ -37,6 +45,9 @@ class Dataflow:
             stand_for.append(inputs if node is None else (node,))
             if node is not None:
                 self._edges |= dict.fromkeys((source, node) for source in inputs)
+
+    def planned_with(self, udf: str) -> set[str]:
+        return set().union(*(plan for plan in self._plans if udf in plan))
 
     @property
     def graph(self) -> networkx.DiGraph[str]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from flowdap.wire import messages
 from flowdap_adapter.coordinator.blackbox import BlackBox
-from flowdap_adapter.coordinator.breakpoints import Breakpoint, BreakpointTable
+from flowdap_adapter.coordinator.breakpoints import Breakpoint, BreakpointTable, Kind
 from flowdap_adapter.coordinator.filters import Filters
 from flowdap_adapter.coordinator.stops import Stop, ThreadKey
 from flowdap_adapter.errors import Refusal
@@ -43,7 +43,11 @@ class Inbox:
                 job.carry_out(job.queue.acknowledged(agent, serial))
             case messages.Hit(thread, ticket, reason, identifier, ends_step, text, failure):
                 stop = Stop(ThreadKey(agent, thread), reason, ticket, identifier, text, failure)
-                if not job.repairing.take_if_fixed(stop):
+                if (hit := self._breakpoints.get(identifier)) and hit.group == Kind.FOLLOWING:
+                    job.stop_following()
+                    stop = Stop(stop.thread, "step", ticket, text="The followed row has arrived")
+                    job.carry_out(job.queue.hit(stop, counts=True))
+                elif not job.repairing.take_if_fixed(stop):
                     counts = self._counts(stop, ends_step)
                     job.carry_out(job.queue.hit(stop, counts=counts, ends_step=ends_step))
             case messages.Declared():
@@ -76,6 +80,8 @@ class Inbox:
             case messages.Logged() | messages.Bound() | messages.ConditionFailed():
                 if breakpoint := self._breakpoints.get(message.breakpoint):
                     self._receive_about(breakpoint, message)
+            case _ if job.spans:
+                job.spans.receive(message)
 
     def _counts(self, stop: Stop, ends_step: int | None) -> bool:
         job = self._coordinator
@@ -108,6 +114,13 @@ class Inbox:
                 value = job.casebook.on_failed(subject, thread.worker if thread else None)
             elif isinstance(subject, messages.Leaving):
                 await job.deaths.finish()
+            elif isinstance(subject, messages.Settle):
+                job.send_breakpoints(driver_waits=True)
+                await job.catch_up()
+            elif isinstance(subject, messages.RequestState):
+                if not job.get_spans().has(*subject):
+                    await job.catch_up()  # it was sent before the row was, but on another socket
+                value = job.get_spans().look_up(*subject)
             elif (driver := job.roster.driver) is not None:
                 with suppress(Refusal):
                     value = await job.ask_agent(driver, subject)

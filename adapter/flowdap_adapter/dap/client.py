@@ -48,7 +48,9 @@ class Client:
         described: Json = {"id": breakpoint.id, "verified": breakpoint.message is None}
         if breakpoint.message:
             described["message"] = breakpoint.message
-            described["reason"] = "failed" if breakpoint.problem else "pending"
+            described["reason"] = (
+                "failed" if breakpoint.problem or breakpoint.span.has_failed else "pending"
+            )
         if breakpoint.path:
             described |= self._place_of(breakpoint)
         return described

@@ -107,7 +107,9 @@ class Session:
             raise Problem.NO_TERMINAL()
         config = config.resolved()
         start = config.to_start()
-        settings = Settings(config.pause == "job", config.stop_on_entry, config.policy)
+        settings = Settings(
+            config.pause == "job", config.stop_on_entry, config.policy, config.state_transfer
+        )
         coordinator = Coordinator(settings, self.breakpoints, self.filters, self.client)
         return Job(config, start, coordinator, self.client)
 

@@ -48,6 +48,7 @@ class LaunchConfig(msgspec.Struct, rename="camel"):
     no_debug: bool = False
     path_mappings: list[PathMapping] = []
     pause: Literal["job", "worker"] = "job"
+    state_transfer: messages.Transfer = "auto"
     on_error: OnError = "stop"
     max_skips: Annotated[int, msgspec.Meta(ge=0)] = DEFAULT_MAX_SKIPS
     record: str | None = None

@@ -6,10 +6,10 @@ import sys
 import threading
 import warnings
 import weakref
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from types import CodeType, FrameType, FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from flowdap import cpython, origins
 from flowdap.agent import calls, gate, tracing
@@ -31,6 +31,9 @@ from flowdap.edits import version_of_source
 from flowdap.udfs import Label, Udf
 from flowdap.wire import blackbox, messages
 
+if TYPE_CHECKING:
+    from flowdap.agent.spans.spans import Spans
+
 
 class Agent:
     """It dials in when the process first runs something of the user's, and not before."""
@@ -46,6 +49,8 @@ class Agent:
         self.breakpoints = Breakpoints(self.reactions, self.fixes)
         self.routes: weakref.WeakSet[Route] = weakref.WeakSet()
         self._gates = Wrappers()
+        self._awaits_graph = False
+        self._missing: set[str] = set()
         self._keeper = Keeper(self)
         self._tracer = tracing.create(self.reactions)
         self._begin_process(inherited=None)
@@ -86,15 +91,38 @@ class Agent:
 
     def note_declared(self, udf: Udf, code: CodeType | None) -> None:
         with self.threads.current():
-            self.connect()
             place = code and self.place_of(code, code.co_firstlineno)
-            last_line = max(line or 0 for _, _, line in code.co_lines()) if code else 0
-            self.send(messages.Declared(udf.name, udf.bare_name, udf.kind, place, last_line))
+            traits = udf.carries, udf.counts_input
+            self._describe_job(messages.Declared(udf.name, udf.bare_name, udf.kind, place, *traits))
 
     def note_plan(self, operators: Sequence[messages.Operator]) -> None:
         with self.threads.current():
-            self.connect()
-            self.send(messages.Planned(operators))
+            self._describe_job(messages.Planned(operators))
+
+    def _describe_job(self, message: object) -> None:
+        self.connect()
+        self.send(message)
+        if self._awaits_graph:
+            self.request(messages.Settle())
+
+    def note_missing(self, module: str, python: str, path: list[str]) -> None:
+        thread = self.threads.current()
+        if not (thread.busy or self._reporter.is_driver or module in self._missing):
+            self._missing.add(module)
+            with thread:
+                if text := self.request(messages.CompareImports(module, python, path)):
+                    self.notify(text)
+
+    def traced_udfs(self) -> Mapping[int, str]:
+        """By term, the UDF that it names."""
+        if not self.is_connected:
+            with self.threads.current():
+                self.connect()
+        return {term.id: term.udf for term in self.spans.terms.values()} if self.spans else {}
+
+    def lend_globals(self, carried: dict[str, Any], names: Iterable[str]) -> None:
+        if not self._reporter.is_driver:
+            self.fixes.lend(carried, names)
 
     def adopt(self, code: CodeType, earlier: bytes | None = None) -> CodeType:
         """A module's code has been loaded from its file. Returns what to run in its place.
@@ -163,6 +191,8 @@ class Agent:
 
     def flush(self) -> None:
         with self.threads.current(), self.lock:
+            if self.spans and (unknown := self.spans.downstream.news()):
+                self.send(unknown)
             if self.is_connected and (report := self._reporter.news(self.traffic.orders.serial)):
                 self.send(report)
 
@@ -216,6 +246,17 @@ class Agent:
     def is_connected(self) -> bool:
         return self._control.is_connected
 
+    @property
+    def spans(self) -> "Spans | None":
+        return self.breakpoints.spans
+
+    def get_spans(self) -> "Spans":
+        from flowdap.agent.spans.spans import Spans
+
+        with self.lock:
+            self.breakpoints.spans = self.spans or Spans(self, self._run_folder)
+            return self.breakpoints.spans
+
     def connect(self) -> bool:
         return self._control.connect()
 
@@ -267,9 +308,12 @@ class Agent:
         if message.stop_on_entry:
             self.traffic.step_to_next_line(self.threads.current(), None, "entry")
 
-    def set_breakpoints(self, breakpoints: list[messages.Breakpoint]) -> None:
+    def set_breakpoints(self, message: messages.SetBreakpoints) -> None:
         with self.lock:
-            self.breakpoints.replace(breakpoints, self._running_frames())
+            if message.terms:
+                self.get_spans()
+            self._awaits_graph = message.awaits_graph
+            self.breakpoints.replace(message.breakpoints, message.terms, self._running_frames())
             self._after_change()
 
     def set_filters(self, message: messages.SetFilters) -> None:

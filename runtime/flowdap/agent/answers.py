@@ -14,6 +14,7 @@ from flowdap.agent.inspector import Inspector
 from flowdap.agent.repairs import Repairs
 from flowdap.agent.threads import JobThread
 from flowdap.edits import EditError
+from flowdap.engines import imports
 from flowdap.wire import messages
 
 if TYPE_CHECKING:
@@ -60,6 +61,7 @@ class Answerer:
                 messages.Evaluate(handle)
                 | messages.SetVariable(handle)
                 | messages.Decide(handle)
+                | messages.MarkRow(handle)
                 | messages.CaptureCall(handle)
             ):
                 return self._inspector.thread_for(handle, runs_code=True)
@@ -98,12 +100,14 @@ class Answerer:
             messages.Evaluate: inspector.evaluate,
             messages.Complete: inspector.complete,
             messages.FindWatch: inspector.find_watch,
+            messages.MarkRow: inspector.mark_row,
             messages.Decide: repairs.decide,
             messages.RetryFailure: repairs.retry_failure,
             messages.CaptureCall: repairs.capture_call,
             messages.RunOnOperators: repairs.run_on_operators,
             messages.PrepareEdits: fixes.prepare,
             messages.CommitEdits: fixes.commit,
+            messages.CompareImports: imports.compare,
             messages.Export: fixes.export,
         }
         return answerers[type(question)](*question)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from itertools import takewhile
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING
 
@@ -35,11 +34,7 @@ class Usher(Probe):
 
     def fire(self, frame: FrameType) -> None:
         call = calls.find_call(cpython.stack(frame))
-        if call is None or call.route.udf.contract != self._contract:
-            return
-        callers = takewhile(lambda each: each is not call.frame, cpython.stack(frame.f_back))
-        is_outermost = all(each.f_code is not frame.f_code for each in callers)
-        if is_outermost and call.route.anatomy.is_entry(frame.f_code):
+        if call and call.route.udf.contract == self._contract and call.is_own_frame(frame):
             call.notes.returned_from = frame, frame.f_lasti
 
     def fail(self, frame: FrameType, error: BaseException) -> None:

@@ -6,7 +6,7 @@ What only some breakpoints need is imported when one does, as every worker loads
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from operator import itemgetter
 from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING
@@ -25,9 +25,10 @@ from flowdap.probes.probe import Probe
 from flowdap.probes.store import CodeStore
 from flowdap.snapshots import quick_saver, saver_for
 from flowdap.udfs import Udf
-from flowdap.wire.messages import Breakpoint
+from flowdap.wire.messages import ANY_UDF, Breakpoint, Term
 
 if TYPE_CHECKING:
+    from flowdap.agent.spans.spans import Spans
     from flowdap.agent.watches import Watcher
     from flowdap.probes.pullup import Plan
 
@@ -46,7 +47,10 @@ class Breakpoints:
         """Changes whenever routes have to be planned anew."""
         self.live_code: list[CodeType] = []
         """What the functions in probed or edited files had, at the last `recompile`."""
+        self.spans: Spans | None = None
+        """Set once there has been a term."""
         self._reactor = reactor
+        self._terms: Sequence[Term] = ()
         self._fixes = fixes
         self._specs: list[Breakpoint] = []
         self._by_path: dict[str | None, list[Breakpoint]] = {}
@@ -60,19 +64,26 @@ class Breakpoints:
         self._plans: dict[tuple[object, ...], Plan | None] = {}
         self._savers: dict[tuple[object, ...], tuple[Callable[..., object], gate.Shortcut]] = {}
 
-    def replace(self, specs: list[Breakpoint], running: Collection[FrameType]) -> None:
-        if specs == self._specs:
+    def replace(
+        self, specs: list[Breakpoint], terms: Sequence[Term], running: Collection[FrameType]
+    ) -> None:
+        if (specs, terms) == (self._specs, self._terms):
             return
-        have_only_moved = [each.id for each in specs] == [each.id for each in self._specs]
-        self._specs, self._by_path = specs, {}
+        have_only_moved = _identities(specs, terms) == _identities(self._specs, self._terms)
+        self._specs, self._terms, self._by_path = specs, terms, {}
+        if self.spans:
+            self.spans.replace(terms)
         for spec in specs:
             self._by_path.setdefault(spec.path, []).append(spec)
-            if spec.path:
-                originals.note_versions(spec.path, dict(spec.older_lines))
+        placed: list[Breakpoint | Term] = [*specs, *terms]
+        for each in placed:
+            if each.path:
+                self._by_path.setdefault(each.path, [])
+                originals.note_versions(each.path, dict(each.older_lines))
         originals.look_near(filter(None, self._by_path))
-        ids = {spec.id for spec in specs}
+        current = {spec.id: spec.terms for spec in specs}
         for probe in (*self._armed.values(), *self._watchers.values()):
-            probe.is_current = probe.spec.id in ids
+            probe.is_current = current.get(probe.spec.id) == probe.spec.terms
         self._armed = {key: each for key, each in self._armed.items() if each.is_current}
         self._watchers = {
             spec.id: self._watchers.get(spec.id) or self._watch(spec, running)
@@ -139,9 +150,10 @@ class Breakpoints:
         found = self._plan(code, anatomy, udf) if code else None
         if code and found and (twin := anatomy.with_code(self.store.without(code, found.probes))):
             plain, choose = twin, found.chooser(route.function, twin)
-        route.preparation = Preparation(plain, save, choose, generation)
+        opening = self.spans and self.spans.opening(route, choose)
+        route.preparation = Preparation(plain, save, opening or choose, generation)
         route.token = self.token
-        if udf.arguments is None:
+        if udf.arguments is None or opening:
             return
         if found and choose:
             from flowdap.probes.pullup import respelled
@@ -162,7 +174,7 @@ class Breakpoints:
         """Gives a function the probes that are due to it as this UDF."""
         place = self._first_place(entry.__code__)
         is_new = udf.name not in self._udf_names[place]
-        self._udf_names[place] |= {udf.name, udf.bare_name}
+        self._udf_names[place] |= {udf.name, udf.bare_name, ANY_UDF}
         if udf.contract and not udf.iterates:
             is_new |= udf.contract not in self._ushers[place]
             self._ushers[place].setdefault(udf.contract, Usher(udf.contract))
@@ -212,6 +224,9 @@ class Breakpoints:
         probes: list[Probe] = []
         if self._ushers and self._checks_contracts:
             probes += self._ushers.get(self._first_place(code), {}).values()
+        if self.spans and self._terms:
+            udfs = self._udf_names.get(self._first_place(code), ())
+            probes += self.spans.probes_for(code, self._fixes.versions.of(code) or "", udfs)
         if None in self._by_path and cpython.is_function(code):
             names = {*names_of(code), *self._udf_names.get(self._first_place(code), ())}
             for spec in self._by_path[None]:
@@ -235,6 +250,10 @@ class Breakpoints:
 
     def _first_place(self, code: CodeType) -> _Place:
         return _place(self._fixes.first_version(self.store.original(code)))
+
+
+def _identities(specs: Sequence[Breakpoint], terms: Sequence[Term]) -> object:
+    return [(each.id, each.terms) for each in specs], [each.id for each in terms]
 
 
 def _savers(

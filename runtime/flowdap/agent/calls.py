@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import namedtuple
 from collections.abc import Collection, Iterable
 from functools import cached_property, lru_cache
+from itertools import takewhile
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from flowdap.agent.routes import Preparation, Route, Seat, Tap
 from flowdap.callables import Function
 
 if TYPE_CHECKING:
+    from flowdap.agent.spans.upstream import Slate
     from flowdap.snapshots.input import Input
 
 Arguments = tuple[tuple[object, ...], dict[str, object]]
@@ -23,12 +25,13 @@ SKIP = "skip"
 
 
 class Notes:
-    """What the agent remembers of a call that the user has looked at."""
+    """What the agent remembers of a call that the user, or a probe, has looked at."""
 
     def __init__(self, *input: Any) -> None:
         self._input = input
         self.returned_from: tuple[FrameType, int] | None = None
         """The UDF's frame and its last offset, kept for a result that may break the contract."""
+        self.slate: Slate | None = None
         self.verdict: str | Result | None = None
         """RETRY, SKIP, or the result to give. The call is to be abandoned."""
         self.spared: Collection[int] = ()
@@ -76,6 +79,12 @@ class Call:
     @property
     def row(self) -> object:
         return self.tap.last if self.tap else self.as_row((self.args, self.kwargs))
+
+    def is_own_frame(self, frame: FrameType) -> bool:
+        """Whether it is the UDF's, and not a helper's or one of a recursion."""
+        callers = takewhile(lambda each: each is not self.frame, cpython.stack(frame.f_back))
+        is_entry = self.route.anatomy.is_entry
+        return is_entry(frame.f_code) and all(each.f_code is not frame.f_code for each in callers)
 
     def as_recorded(self) -> Arguments:
         """The input as it arrived. Of an iterator there is only the item that was drawn last."""

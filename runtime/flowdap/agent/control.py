@@ -90,8 +90,8 @@ class Control:
         match message:
             case messages.Welcome():
                 self._agent.welcome(message)
-            case messages.SetBreakpoints(breakpoints):
-                self._agent.set_breakpoints(breakpoints)
+            case messages.SetBreakpoints():
+                self._agent.set_breakpoints(message)
             case messages.SetFilters():
                 self._agent.set_filters(message)
             case messages.ApplyEdits():
@@ -126,7 +126,7 @@ class Control:
             self._agent.testament.close()
             if link:
                 link.close()
-            self._agent.set_breakpoints([])
+            self._agent.set_breakpoints(messages.SetBreakpoints([]))
             self._agent.set_filters(messages.SetFilters([]))
             while self._replies:
                 self._replies.popitem()[1].put(None)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from types import CodeType, FrameType, FunctionType
@@ -32,6 +33,7 @@ class Fixes:
         """How often code has come by value, as it will again in its old version."""
         self._agent = agent
         self._editor: Editor | None = None
+        self._lent: dict[tuple[str, str], tuple[Mapping[str, object] | None, float]] = {}
         self._prepared: tuple[messages.ApplyEdits, Prepared, object] | None = None
         self.reset_lock()
 
@@ -92,6 +94,7 @@ class Fixes:
             if any(map(self._get_editor().is_outdated, self._agent.breakpoints.live_code)):
                 self._put_in_force(self._plan(edits))
             self.generation = edits.generation
+            self._lent.clear()
 
     def catch_up(self, route: Route) -> None:
         """Before a call. A worker that cannot have the fix fails, rather than run the old code."""
@@ -143,6 +146,18 @@ class Fixes:
 
         found = {name: self._agent.request(messages.Export(module, name)) for name in names}
         return {name: pickle.loads(data) for name, data in found.items() if data}
+
+    def lend(self, carried: dict[str, Any], names: Iterable[str]) -> None:
+        """Adds the driver's globals that an expression names to those that a function carried."""
+        module = carried.get("__name__", "")
+        for name in names:
+            value, good_until = self._lent.get((module, name), (None, 0))
+            if time.monotonic() > good_until:
+                value = {}
+                with suppress(Exception):  # the expression fails with a NameError of its own
+                    value = self.fetch(module, [name])
+                self._lent[module, name] = value, float("inf") if value else time.monotonic() + 1
+            carried.update(value or {})
 
     def _get_editor(self) -> Editor:
         if self._editor is None:

@@ -45,7 +45,7 @@ class Keeper(Protocol):
     noted: dict[FrameType, Any]
 
     def attend(self, route: Route, seat: Seat) -> None: ...
-    def conclude(self, value: object, items: object = None) -> None: ...
+    def conclude(self, value: object, items: object = None) -> object: ...
     def recover(self, error: BaseException) -> Retry | Result | None: ...
 
 
@@ -80,11 +80,12 @@ def build(route, seats, keeper):
                     choose = preparation.choose
                     callee = route.function if choose is None else choose({arguments})
                 value = {await_}callee({arguments})                 # if not iterates
-                if noted or {is_suspect}: keeper.conclude(value)    # if not iterates
+                if noted or {is_suspect}:                           # if not iterates
+                    value = keeper.conclude(value)                  # if not iterates
                 items = callee({arguments})                         # if iterates
                 {async_}for value in items:                         # if iterates
                     if noted or {is_suspect}:                       # if iterates
-                        keeper.conclude(value, items)               # if iterates
+                        value = keeper.conclude(value, items)       # if iterates
                     has_yielded = True                              # if iterates
                     {count_output}                                  # if iterates
                     yield value                                     # if iterates
@@ -129,7 +130,7 @@ def build(route, seats, keeper):
                 {save_quickly}
                 try:
                     value = callee({arguments})
-                    if noted: keeper.conclude(value)
+                    if noted: value = keeper.conclude(value)
                 except BaseException as error:
                     if (outcome := keeper.recover(error)) is None: raise
                     break

@@ -64,6 +64,9 @@ class Inspector:
         length, found = values.complete(text, self.view(frame).namespace(), values.Budget())
         return [{"label": label, "type": kind, "length": length} for label, kind in found]
 
+    def mark_row(self, frame: int, term: int, key: str | None) -> str | None:
+        return self._agent.get_spans().mark(self.view(frame), term, key)
+
     def find_watch(self, handle: int, name: str) -> messages.Watch:
         target = self._handles.get(handle)
         view = self.view(handle) if isinstance(target, View) else self._container(handle).view
@@ -116,6 +119,9 @@ class Inspector:
         if view.call:
             scopes["Row"] = _Scope(view, view.row_variables, False, needs_own_thread=True)
             scopes["State"] = _Scope(view, view.state_variables, False)
+            if (spans := self._agent.spans) and (known := list(spans.known_in(view))):
+                upstream = [(name, value, None) for name, value in known]
+                scopes["Upstream"] = _Scope(view, upstream.copy, False)
         scopes["Globals"] = _Scope(view, view.global_variables)
         return [
             {"name": name, "variablesReference": self._remember(scope), "expensive": False}
@@ -197,6 +203,8 @@ class Inspector:
 
     def run(self, view: View, source: str) -> tuple[bool, object]:
         self._agent.void_proofs()
+        if view.call and ("at(" in source or "ever(" in source):
+            source = self._agent.get_spans().for_console(view, source)
         diverting = printing_to(lambda text: self._agent.send(messages.Printed(text)))
         with diverting as printed, view.repairing():
             has_value, value = cancellable(partial(view.run, source))

@@ -34,8 +34,11 @@ class Keeper:
                 agent.traffic.hold_if_ordered(thread, frame)
             self._begin_afresh(frame)
 
-    def conclude(self, value: object, items: object = None) -> None:
-        """The UDF has returned, or `items` has yielded, perhaps after swallowing an abandonment."""
+    def conclude(self, value: object, items: object = None) -> object:
+        """The UDF has returned, or `items` has yielded, perhaps after swallowing an abandonment.
+
+        Returns what the engine is to have.
+        """
         agent, frame = self._agent, cpython.get_frame(1)
         call = calls.Call(frame)
         is_due = call.route.udf.contract and value is not EXHAUSTED
@@ -44,8 +47,17 @@ class Keeper:
                 agent.breaches.examine(thread, call, value, items)
         if verdicts.is_pending(frame):
             raise verdicts.Abandoned
+        value = self._with_states(call, value, items)
         if items is None:
             self.noted.pop(frame, None)
+        return value
+
+    def _with_states(self, call: calls.Call, value: object, items: object = None) -> object:
+        notes, spans = self.noted.get(call.frame), self._agent.spans
+        if not (notes and notes.slate and spans):
+            return value
+        with self._agent.threads.current():
+            return spans.upstream.send_on(call, notes.slate, value, items)
 
     def recover(self, error: BaseException) -> Retry | Result | None:
         """None lets the engine have the exception."""
@@ -60,8 +72,7 @@ class Keeper:
             return outcome
         finally:
             if call.seat and not isinstance(outcome, Retry):
-                was_given = outcome and call.notes.verdict is outcome
-                call.seat.end(has_output=bool(was_given))
+                call.seat.end(has_output=bool(outcome) and call.notes.verdict != calls.SKIP)
             if self.noted.pop(frame, None):
                 agent.traffic.retrace()
 
@@ -92,7 +103,7 @@ class Keeper:
     def _carry_out(self, call: calls.Call) -> Retry | Result:
         verdict, udf = call.notes.verdict, call.route.udf
         if isinstance(verdict, Result):
-            return verdict
+            return verdict if udf.iterates else Result(self._with_states(call, verdict.value))
         input = call.notes.input
         if verdict == calls.SKIP and udf.skip:
             # Nothing reads a skipped row again, and undoing its changes could undo those of others.

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from flowdap.agent.threads import JobThread
 from flowdap.agent.tracing import Exit
 from flowdap.probes import AFTER_CHANGES
 from flowdap.probes.probe import Probe
-from flowdap.wire.messages import Bound, ConditionFailed, Logged, Mode
+from flowdap.wire.messages import Bound, Breakpoint, ConditionFailed, Logged, Mode
 
 if TYPE_CHECKING:
     from flowdap.agent.agent import Agent
@@ -44,6 +45,9 @@ class Reactions:
 
     def on_bound(self, probe: Armed) -> None:
         self._agent.send(Bound(probe.spec.id))
+
+    def spanning_holds(self, spec: Breakpoint, frame: FrameType, **extras: object) -> bool:
+        return self._agent.spans is not None and self._agent.spans.holds(spec, frame, **extras)
 
     def on_breakpoint_call(self, *_args: object, **_kwargs: object) -> None:
         agent, frame = self._agent, cpython.get_frame(1)
@@ -156,7 +160,9 @@ class Reactions:
         if verdicts.is_abandoned(cpython.stack(frame)):
             return
         if spec.log_message is not None:
-            agent.send(Logged(spec.id, _render(spec.log_message, frame)))
+            spans = agent.spans if spec.terms else None
+            evaluate = partial(spans.evaluate, spec) if spans else calls.evaluate
+            agent.send(Logged(spec.id, _render(spec.log_message, frame, evaluate)))
         elif agent.traffic.orders.mode != Mode.QUIET:
             step = thread.step if thread.step and thread.step.ends_at(frame) else None
             agent.traffic.stop(thread, frame, probe.reason, spec.id, step, probe.describe_hit())
@@ -172,14 +178,14 @@ class Reactions:
         self._agent.send(ConditionFailed(probe.spec.id, values.describe_error(error), row))
 
 
-def _render(message: str, frame: FrameType) -> str:
+def _render(message: str, frame: FrameType, evaluate: Callable[..., object]) -> str:
     from flowdap.probes import templates
 
     def render(piece: templates.Piece) -> str:
         if not piece.is_expression:
             return piece.text
         try:
-            return str(calls.evaluate(piece.text, frame))
+            return str(evaluate(piece.text, frame))
         except BaseException as error:
             if is_interruption(error):
                 raise

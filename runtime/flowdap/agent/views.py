@@ -37,6 +37,8 @@ class View:
         self.call = call
         self.thread: JobThread | None = None
         self.evidence: Mapping[str, object] = {}
+        self.extras: dict[str, object] = {}
+        """Names of our own, for the expressions that are run here."""
         self._variables_here: dict[str, object] = {}
 
     @property
@@ -67,11 +69,15 @@ class View:
         means_the_input = self.call and not expressions.has_own_row(self.code)
         row = {expressions.ROW: self.call.row} if self.call and means_the_input else {}
         module = expressions.module_globals(self.globals)
-        return ChainMap(dict(self.locals), row, self.globals, module, dict(self.evidence))
+        return ChainMap(
+            dict(self.locals), row, self.globals, module, dict(self.evidence), self.extras
+        )
 
     def run(self, source: str) -> tuple[bool, object]:
         """Runs statements. If the last is an expression, returns True and its value."""
         statements, last = expressions.compile_statements(source, self.code)
+        names = {*statements.co_names, *(last.co_names if last else ())}
+        expressions.borrow_globals(self.globals, names - self.namespace().keys())
         # One flat namespace, because a comprehension cannot see the `locals` of `exec`.
         before = {"__builtins__": builtins, **self.namespace()}
         is_module = self.locals is self.globals and self.call is None and not self.evidence

@@ -2,11 +2,16 @@
 
 import marshal
 from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar
 from functools import lru_cache
 from types import CodeType
 from typing import Any
 
 from flowdap import hooks, udfs
+from flowdap.engines import imports
+
+_is_searching = ContextVar("is_searching", default=False)
 
 
 def hook(module: Any) -> None:
@@ -25,9 +30,32 @@ def hook(module: Any) -> None:
     def globals_used_by(extract: Callable[[CodeType], object], code: CodeType) -> object:
         return extract(debugger.pristine(code))
 
+    def dump(original: Callable[..., None], pickler: object, value: object) -> None:
+        try:
+            original(pickler, value)
+        except Exception:
+            if udfs.is_shipping.get() and not _is_searching.get():
+                _explain(value, module.dumps)
+            raise
+
     reducers[CodeType] = reduce_code
+    hooks.around(module.Pickler, "dump", dump)
+    imports.watch()
     udfs.pickle_by_value = module.dumps
     hooks.around(module, "_extract_code_globals", globals_used_by)
+
+
+def _explain(value: object, dumps: Callable[[object], bytes]) -> None:
+    from flowdap.engines import unpicklable
+
+    assert udfs.debugger is not None
+    token = _is_searching.set(True)
+    try:
+        with udfs.debugger.unobserved(), suppress(Exception):  # the engine's error is to stand
+            if text := unpicklable.explain(value, dumps):
+                udfs.debugger.notify(text)
+    finally:
+        _is_searching.reset(token)
 
 
 def land(marshalled: bytes, version: str | None) -> CodeType:

@@ -1,15 +1,17 @@
 """The Python that users type: conditions and log messages, and what their names mean in a frame."""
 
 import ast
+import builtins
 import dis
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import pairwise
 from types import CodeType, FrameType
 from typing import Any, TypeVar
 
+from flowdap import udfs
 from flowdap.probes import GENERATED_FILENAME, compile_quietly
 
 ROW = "row"
@@ -92,11 +94,20 @@ def module_globals(carried: dict[str, Any]) -> dict[str, Any]:
     return getattr(sys.modules.get(carried.get("__name__", "")), "__dict__", {})
 
 
+def borrow_globals(carried: dict[str, Any], names: Iterable[str]) -> None:
+    """A function that came by value gets those of the names that only the driver has."""
+    if "__spec__" not in carried and udfs.debugger:
+        lacking = set(names).difference(carried, vars(builtins), module_globals(carried), [ROW])
+        udfs.debugger.lend_globals(carried, lacking)
+
+
 def evaluate(
     source: str, frame: FrameType, find_row: Callable[[FrameType], object], /, **extras: object
 ) -> Any:
     """The value of an expression in a frame. `find_row` raises NameError outside a UDF."""
     code, names, means_the_input = _prepare(source, frame.f_code)
+    if "__spec__" not in frame.f_globals:
+        borrow_globals(frame.f_globals, names.difference(extras, local_names(frame.f_code)))
     scopes = module_globals(frame.f_globals), frame.f_globals, extras, frame.f_locals
     # One flat namespace, because a comprehension cannot see the `locals` of `eval`.
     namespace = {name: scope[name] for scope in scopes for name in names if name in scope}

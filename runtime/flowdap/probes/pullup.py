@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 from flowdap import cpython
 from flowdap.callables import Function
-from flowdap.probes import compile_quietly, expressions, kinds
+from flowdap.probes import RETURN, compile_quietly, expressions, kinds
 from flowdap.probes.bytecode import disassemble
 from flowdap.probes.flow import Flow
 from flowdap.probes.probe import Probe
@@ -131,7 +131,7 @@ class _Planner:
 
     def cannot_fire(self, probe: Probe) -> str | None:
         """Source of a test that is true only for calls in which the probe would stay silent."""
-        is_users = probe.condition is not None and probe.names is None
+        is_users = probe.condition is not None and probe.line != RETURN
         if not is_users or self.namespace.keys() & self._parameters:
             return None
         earlier = self._flow.before(self._flow.arrivals(probe.line))

@@ -7,6 +7,8 @@ from typing import Any, Literal
 from flowdap.records import Record
 
 HANG_VARIABLE = "FLOWDAP_HANG_SECONDS"
+ANY_UDF = "<any UDF>"
+"""In place of a function's name."""
 
 # From the coordinator to an agent
 
@@ -38,10 +40,39 @@ class Breakpoint(Record):
     older_lines: Sequence[tuple[str, int | None]] = ()
     """Its line in each other version of the file that the job runs."""
     watch: Watch | None = None
+    terms: Sequence[int] = ()
+    """The ids of those in its condition and its log message."""
+    term_names: Sequence[str] = ()
+    """Of `at` and `ever`, those that the user's code has not taken."""
+    guard: str | None = None
+    """With terms: the part of the condition that has none, and is tried first."""
+
+
+Transfer = Literal["auto", "embed", "store"]
+
+
+class Term(Record):
+    """What to capture in an upstream UDF. With a key it is stored in the coordinator."""
+
+    id: int
+    kind: Literal["at", "ever", "follow"]
+    udf: str
+    expression: str
+    """For `follow`, the text of the followed row's key."""
+    spelling: Sequence[Any]
+    key: str | None = None
+    path: str | None = None
+    line: int = 0
+    older_lines: Sequence[tuple[str, int | None]] = ()
+    is_batched: bool = False
+    transfer: Transfer = "auto"
 
 
 class SetBreakpoints(Record):
     breakpoints: list[Breakpoint]
+    terms: Sequence[Term] = ()
+    awaits_graph: bool = False
+    """Some breakpoint depends on what the driver declares, so the driver is to ask `Settle`."""
 
 
 class Filter(Record):
@@ -174,6 +205,14 @@ class Decide(Record):
     only_check: bool = False
 
 
+class MarkRow(Record):
+    """For `%follow`. With a key, the answer is its text."""
+
+    frame: int
+    term: int
+    key: str | None
+
+
 class RetryFailure(Record):
     thread: int
 
@@ -200,6 +239,14 @@ class Export(Record):
 
     module: str
     name: str
+
+
+class CompareImports(Record):
+    """Asks the driver how it differs from a worker that cannot import a module."""
+
+    module: str
+    python: str
+    path: list[str]
 
 
 class LookAtRow(Record):
@@ -233,6 +280,7 @@ Question = (
     | Ping
     | FindWatch
     | Decide
+    | MarkRow
     | RetryFailure
     | CaptureCall
     | RunOnOperators
@@ -240,6 +288,7 @@ Question = (
     | CommitEdits
     | Inquiry
     | Export
+    | CompareImports
 )
 
 
@@ -327,7 +376,8 @@ class Declared(Record):
     bare_name: str
     kind: str
     place: Place | None
-    last_line: int
+    carries: bool
+    takes_batches: bool
 
 
 class Operator(Record):
@@ -476,7 +526,40 @@ class Leaving(Record):
     """The driver is about to exit."""
 
 
-Subject = Failed | Export | Leaving
+class Settle(Record):
+    """Its reply comes when all that follows from earlier messages is in force everywhere."""
+
+
+class StoreStates(Record):
+    fingerprint: int | None
+    """Of the call's input."""
+    entries: list[tuple[int, str, str | None]]
+    """A term, a key, and the state as text, which is None if it could not be captured."""
+
+
+class RequestState(Record):
+    """Its reply is the state of each ancestor that has the key, or None if that is unknown."""
+
+    term: int
+    key: str
+
+
+class Transferred(Record):
+    term: int
+    how: str
+
+
+class TermFailed(Record):
+    term: int
+    error: str
+
+
+class StatesUnknown(Record):
+    counts: list[tuple[int, int]]
+    """By term, how many more rows did not stop for that reason."""
+
+
+Subject = Failed | Export | CompareImports | Leaving | Settle | RequestState
 
 
 class Request(Record):

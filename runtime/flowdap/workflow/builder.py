@@ -59,6 +59,7 @@ class Workflow:
             identity=(self.name, len(self._nodes), kind),
             kind=kind,
             arguments=udfs.ROW_ALONE if takes_row_alone else ("total", "row"),
+            carries=True,
             private_rows=takes_row_alone,
             **{"skip": None, **traits},
         )
@@ -118,11 +119,13 @@ class Stream:
         left = self._flow._declare(key, name, "key")
         right = left if other_key is None else self._flow._declare(other_key, name, "other_key")
         key_by = KeyBy((left, right))
-        return self._then(name or "join", operators.Join(), workers, other, key_by=key_by)
+        join = operators.Join([_ancestry(self) | {left.name}, _ancestry(other) | {right.name}])
+        return self._then(name or "join", join, workers, other, key_by=key_by)
 
     def union(self, other: "Stream", *, name: str | None = None, workers: int = 1) -> "Stream":
         """The rows of both streams."""
-        return self._then(name or "union", operators.Union(), workers, other)
+        union = operators.Union([_ancestry(self), _ancestry(other)])
+        return self._then(name or "union", union, workers, other)
 
     def reduce_by(
         self, key: Key, f: Function, initial: Any, *, name: str | None = None, workers: int = 1
@@ -156,7 +159,13 @@ class Stream:
             if other._flow is not self._flow:
                 raise ValueError(f"{name} needs two streams of the same Workflow")
         inputs = tuple(stream.node for stream in (self, *others))
-        return self._flow._add(Node(name, operator, inputs, workers, key_by))
+        own = (each.name for work in (operator, key_by) for each in operators.functions_of(work))
+        names = frozenset(own).union(*(each.udfs for each in inputs))
+        return self._flow._add(Node(name, operator, inputs, workers, key_by, udfs=names))
+
+
+def _ancestry(stream: object) -> frozenset[str]:
+    return stream.node.udfs if isinstance(stream, Stream) else frozenset()
 
 
 def _require_positive(parameter: str, value: object) -> None:

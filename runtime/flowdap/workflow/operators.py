@@ -1,12 +1,22 @@
 """What a worker does with the batches that reach it."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from flowdap import udfs
+from flowdap import luggage, udfs
 from flowdap.callables import Function
+from flowdap.luggage import Carried, States, bare, states_of, with_states
+from flowdap.workflow.carrying import (
+    Ancestry,
+    bypassed,
+    packed,
+    passed_on,
+    unpack,
+    unpack_all,
+    unpacked,
+)
 from flowdap.workflow.encoding import Row
 from flowdap.workflow.errors import WorkflowError
 from flowdap.workflow.outbox import Outbox
@@ -37,9 +47,12 @@ class Map:
     f: UserFunction
 
     def run(self, batches: Batches, out: Outbox) -> None:
+        def emit_packed(result: object) -> None:
+            out.append(packed(result))
+
         call = self.f.gated()
         for _, rows in batches:
-            udfs.sweep(call, rows, out.append)
+            udfs.sweep(call, unpacked(rows), emit_packed if luggage.has_arrived else out.append)
 
 
 @dataclass(frozen=True)
@@ -49,9 +62,10 @@ class Filter:
     def run(self, batches: Batches, out: Outbox) -> None:
         call, emit = self.f.gated(), out.append
         for _, rows in batches:
-            for row in rows:
-                if call(row):
-                    emit(row)
+            is_plain = not luggage.has_arrived
+            for row in unpacked(rows):
+                if kept := call(row):
+                    emit(row if kept is True and is_plain else with_states(row, passed_on(kept)))
 
 
 @dataclass(frozen=True)
@@ -61,12 +75,14 @@ class FlatMap:
     def run(self, batches: Batches, out: Outbox) -> None:
         call, emit_all = self.f.gated(), out.stream
         for _, rows in batches:
-            for row in rows:
-                emit_all(call(row))
+            for row in unpacked(rows):
+                emit_all(map(packed, call(row)) if luggage.inbound else call(row))
 
 
 @dataclass(frozen=True)
 class MapBatches:
+    """It hides which row made which, so the states of its input end here."""
+
     f: UserFunction
     size: int
 
@@ -76,10 +92,10 @@ class MapBatches:
         for _, rows in batches:
             waiting += rows
             while len(waiting) >= self.size:
-                out.stream(call(waiting[: self.size]))
+                out.stream(call(unpack_all(waiting[: self.size])))
                 del waiting[: self.size]
         if waiting:
-            out.stream(call(waiting))
+            out.stream(call(unpack_all(waiting)))
 
 
 @dataclass(frozen=True)
@@ -89,13 +105,18 @@ class Sink:
     def run(self, batches: Batches, out: Outbox) -> None:
         call = self.f.gated()
         for _, rows in batches:
-            for row in rows:
+            for row in unpacked(rows):
                 call(row)
 
 
+@dataclass(frozen=True)
 class Union:
+    ancestry: Ancestry
+
     def run(self, batches: Batches, out: Outbox) -> None:
-        for _, rows in batches:
+        for port, rows in batches:
+            if absent := list(bypassed(self.ancestry))[port]:
+                rows = [with_states(bare(row), {**absent, **states_of(row)}) for row in rows]
             out.extend(rows)
 
 
@@ -112,8 +133,10 @@ class KeyBy:
         for port, rows in batches:
             name = self.keys[port].name
             call = gates[name]
-            for row in rows:
+            for row in unpacked(rows):
                 key = call(row)
+                if luggage.inbound or type(key) is Carried:
+                    key, row = bare(key), with_states(row, passed_on(key))
                 try:
                     hash(key)
                 except TypeError as error:
@@ -121,16 +144,30 @@ class KeyBy:
                 emit((key, port, row))
 
 
+@dataclass(frozen=True)
 class Join:
     """Pairs each row with those already seen on the other side, so it waits for neither input."""
+
+    ancestry: Ancestry
 
     def run(self, batches: Batches, out: Outbox) -> None:
         seen: tuple[dict[Hashable, list[Row]], ...] = ({}, {})
         for _, triples in batches:
+            pair = self._carrying() if luggage.has_arrived else None
             for key, side, row in triples:
                 seen[side].setdefault(key, []).append(row)
                 if matches := seen[1 - side].get(key):
-                    out.stream((other, row) if side else (row, other) for other in matches)
+                    pairs = ((other, row) if side else (row, other) for other in matches)
+                    out.stream(map(pair, pairs) if pair else pairs)
+
+    def _carrying(self) -> Callable[[tuple[Row, Row]], Row]:
+        absent = list(bypassed(self.ancestry))
+
+        def pair(rows: tuple[Row, Row]) -> Row:
+            sides = ({**none, **states_of(row)} for none, row in zip(absent, rows, strict=True))
+            return with_states(tuple(map(bare, rows)), luggage.combined(*sides))
+
+        return pair
 
 
 @dataclass(frozen=True)
@@ -141,7 +178,22 @@ class Reduce:
     def run(self, batches: Batches, out: Outbox) -> None:
         call = self.f.gated()
         totals: dict[Hashable, object] = {}
+        states: dict[Hashable, States] = {}
         for _, triples in batches:
+            is_carrying = luggage.has_arrived
             for key, _, row in triples:
-                totals[key] = call(totals[key] if key in totals else deepcopy(self.initial), row)
-        out.extend(totals.items())
+                is_new = key not in totals
+                before = deepcopy(self.initial) if is_new else totals[key]
+                total = call(before, unpack(row) if is_carrying else row)
+                if is_carrying or states or type(total) is Carried:
+                    earlier = [] if is_new else [states.get(key, luggage.NOTHING)]
+                    total, states[key] = bare(total), luggage.combined(passed_on(total), *earlier)
+                totals[key] = total
+        out.extend(with_states(item, states.get(item[0], {})) for item in totals.items())
+
+
+def functions_of(operator: object) -> tuple[UserFunction, ...]:
+    if isinstance(operator, KeyBy):
+        return operator.keys
+    function: UserFunction | None = getattr(operator, "f", None)
+    return (function,) if function else ()

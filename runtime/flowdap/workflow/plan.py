@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from flowdap.wire import messages
-from flowdap.workflow.operators import KeyBy, Operator
+from flowdap.workflow.operators import KeyBy, Operator, functions_of
 from flowdap.workflow.sources import Source
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ class Node:
     workers: int = 1
     key_by: KeyBy | None = None
     unique: str | None = None
+    udfs: frozenset[str] = frozenset()
+    """The names of its own, and of all those upstream."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,9 @@ def outline_of(nodes: Iterable[Node]) -> list[messages.Operator]:
             steps.append(messages.Operator(key.name, [inputs[port]], is_udf=True))
             inputs[port] = len(steps) - 1
         position[node] = len(steps)
-        steps.append(messages.Operator(node.name, inputs, hasattr(node.work, "f"), str(number)))
+        steps.append(
+            messages.Operator(node.name, inputs, bool(functions_of(node.work)), str(number))
+        )
     return steps
 
 

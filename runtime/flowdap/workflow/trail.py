@@ -6,8 +6,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from flowdap import udfs
+from flowdap.luggage import bare
 from flowdap.workflow.encoding import Row
-from flowdap.workflow.operators import KeyBy, MapBatches, Operator, Reduce, UserFunction
+from flowdap.workflow.operators import MapBatches, Operator, Reduce, UserFunction, functions_of
 
 _FINDER = f"{__name__}:find"
 _ROW_BY_ROW = udfs.Label(_FINDER)
@@ -21,7 +22,7 @@ class Trail:
 
     def __init__(self, operator: Operator) -> None:
         self._size = operator.size if isinstance(operator, MapBatches) else None
-        self._has_udf = bool(_functions_of(operator))
+        self._has_udf = bool(functions_of(operator))
         self._payloads: deque[tuple[bytes | bytearray, int]] = deque()
         self._rows = self._spent = 0
         """In those payloads: all the rows, and those that earlier calls have had."""
@@ -53,15 +54,17 @@ class Trail:
 
 def remember(operators: Iterable[Operator]) -> None:
     if udfs.debugger is not None:
-        _known.update({f.name: (f, each) for each in operators for f in _functions_of(each)})
+        _known.update({f.name: (f, each) for each in operators for f in functions_of(each)})
 
 
 def find(payload: bytes, udf: str, index: int, spent: int = 0) -> udfs.Found:
     f, operator = _known[udf]
-    rows = list(_rows_in(payload))[spent:]
+    rows = list(map(bare, _rows_in(payload)))[spent:]
     if isinstance(operator, Reduce):
         _, _, row = rows[index]
-        return udfs.Found(f.function, (row,), {}, lacks="the running total died with the worker")
+        return udfs.Found(
+            f.function, (bare(row),), {}, lacks="the running total died with the worker"
+        )
     if isinstance(operator, MapBatches):
         row = rows[index * operator.size :][: operator.size]
     else:
@@ -73,10 +76,3 @@ def _rows_in(payloads: bytes) -> Iterator[Row]:
     stream = io.BytesIO(payloads)
     while stream.tell() < len(payloads):
         yield from pickle.load(stream)
-
-
-def _functions_of(operator: Operator) -> tuple[UserFunction, ...]:
-    if isinstance(operator, KeyBy):
-        return operator.keys
-    function: UserFunction | None = getattr(operator, "f", None)
-    return (function,) if function else ()

@@ -4,6 +4,7 @@ import multiprocessing
 import threading
 from functools import partial
 
+from flowdap import luggage
 from flowdap.workflow import sources, trail
 from flowdap.workflow.encoding import Row
 from flowdap.workflow.errors import WorkflowError, explain
@@ -99,7 +100,7 @@ class _Run:
     def _collect(self) -> None:
         try:
             for _, rows in receive(self._wiring.collector.inlets):
-                self._rows += rows
+                self._rows += map(luggage.bare, rows) if luggage.has_arrived else rows
         except BaseException as error:
             self._end(WorkflowError(f"collect() failed: {explain(error)}"))
 

@@ -1,0 +1,1 @@
+"""Conditions that span UDFs, and `%follow`."""

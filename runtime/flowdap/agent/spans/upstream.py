@@ -1,0 +1,191 @@
+"""In the UDF that a term names: captures line states, and sends them on with each result."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from binascii import b2a_base64
+from collections.abc import Iterable, Iterator
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+
+from flowdap import cpython, luggage, values
+from flowdap.agent import calls
+from flowdap.agent.gate import is_gate
+from flowdap.agent.signals import is_interruption
+from flowdap.agent.spans import packing
+from flowdap.agent.spans.shelf import Shelf
+from flowdap.probes import RETURN
+from flowdap.probes.probe import Probe
+from flowdap.wire import messages
+from flowdap.wire.messages import Term
+
+if TYPE_CHECKING:
+    from flowdap.agent.agent import Agent
+
+EMBEDDED_BYTES = 4096
+"""Under `auto`, a larger value is stored."""
+_MESSAGE_CHARACTERS = 1 << 22
+
+_NOT_RUN = packing.pack(None)
+_LOST = object()
+
+
+class Slate:
+    """What one call has captured so far."""
+
+    def __init__(self, terms: Iterable[Term], fingerprint: int | None = None) -> None:
+        self.terms = {term.id: term for term in terms}
+        self.fingerprint = fingerprint
+        self.found: dict[tuple[int, str | None], Any] = {}
+        """By term and key: a bool or a pickle. None is no key, or one not yet known."""
+        self.sent: dict[int, Any] = {}
+        """The states on the last result, which the next shares unless they are captured anew."""
+
+    def write(self, term: Term, key: str | None, state: object) -> None:
+        if self.found.get((term.id, key)) is not True:
+            self.found[term.id, key] = state
+            self.sent.pop(term.id, None)
+
+
+class Capture(Probe):
+    """A term's line. At RETURN it also gives a key to what was captured without one."""
+
+    def __init__(self, term: Term, line: int, upstream: Upstream) -> None:
+        self.line = line
+        # A batch has many keys, and each must be seen, whatever the expression says.
+        is_inline = term.kind == "ever" and not term.is_batched and line != RETURN
+        self.condition = term.expression if is_inline else None
+        self._term, self._upstream = term, upstream
+
+    def fire(self, frame: FrameType) -> None:
+        self._upstream.visit(self._term, frame, self.line, is_true=self.condition is not None)
+
+    def check(self, frame: FrameType) -> None:
+        self._upstream.visit(self._term, frame, self.line)
+
+    def fail(self, frame: FrameType, error: BaseException) -> None:
+        if is_interruption(error):
+            raise error
+        self.check(frame)
+
+    def find_row(self, frame: FrameType) -> object:
+        return calls.find_row(frame)
+
+
+class Upstream:
+    def __init__(self, agent: Agent, shelf: Shelf) -> None:
+        self._agent, self._shelf = agent, shelf
+        self._captures = itertools.count()
+        self._said: set[tuple[int, str]] = set()
+
+    def open(self, gate_frame: FrameType, terms: list[Term]) -> None:
+        call = calls.Call(gate_frame)
+        is_keyed = any(term.key and not term.is_batched for term in terms)
+        fingerprint = packing.fingerprint([*call.args, *call.kwargs.values()]) if is_keyed else None
+        call.notes.slate = Slate(terms, fingerprint)
+
+    def visit(self, term: Term, frame: FrameType, line: int, *, is_true: bool = False) -> None:
+        gate_frame = next(filter(is_gate, cpython.stack(frame)), None)
+        notes = gate_frame and calls.noted.get(gate_frame)
+        slate, thread = notes and notes.slate, self._agent.threads.current()
+        if not (gate_frame and slate and term.id in slate.terms) or thread.busy:
+            return
+        with thread:
+            if line != RETURN:
+                self._capture(slate, term, frame, is_true)
+            elif calls.Call(gate_frame).is_own_frame(frame):
+                self._leave(slate, term, frame)
+
+    def send_on(self, call: calls.Call, slate: Slate, value: object, items: object) -> object:
+        """Returns what the engine is to have in place of `value`."""
+        frame = cpython.frame_of(items)
+        if frame and call.route.anatomy.is_entry(frame.f_code):
+            for term in slate.terms.values():
+                self._leave(slate, term, frame)
+        self._store(slate)
+        for term in slate.terms.values():
+            if term.key is None and term.id not in slate.sent:
+                self._embed(slate, term)
+        return luggage.with_states(value, dict(slate.sent))
+
+    def _capture(self, slate: Slate, term: Term, frame: FrameType, is_true: bool = False) -> None:
+        state: object
+        try:
+            value = is_true or calls.evaluate(term.expression, frame)
+            state = bool(value) if term.kind == "ever" else packing.pack(value)
+        except (Exception, SystemExit) as error:
+            self._report(term, error)
+            state = False if term.kind == "ever" else _LOST
+        slate.write(term, self._key(term, frame, may_wait=True), state)
+
+    def _leave(self, slate: Slate, term: Term, frame: FrameType) -> None:
+        if term.line == RETURN:
+            slate.found.pop((term.id, None), None)  # an earlier yield's
+            self._capture(slate, term, frame)
+        is_waiting = (term.id, None) in slate.found
+        has_none = not term.is_batched and all(each != term.id for each, _ in slate.found)
+        if term.key and (is_waiting or has_none) and (key := self._key(term, frame)):
+            slate.write(term, key, slate.found.pop((term.id, None), _default(term)))
+
+    def _key(self, term: Term, frame: FrameType, *, may_wait: bool = False) -> str | None:
+        try:
+            return term.key and packing.key_text(calls.evaluate(term.key, frame))
+        except (Exception, SystemExit) as error:
+            if not (may_wait and isinstance(error, NameError)):  # it may be assigned further down
+                self._report(term, error)
+            return None
+
+    def _embed(self, slate: Slate, term: Term) -> None:
+        state = slate.found.get((term.id, None), _default(term))
+        if isinstance(state, bytes):
+            is_large = term.transfer == "auto" and len(state) > EMBEDDED_BYTES
+            is_stored = is_large or term.transfer == "store"
+            self._say_once(term, "stored upstream" if is_stored else "embedded")
+            try:
+                held = self._shelf.put(state) if is_stored else state
+            except OSError as error:
+                self._report(term, error)
+                return
+            state = (os.getpid(), next(self._captures)), held
+        if state is not _LOST:
+            slate.sent[term.id] = state
+
+    def _store(self, slate: Slate) -> None:
+        """The coordinator has these in its socket before the row can leave."""
+        entries, size = [], 0
+        for entry in _keyed(slate):
+            entries.append(entry)
+            if (size := size + len(entry[1]) + len(entry[2] or "")) > _MESSAGE_CHARACTERS:
+                self._agent.send(messages.StoreStates(slate.fingerprint, entries))
+                entries, size = [], 0
+        if entries:
+            self._agent.send(messages.StoreStates(slate.fingerprint, entries))
+
+    def _say_once(self, term: Term, how: str) -> None:
+        if (term.id, how) not in self._said:
+            self._said.add((term.id, how))
+            self._agent.send(messages.Transferred(term.id, how))
+
+    def _report(self, term: Term, error: BaseException) -> None:
+        if is_interruption(error):
+            raise error
+        if (term.id, "failed") not in self._said:
+            self._said.add((term.id, "failed"))
+            self._agent.send(messages.TermFailed(term.id, values.describe_error(error)))
+
+
+def _default(term: Term) -> object:
+    return _NOT_RUN if term.kind == "at" else False
+
+
+def _keyed(slate: Slate) -> Iterator[tuple[int, str, str | None]]:
+    """Takes them off the slate if there may be no end to them."""
+    for (term, key), state in list(slate.found.items()):
+        if key is not None:
+            if slate.terms[term].is_batched:
+                del slate.found[term, key]
+            if isinstance(state, bytes):
+                yield term, key, b2a_base64(state, newline=False).decode()
+            else:
+                yield term, key, None if state is _LOST else str(state)

@@ -1,0 +1,1 @@
+from tests.support.jobs import gates, launch  # noqa: F401
