@@ -28,7 +28,8 @@ def sentiment(review: Review) -> Review:
 
 def highlight(review: Review) -> Review:
     tokens = re.findall(r"\w+", review["text"].lower())
-    return review | {"because": [tokens[index] for index in review["telling"]]}
+    positions = review["telling"]
+    return review | {"because": [tokens[index] for index in positions]}
 
 
 if __name__ == "__main__":

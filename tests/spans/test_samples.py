@@ -17,8 +17,8 @@ def stops_of(debugger, sample):
 def test_columbus(debugger):
     stopped = {stop["tweet['id']"] for stop in stops_of(debugger, "columbus.py")}
     wrong = set(re.findall(r"tweet (\d+): EST should be CST", debugger.output()))
-    assert len(wrong & stopped) >= 2
-    assert len(stopped) < 12
+    assert "1374" in wrong & stopped
+    assert len(stopped) < 10
 
 
 def test_tokenizers(debugger):
