@@ -1,11 +1,12 @@
 """joblib's `Parallel`, on its own four backends."""
 
+import faulthandler
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from types import FrameType, ModuleType
 from typing import Any
 
-from flowdap import cpython, origins, udfs
+from flowdap import cpython, hooks, origins, udfs
 from flowdap.callables import Function, Wrappers, dissect
 from flowdap.engines.fitting import Fitting
 
@@ -26,6 +27,31 @@ def install(module: ModuleType) -> None:
     )
     fitting.around(f"{_LOKY}.backend.queues", "dumps", _ship, takes="obj")
     fitting.around(f"{_LOKY}.process_executor", "kill_process_tree", _kill, takes="process")
+    hooks.when_imported(f"{_LOKY}.process_executor", partial(_watch_faulthandler, fitting))
+
+
+class _Travelling(udfs.Travelling):
+    has_lokys_faulthandler = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _arrive, (self.__wrapped__, self._udf)
+
+
+def _arrive(function: Function, udf: udfs.Udf) -> Function:
+    if _Travelling.has_lokys_faulthandler:  # the agent's takes its place, and reports the row too
+        _Travelling.has_lokys_faulthandler = False
+        faulthandler.disable()
+    return udfs.gated(function, udf)
+
+
+def _watch_faulthandler(fitting: Fitting, executor: ModuleType) -> None:
+    def enable(original: Callable[[], None]) -> None:
+        was_enabled = faulthandler.is_enabled()
+        original()
+        _Travelling.has_lokys_faulthandler = not was_enabled and faulthandler.is_enabled()
+
+    if hasattr(executor, name := "_enable_faulthandler_if_needed"):  # older ones enable none
+        fitting.around(executor.__name__, name, enable)
 
 
 class _Runs:
@@ -100,7 +126,7 @@ def _declare(function: Function, is_unary: bool, in_processes: bool) -> Function
         is_copied_per_task=in_processes and anatomy.is_bound,
         shares_arguments=not in_processes,
     )
-    return udfs.Travelling(function, udf) if in_processes else udfs.gated(function, udf)
+    return _Travelling(function, udf) if in_processes else udfs.gated(function, udf)
 
 
 def _ship(dumps: Callable[..., object], /, *args: Any, **kwargs: Any) -> object:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from flowdap import udfs
@@ -145,4 +145,6 @@ def _stand_ins(parts: Iterable[Any], depth: int) -> Iterator[StandIn]:
         elif kind is tuple:
             yield from _stand_ins(part, depth - 1)
         elif kind.__name__ in ("Task", "partial", "curry"):
-            yield from _stand_ins([part.func, *part.args[:_MAX_PARTS]], depth - 1)
+            keywords = part.kwargs if kind.__name__ == "Task" else part.keywords
+            inner = chain([part.func], part.args, (keywords or {}).values())
+            yield from _stand_ins(inner, depth - 1)

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from flowdap import cpython
 from flowdap.engines.fitting import Fitting
 
 
@@ -38,9 +37,6 @@ def _run(original: Callable[..., object], task: object, /, *args: Any, **kwargs:
         current.task = task
     try:
         return original(task, *args, **kwargs)
-    except BaseException as error:
-        cpython.hide_current_frame(error)
-        raise
     finally:
         if is_outermost:
             current.task = None
