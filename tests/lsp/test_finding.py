@@ -85,13 +85,21 @@ SOURCES = {
         df.rdd.map(on_rdd)
         sc.textFile("x").flatMap(words).filter(lambda w: w)  # = lambda_28
         df.toPandas().a.map(local), df.transform(local), df.filter(local)
+        @udf("int")
+        def renamed(x): ...  # = only_in_sql
+        def wrapped(x): ...  # = also_in_sql
+        spark.udf.register("only_in_sql", renamed)
+        spark.udf.register("also_in_sql", udf(wrapped, "int"))
     """,
     "ray": """
         import ray
         @ray.remote
         def task(): ...  # = task
         @ray.remote(num_cpus=2)
-        class Actor: ...  # = Actor
+        class Actor:
+            def __init__(self): ...
+            def add(self, row): ...  # = add
+            def __call__(self, row): ...  # = Actor
         def late(): ...  # = late
         class Model:  # = Model
             def __call__(self, batch): ...
@@ -119,6 +127,8 @@ SOURCES = {
         def submit(client: Client | None):
             client.submit(sent, 1)
         joblib.Parallel(2)(joblib.delayed(fit)(x) for x in ())
+        class Settings: ...
+        dask.delayed(sorted)(local), dask.delayed(Settings())
         frame = frame.compute()
         frame["a"].map(local)
     """,

@@ -147,3 +147,21 @@ def test_a_killed_debuggers_run_is_not_live_and_damaged_summaries_are_ignored(se
     for number, damage in enumerate([b"", b"\x80\x04N.", b'{"pid": "1"}', b"[" * 100_000]):
         Path(store.folder(), f"{number}.json").write_bytes(damage)
     assert job.diagnostics() == [(4, ERROR, "ValueError in parse: 2 times in the last run.")]
+
+
+def test_udfs_have_the_names_that_a_run_gives_them(view):
+    job = view("""
+        from flowdap import Workflow
+        class Tag:
+            def __call__(self, row):
+                return row
+        def same(row):
+            return row
+        rows = Workflow().source([1]).map(Tag()).map(same).map(same).map(same, name="last")
+        if __name__ == "__main__":
+            rows.reduce_by(lambda row: row, lambda total, row: row, 0).collect()
+    """)
+    before = job.udfs()
+    assert run(job.path).returncode == 0
+    assert job.udfs() == before
+    assert [title for _, title in job.titles()].count("1 row (last run)") == len(before) == 6

@@ -40,7 +40,7 @@ _WRAPPERS = (
     r"|ray\.remote"
     r"|dask\.(delayed\.)?delayed"
     r"|joblib\.(parallel\.)?delayed"
-    r"|dask\.(dataframe|bag)\.(map|map_partitions|map_overlap|from_map)"
+    r"|dask\.(dataframe|bag)\.(map|map_partitions|map_overlap)"
 )
 
 GIVEN_BY_NOTEBOOKS = {"spark": "spark", "sc": "spark context"}
@@ -97,6 +97,11 @@ _TAKERS = {
     "rdd": {
         **_ONLY_ON_RDDS,
         **_take("map filter foreach foreachPartition reduce treeReduce groupBy"),
+        **_take("reduceByKeyLocally"),
+        **_take("max min", (Slot(0, ("key",)),)),
+        **_take("top takeOrdered", (Slot(1, ("key",)),)),
+        **_take("sortByKey", (Slot(2, ("keyfunc",)),)),
+        **_take("repartitionAndSortWithinPartitions", (Slot(3, ("keyfunc",)),)),
         **_take("sortBy", (Slot(0, ("keyfunc",)),)),
         **_take("fold foldByKey", (Slot(1, ("op", "func")),)),
         **_take(
@@ -110,8 +115,13 @@ _TAKERS = {
         ),
     },
     "ray data": _take("map map_batches flat_map filter map_groups") | _take("add_column", _SECOND),
-    "dask bag": _take("map starmap map_partitions")
-    | _take("filter remove", (Slot(0, ("predicate",)),)),
+    "dask bag": {
+        **_take("map starmap map_partitions"),
+        **_take("filter remove distinct accumulate", (Slot(0, ("predicate", "key", "binop")),)),
+        "reduction": (Slot(0, ("perpartition",)), Slot(1, ("aggregate",))),
+        "fold": (Slot(0, ("binop",)), Slot(1, ("combine",))),
+        "foldby": (Slot(0, ("key",)), Slot(1, ("binop",)), Slot(3, ("combine",))),
+    },
     "dask frame": _take("map_partitions map_overlap apply") | _take("map", (Slot(0, ("arg",)),)),
     "dask client": _take("submit map"),
 }
@@ -124,6 +134,16 @@ def sort_made_by(dotted: str) -> str | None:
 def is_wrapper(dotted: str) -> bool:
     """Whether it takes a UDF as its first argument, or decorates one."""
     return re.fullmatch(_WRAPPERS, dotted) is not None
+
+
+def takes_type_first(dotted: str) -> bool:
+    """As in `@udf("int")`. Any other wrapper's first argument is the function."""
+    return dotted.startswith("pyspark.")
+
+
+def makes_actors(dotted: str) -> bool:
+    """Each method of an actor is a UDF."""
+    return dotted == "ray.remote"
 
 
 def sort_of_member(sort: str | None, member: str) -> str | None:

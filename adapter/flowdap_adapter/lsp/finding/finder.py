@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from flowdap_adapter.lsp.finding import engines
 from flowdap_adapter.lsp.finding.meanings import Imported, Instance, Meaning, Meanings, Own
-from flowdap_adapter.lsp.finding.scopes import Definition, Scopes, end_of
+from flowdap_adapter.lsp.finding.scopes import Def, Definition, Scopes, end_of
 
 _POOLS = "pool", "executor", "loop"
 
@@ -32,6 +32,7 @@ class _Handover(NamedTuple):
 def find_udfs(tree: ast.Module, path: str | None) -> list[FoundUdf]:
     scopes = Scopes(tree)
     handovers = sorted(_handovers(scopes, Meanings(scopes)), key=lambda each: end_of(each.at))
+    handovers = _without_superseded(handovers, scopes)
     definitions = {_definition(each.function) for each in handovers}
     found: dict[Hashable, FoundUdf] = {}
     for each in handovers:
@@ -55,9 +56,9 @@ def _handovers(scopes: Scopes, meanings: Meanings) -> Iterator[_Handover]:
     # In the order of the source, so that each link of a long chain finds the one before it known.
     for call in sorted(scopes.calls, key=end_of):
         meanings.of(call)
-        if meanings.is_wrapper(call.func):
+        if wrapper := meanings.wrapper(call.func):
             if argument := _argument(call, engines.Slot(0, ("f", "func", "cls", "obj"))):
-                yield _Handover(argument, meanings.of(argument))
+                yield from _wrapped(wrapper, argument, meanings.of(argument))
         elif isinstance(call.func, ast.Attribute):
             sort, method = meanings.sort_of(call.func.value), call.func.attr
             for slot in engines.slots_of(sort, method):
@@ -66,8 +67,36 @@ def _handovers(scopes: Scopes, meanings: Meanings) -> Iterator[_Handover]:
                     given = name if isinstance(name, str) else None
                     yield _Handover(argument, meanings.of(argument), sort, given)
     for definition in scopes.definitions:
-        for decorator in filter(meanings.is_wrapper, definition.decorator_list):
-            yield _Handover(decorator, Own(definition))
+        for decorator in definition.decorator_list:
+            if wrapper := meanings.wrapper(decorator):
+                yield from _wrapped(wrapper, decorator, Own(definition))
+
+
+def _wrapped(wrapper: str, at: ast.expr, function: Meaning) -> Iterator[_Handover]:
+    match function:
+        case Own(ast.ClassDef() as actor) if engines.makes_actors(wrapper):
+            for method in (each for each in actor.body if isinstance(each, Def)):
+                if method.name == "__call__":
+                    yield _Handover(at, Own(method), name=actor.name)
+                elif not (method.name.startswith("__") and method.name.endswith("__")):
+                    yield _Handover(at, Own(method))
+        case Instance(Own(ast.ClassDef(bases=[], body=body))) if not any(
+            isinstance(each, Def) and each.name == "__call__" for each in body
+        ):
+            return  # `delayed` takes data too
+        case _:
+            yield _Handover(at, function)
+
+
+def _without_superseded(handovers: list[_Handover], scopes: Scopes) -> list[_Handover]:
+    """A function that Spark only knows by its registered name is no UDF under its own."""
+    registered = [each.function for each in handovers if each.sort == "spark registry"]
+    called = {getattr(call.func, "id", None) for call in scopes.calls}
+    return [
+        each
+        for each in handovers
+        if each.sort or each.function not in registered or _name(each.function, None) in called
+    ]
 
 
 def _argument(call: ast.Call, slot: engines.Slot) -> ast.expr | None:

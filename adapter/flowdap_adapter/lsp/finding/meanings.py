@@ -50,10 +50,12 @@ class Meanings:
         meaning = self.of(node)
         return meaning.sort if isinstance(meaning, EngineObject) else None
 
-    def is_wrapper(self, node: ast.AST) -> bool:
-        """As `udf` is, and `udf(returnType=...)`, which still awaits its function."""
-        meaning = self.of(node)
-        return isinstance(meaning, Imported) and engines.is_wrapper(meaning.dotted)
+    def wrapper(self, node: ast.AST) -> str | None:
+        """The dotted name of `udf`, or of `udf(returnType=...)`, which still awaits a function."""
+        match self.of(node):
+            case Imported(dotted) if engines.is_wrapper(dotted):
+                return dotted
+        return None
 
     def _work_out(self, node: ast.AST) -> Meaning:
         match node:
@@ -118,7 +120,9 @@ class Meanings:
                 return EngineObject(sort)
             case Imported(dotted) if engines.is_wrapper(dotted):
                 given = self._first([first, *(each.value for each in call.keywords)])
-                return None if isinstance(given, Own) else called
+                if isinstance(given, Own):
+                    return given
+                return called if first is None or engines.takes_type_first(dotted) else None
             case Imported(dotted) if dotted.rpartition(".")[2][:1].isupper():
                 return Instance(called)
             case Own(ast.ClassDef()):
