@@ -1,0 +1,87 @@
+"""Whether the cluster's workers have an agent, and what it takes for them to have one."""
+
+import faulthandler
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import flowdap
+from flowdap import udfs
+from flowdap.engines.ray.internals import FITTING, say_once
+from flowdap.wire.handshake import RUN_VARIABLE
+
+_BOOT = os.path.join(os.path.dirname(flowdap.__file__), "boot")
+_FOREIGN = (
+    "This job did not start the Ray cluster that it uses, so the workers there have no debugger "
+    "and its UDFs run undebugged. To debug them, let ray.init() start a local cluster."
+)
+
+has_agents = False
+"""Only then may anything of flowdap's be sent to the workers."""
+
+
+def install() -> None:
+    FITTING.around("ray._private.node", "Node.start_raylet", _start_raylet, takes="self")
+    FITTING.around("ray._private.worker", "connect", _connect, takes="node")
+    FITTING.around("ray.client_builder", "ClientBuilder.connect", _connect_client, takes="self")
+    FITTING.around("ray._private.runtime_env.context", "update_envs", _update_environment)
+    FITTING.around(
+        "ray._private.serialization",
+        "SerializationContext._serialize_to_pickle5",
+        _serialize,
+        takes="self metadata value",
+    )
+
+
+def _mark_of(node_id: str) -> str:
+    """A file, since any process of the job may start a node."""
+    return os.path.join(os.environ[RUN_VARIABLE], f"ray-node-{node_id}")
+
+
+def _start_raylet(original: Callable[..., object], node: Any, *args: Any, **kwargs: Any) -> object:
+    with FITTING.probing(), suppress(KeyError, OSError):
+        open(_mark_of(node.node_id), "wb").close()
+    return original(node, *args, **kwargs)
+
+
+def _connect(original: Callable[..., object], node: Any, *args: Any, **kwargs: Any) -> object:
+    global has_agents
+    was_catching_faults = faulthandler.is_enabled()
+    result = original(node, *args, **kwargs)
+    has_agents = False
+    with FITTING.probing():
+        ray = sys.modules["ray"]
+        if ray._private.worker.global_worker.mode != ray.SCRIPT_MODE:
+            udfs.may_take_faulthandler = not was_catching_faults
+            has_agents = True
+        else:
+            alive = (each["NodeID"] for each in ray._private.state.nodes() if each["Alive"])
+            has_agents = RUN_VARIABLE in os.environ and all(
+                os.path.exists(_mark_of(each)) for each in (node.node_id, *alive)
+            )
+            if not has_agents:
+                say_once(_FOREIGN)
+    return result
+
+
+def _connect_client(original: Callable[..., object], *args: Any, **kwargs: Any) -> object:
+    result = original(*args, **kwargs)
+    say_once(_FOREIGN)
+    return result
+
+
+def _update_environment(original: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+    """Just before a worker starts. Its `runtime_env` may replace PYTHONPATH, or go ahead of us."""
+    original(*args, **kwargs)
+    others = [each for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each != _BOOT]
+    os.environ["PYTHONPATH"] = os.pathsep.join([_BOOT, *others] if any(others) else [_BOOT])
+
+
+def _serialize(original: Callable[..., object], *args: Any, **kwargs: Any) -> object:
+    """Arguments, results and `ray.put`, which is how Ray Data sends its operators."""
+    if not has_agents:
+        return original(*args, **kwargs)
+    with udfs.shipping():
+        return original(*args, **kwargs)

@@ -1,0 +1,20 @@
+"""What all of Ray's hooks share."""
+
+from functools import cache
+
+from flowdap import origins, udfs
+from flowdap.callables import Function, dissect
+from flowdap.engines.fitting import Fitting
+
+FITTING = Fitting("Ray", "ray", "Ray 2.61")
+
+
+@cache
+def say_once(text: str) -> None:
+    if udfs.debugger:
+        udfs.debugger.notify(text)
+
+
+def is_users(function: Function) -> bool:
+    entry = dissect(function).entry
+    return entry is not None and origins.is_users(entry.__code__.co_filename)
