@@ -19,6 +19,7 @@ from types import CodeType
 from typing import Any
 
 from flowdap.probes import GENERATED_FILENAME, kinds
+from flowdap.snapshots import series
 from flowdap.snapshots.budget import Budget
 from flowdap.snapshots.facets import DICT, LIST, OPAQUE, Entry, Facet, facets_of
 from flowdap.snapshots.reach import Reach, reach_of
@@ -30,7 +31,13 @@ KEYS = Facet(dict)
 """Stands for a dict in which only some keys can be set, by their values or ABSENT."""
 ABSENT = object()
 
-QUICK_NAMES = {"DICT": DICT, "LENGTH": LENGTH, "READABLE": {*kinds.SCALARS, dict, list, tuple}}
+QUICK_NAMES = {
+    "CELLS": series.CELLS,
+    "DICT": DICT,
+    "LENGTH": LENGTH,
+    "READABLE": {*kinds.SCALARS, dict, list, tuple},
+    "SERIES": series.SERIES,
+}
 """What the source from `quick_saver` needs, beside SCALARS."""
 
 # The longest containers that generated loops go through, outermost first.
@@ -121,6 +128,8 @@ def quick_saver(
 
     for name, reach in zip(arguments, _reaches(code, parameters, len(arguments)), strict=True):
         foresee(name, reach)
+        if len(arguments) == 1 and not entries and (is_series := series.quick_test(name, reach)):
+            return f"({' and '.join(tests)} or {is_series})", ""
     return " and ".join(tests) or "True", f"({', '.join(entries)},)" if entries else ""
 
 
