@@ -64,7 +64,10 @@ def local_part(condition: str, names: Collection[str]) -> str | None:
                     return joined if parts[1:] else parts[0]
         return None
 
-    found = needed(expressions.parse(condition), is_negated=False)
+    tree = expressions.parse(condition)
+    if any(isinstance(each, ast.NamedExpr) for each in ast.walk(tree)):
+        return None  # a name may stand for a term
+    found = needed(tree, is_negated=False)
     return ast.unparse(found) if found else None
 
 

@@ -37,9 +37,10 @@ def check(term: Spelling, targets: Collection[str], dataflow: Dataflow) -> None:
 
 
 def next_udfs(udf: str, dataflow: Dataflow) -> list[str]:
-    graph = dataflow.graph
-    graph.remove_edges_from(list(graph.out_edges(dataflow.udfs.keys() - {udf})))
-    return sorted(networkx.descendants(graph, udf) & dataflow.udfs.keys())
+    """One that is not written in Python has no line to stop on, and is passed."""
+    graph, stoppable = dataflow.graph, {name for name, each in dataflow.udfs.items() if each.place}
+    graph.remove_edges_from(list(graph.out_edges(stoppable - {udf})))
+    return sorted(networkx.descendants(graph, udf) & stoppable)
 
 
 def listed(names: Iterable[str]) -> str:

@@ -22,6 +22,11 @@ from flowdap_adapter.wording import counted
 
 _Anchor = tuple[bytes, int]
 
+_AFTER_FAILURE = {
+    "at": "No row stops on what it failed to capture.",
+    "ever": "A pass counts as false where the expression raises, and is lost where the key does.",
+}
+
 
 @dataclass
 class _Traced:
@@ -189,7 +194,7 @@ class Spans:
                 traced.transfers[how] = None
             case messages.TermFailed(term, error) if traced := self._by_id.get(term):
                 traced.is_complete = False
-                sentence = "In {0.udf}, {0} raised {1}. No row stops on what it failed to capture."
+                sentence = "In {0.udf}, {0} raised {1}. " + _AFTER_FAILURE[traced.spelling.kind]
                 without_data = sentence.format(traced.spelling, error.partition(":")[0])
                 self._say_once(traced, without_data, sentence.format(traced.spelling, error))
             case messages.StatesUnknown(counts):
@@ -204,7 +209,7 @@ class Spans:
     def look_up(self, term: int, key: str) -> list[str | None] | None:
         found, traced = self._states.get(term, key), self._by_id.get(term)
         # Only in a batch can a row pass without leaving a state: its line may never run.
-        is_absent = traced and traced.is_complete and traced.udf.takes_batches
+        is_absent = traced and traced.is_complete and traced.udf.takes_batches and traced.anchor
         return found if None not in found and (found or is_absent) else None
 
     def describe(self) -> list[dict[str, Any]]:

@@ -50,7 +50,8 @@ class Spans:
             lines = [RETURN] if term.udf in udfs and (term.key or term.line == RETURN) else []
             if term.line != RETURN and term.path == originals[code.co_filename]:
                 line = dict(term.older_lines).get(version, term.line)
-                lines += {each for _, _, each in code.co_lines() if each and each == line}
+                if term.udf in udfs or not _is_left_to_function(code, line, term):
+                    lines += {each for _, _, each in code.co_lines() if each and each == line}
             for each in lines:
                 yield self._probes.setdefault((term.id, each), Capture(term, each, self.upstream))
 
@@ -127,6 +128,14 @@ class Spans:
 
     def _look_up(self, call: calls.Call | None, term: int, *key: object) -> Any:
         return self.downstream.look_up(self.terms[term], call, *key)
+
+
+def _is_left_to_function(code: CodeType, line: int | None, term: Term) -> bool:
+    """A comprehension or a lambda shares its first line with a function whose names it lacks."""
+    if not (code.co_name.startswith("<") and code.co_firstlineno == line):
+        return False
+    names = expressions.names_in(expressions.parse(term.expression))
+    return names.isdisjoint(code.co_varnames + code.co_cellvars)
 
 
 def _rewrite(source: str, names: Collection[str], candidates: list[Term]) -> str:

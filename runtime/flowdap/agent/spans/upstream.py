@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import itertools
 import os
 from binascii import b2a_base64
@@ -15,6 +16,7 @@ from flowdap.agent.gate import is_gate
 from flowdap.agent.signals import is_interruption
 from flowdap.agent.spans import packing
 from flowdap.agent.spans.shelf import Shelf
+from flowdap.callables import Anatomy
 from flowdap.probes import RETURN
 from flowdap.probes.probe import Probe
 from flowdap.wire import messages
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
 EMBEDDED_BYTES = 4096
 """Under `auto`, a larger value is stored."""
 _MESSAGE_CHARACTERS = 1 << 22
+_REMEMBERED_KEYS = 256
+_MOST_WRAPPERS = 16
 
 _NOT_RUN = packing.pack(None)
 _LOST = object()
@@ -39,6 +43,8 @@ class Slate:
         self.fingerprint = fingerprint
         self.found: dict[tuple[int, str | None], Any] = {}
         """By term and key: a bool or a pickle. None is no key, or one not yet known."""
+        self.unstored: dict[tuple[int, str], Any] = {}
+        """Those with a key that are new since the last result."""
         self.sent: dict[int, Any] = {}
         """The states on the last result, which the next shares unless they are captured anew."""
 
@@ -46,6 +52,22 @@ class Slate:
         if self.found.get((term.id, key)) is not True:
             self.found[term.id, key] = state
             self.sent.pop(term.id, None)
+            if key is not None:
+                self.unstored[term.id, key] = state
+
+    def take_unstored(self) -> Iterator[tuple[int, str, str | None]]:
+        """Old keys are forgotten, as a generator may have no end of them."""
+        unstored, self.unstored = self.unstored, {}
+        for (term, key), state in unstored.items():
+            if self.terms[term].is_batched:
+                del self.found[term, key]
+            if isinstance(state, bytes):
+                yield term, key, b2a_base64(state, newline=False).decode()
+            else:
+                yield term, key, None if state is _LOST else str(state)
+        if len(self.found) > 2 * _REMEMBERED_KEYS:
+            for each in [e for e in self.found if e[1] is not None][:-_REMEMBERED_KEYS]:
+                del self.found[each]
 
 
 class Capture(Probe):
@@ -94,13 +116,12 @@ class Upstream:
         with thread:
             if line != RETURN:
                 self._capture(slate, term, frame, is_true)
-            elif calls.Call(gate_frame).is_own_frame(frame):
+            elif (call := calls.Call(gate_frame)).is_own_frame(frame) and not call.has_yielded:
                 self._leave(slate, term, frame)
 
     def send_on(self, call: calls.Call, slate: Slate, value: object, items: object) -> object:
         """Returns what the engine is to have in place of `value`."""
-        frame = cpython.frame_of(items)
-        if frame and call.route.anatomy.is_entry(frame.f_code):
+        if frame := _yielding_frame(call.route.anatomy, items):
             for term in slate.terms.values():
                 self._leave(slate, term, frame)
         self._store(slate)
@@ -115,6 +136,9 @@ class Upstream:
             value = is_true or calls.evaluate(term.expression, frame)
             state = bool(value) if term.kind == "ever" else packing.pack(value)
         except (Exception, SystemExit) as error:
+            is_inner = frame.f_code.co_name.startswith("<") and isinstance(error, NameError)
+            if is_inner and (term.id, None) in slate.found:
+                return  # a comprehension lacks the name, which its function had on this line
             self._report(term, error)
             state = False if term.kind == "ever" else _LOST
         slate.write(term, self._key(term, frame, may_wait=True), state)
@@ -123,9 +147,12 @@ class Upstream:
         if term.line == RETURN:
             slate.found.pop((term.id, None), None)  # an earlier yield's
             self._capture(slate, term, frame)
+        if term.key is None:
+            return
         is_waiting = (term.id, None) in slate.found
-        has_none = not term.is_batched and all(each != term.id for each, _ in slate.found)
-        if term.key and (is_waiting or has_none) and (key := self._key(term, frame)):
+        has_none = not term.is_batched and all(each != term.id for each, _ in slate.unstored)
+        key = self._key(term, frame) if is_waiting or has_none else None
+        if key and (is_waiting or (term.id, key) not in slate.found):
             slate.write(term, key, slate.found.pop((term.id, None), _default(term)))
 
     def _key(self, term: Term, frame: FrameType, *, may_wait: bool = False) -> str | None:
@@ -154,7 +181,7 @@ class Upstream:
     def _store(self, slate: Slate) -> None:
         """The coordinator has these in its socket before the row can leave."""
         entries, size = [], 0
-        for entry in _keyed(slate):
+        for entry in slate.take_unstored():
             entries.append(entry)
             if (size := size + len(entry[1]) + len(entry[2] or "")) > _MESSAGE_CHARACTERS:
                 self._agent.send(messages.StoreStates(slate.fingerprint, entries))
@@ -176,16 +203,18 @@ class Upstream:
 
 
 def _default(term: Term) -> object:
+    if term.line == RETURN:  # the result came from a decorator, or from `%return`
+        return _LOST
     return _NOT_RUN if term.kind == "at" else False
 
 
-def _keyed(slate: Slate) -> Iterator[tuple[int, str, str | None]]:
-    """Takes them off the slate if there may be no end to them."""
-    for (term, key), state in list(slate.found.items()):
-        if key is not None:
-            if slate.terms[term].is_batched:
-                del slate.found[term, key]
-            if isinstance(state, bytes):
-                yield term, key, b2a_base64(state, newline=False).decode()
-            else:
-                yield term, key, None if state is _LOST else str(state)
+def _yielding_frame(anatomy: Anatomy, items: object) -> FrameType | None:
+    """The UDF's own, behind any generators that its decorators have put in front."""
+    suspended = [items]
+    for each in itertools.islice(suspended, _MOST_WRAPPERS):
+        if frame := cpython.frame_of(each):
+            if anatomy.is_entry(frame.f_code):
+                return frame
+            if anatomy.decorated:
+                suspended += filter(cpython.frame_of, gc.get_referents(each))
+    return None
