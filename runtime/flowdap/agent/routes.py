@@ -104,6 +104,7 @@ class Tap:
         if args and isinstance(source := args[-1], Iterator):
             return *args[:-1], self._pass_on(source)
         if args:
+            self.last = args[-1]  # a collection, which cannot be watched
             self._seat.add(ROWS_IN, len, args[-1])
         return args
 
