@@ -1,0 +1,51 @@
+"""What all of Spark's hooks share: their fitting, and whether this job's workers can be reached."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from flowdap import udfs
+from flowdap.engines.fitting import Fitting
+
+FITTING = Fitting("PySpark", "pyspark", "3.5 and 4.3")
+
+_ERRORS_OF_THE_JOB = {"PySparkException", "Py4JJavaError", "Py4JNetworkError", "ConnectionError"}
+
+
+@contextmanager
+def probing() -> Iterator[None]:
+    """A bad query or a lost JVM is no misfit. Spark's own call will meet it next, and raise."""
+    with FITTING.probing():
+        try:
+            yield
+        except Exception as error:
+            if _ERRORS_OF_THE_JOB.isdisjoint(kind.__name__ for kind in type(error).__mro__):
+                raise
+
+
+def module_of(since_spark_4: str, before: str) -> str:
+    """For what has moved. Neither need have been imported yet."""
+    return before if sys.modules["pyspark"].__version__.startswith("3.") else since_spark_4
+
+
+def is_sparks(filename: str) -> bool:
+    package = os.path.dirname(sys.modules["pyspark"].__file__ or "")
+    return filename.startswith(os.path.join(package, ""))
+
+
+def runs_here(context: Any) -> bool:
+    master: str = context.master
+    if not master.startswith("local"):
+        say_undebugged(master)
+    return master.startswith("local")
+
+
+def say_undebugged(cluster: str) -> None:
+    say(f"UDFs run undebugged on {cluster}: only local Spark is supported.")
+
+
+def say(text: str) -> None:
+    if udfs.debugger:
+        udfs.debugger.notify(text)

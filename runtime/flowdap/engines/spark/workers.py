@@ -1,0 +1,59 @@
+"""Hooks and look-ups that serve in Spark's daemon and in its workers."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from types import FunctionType
+
+from flowdap import hooks, udfs
+from flowdap.callables import Function
+from flowdap.engines.spark.internals import FITTING
+
+UNCHECKED = "__flowdap_unchecked__"
+"""On a gate: makes its like, without the contract."""
+
+
+def install() -> None:
+    if "pyspark.daemon" in sys.orig_argv:
+        _hook_daemon()
+    FITTING.around("pyspark.worker", "chain", _chain, takes="f g")
+
+
+def locate() -> Mapping[str, object]:
+    task = sys.modules["pyspark"].TaskContext.get()
+    if task is None:
+        return {}
+    return {
+        "stage": task.stageId(),
+        "partition": task.partitionId(),
+        "task": task.taskAttemptId(),
+        "attempt": task.attemptNumber(),
+    }
+
+
+def _hook_daemon() -> None:
+    """Spark's daemon kills the workers of cancelled tasks, and all of them as it stops."""
+    daemon = os.getpid()
+
+    def kill(send: Callable[[int, int], None], pid: int, number: int) -> None:
+        if os.getpid() == daemon:
+            with suppress(OSError):
+                send(pid, 0)  # it also kills those that have died
+                udfs.dismiss(pid)
+        send(pid, number)
+
+    hooks.around_system_call("kill", kill)
+
+
+def _chain(chain: Callable[..., Function], inner: Function, outer: Function) -> Function:
+    """In `outer(inner(column))` Spark hands the value on as it is, whatever type was declared."""
+    inner = _unchecked(inner)
+    chained = chain(inner, outer)
+    vars(chained)[UNCHECKED] = lambda: chain(inner, _unchecked(outer))
+    return chained
+
+
+def _unchecked(function: Function) -> Function:
+    remake = vars(function).get(UNCHECKED) if type(function) is FunctionType else None
+    return remake() if remake else function
