@@ -4,18 +4,15 @@
 fails: every month is too high. Stop where a refund has come out as a gain:
 
     cd sample_workflows
-    flowdap run -b 'dask_refunds.py:44 if order.kind == "refund" and value > 0' dask_refunds.py
+    flowdap run -b 'dask_refunds.py:42 if order.kind == "refund" and price > 0' dask_refunds.py
 
 `p order.amount` shows an accountant's negative number, such as `($12.50)`. `parse_amount` strips
 the brackets along with the currency sign, and the minus goes with them. In its last line, multiply
 by `-1 if text.startswith("(") else 1`, save, and type `%retry`. The row runs again with the fix,
 as do the rows still to come. Retry any other thread that stops too, and the check passes.
-
-Dask has also called `takings` on a row of its own making, to learn its type. That never stops.
 """
 
 import random
-import warnings
 
 import dask.dataframe
 import pandas
@@ -26,29 +23,29 @@ def make_orders(count=6000):
     chance = random.Random(7)
     orders, till = [], dict.fromkeys(range(1, 4), 0)
     for _ in range(count):
-        month, cents = chance.randint(1, 3), chance.randint(100, 9000)
+        month, quantity = chance.randint(1, 3), chance.randint(1, 4)
+        cents = chance.randint(100, 9000)
         kind = "refund" if chance.random() < 0.02 else "sale"
         amount = f"(${cents / 100:.2f})" if kind == "refund" else f"${cents / 100:.2f}"
-        orders.append({"month": month, "kind": kind, "amount": amount})
-        till[month] += -cents if kind == "refund" else cents
+        orders.append({"month": month, "kind": kind, "amount": amount, "quantity": quantity})
+        till[month] += quantity * (-cents if kind == "refund" else cents)
     return pandas.DataFrame(orders), till
 
 
 def parse_amount(text):
     digits = "".join(each for each in text if each.isdigit())
-    return int(digits or 0)
+    return int(digits)
 
 
 def takings(order):
-    value = parse_amount(order.amount)
-    return value
+    price = parse_amount(order.amount)
+    return price * order.quantity
 
 
 def main():
-    warnings.filterwarnings("ignore", "\nYou did not provide metadata")
     table, till = make_orders()
     orders = dask.dataframe.from_pandas(table, npartitions=4)
-    orders["cents"] = orders.apply(takings, axis=1)
+    orders["cents"] = orders.apply(takings, axis=1, meta=("cents", "int64"))
     totals = orders.groupby("month").cents.sum().compute().to_dict()
     for month, cents in sorted(totals.items()):
         print(f"month {month}: {cents / 100:,.2f}, and {till[month] / 100:,.2f} in the till")

@@ -69,7 +69,8 @@ EVERY_API = """
 
     def show_all(**options):
         for each in collections():
-            print(each.__dask_keys__())
+            if "Scale" not in (keys := str(each.__dask_keys__())):  # which differ in every run
+                print(keys)
             if hasattr(each, "expr"):
                 print(each.optimize().expr.tree_repr())
             result = each.compute(**options)
@@ -251,14 +252,15 @@ def test_a_large_graph_is_a_small_plan(debugger, launch):
         import dask
 
         def load(n): return n
+        def clean(n): return n
         def merge(parts): return sum(parts)
 
-        total = dask.delayed(merge)([dask.delayed(load)(n) + 1 for n in range(500)])
-        total.compute(scheduler="sync")
+        parts = [dask.delayed(clean)(dask.delayed(load)(n) + 1) for n in range(300)]
+        dask.delayed(merge)(parts).compute(scheduler="sync")
     """)
     debugger.break_in("load")
     debugger.start().stop()
 
     graph = debugger.request("flowdap/graph")
-    assert [each["name"] for each in graph["nodes"]] == ["load", "add", "merge"]
-    assert len(graph["edges"]) == 2
+    assert [each["name"] for each in graph["nodes"]] == ["load", "add", "clean", "merge"]
+    assert len(graph["edges"]) == 3

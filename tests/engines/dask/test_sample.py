@@ -14,7 +14,7 @@ def test_the_walk_through_repairs_the_totals(debugger, script):
     stop = debugger.start().stop()
     assert stop["order.amount"].startswith("'($")
 
-    job.edit("int(digits or 0)", 'int(digits or 0) * (-1 if text.startswith("(") else 1)')
+    job.edit("int(digits)", 'int(digits) * (-1 if text.startswith("(") else 1)')
     while stop:  # another thread may have parsed a refund already
         debugger.command("%retry")
         stop = debugger.next_stop()

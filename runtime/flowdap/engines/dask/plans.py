@@ -1,4 +1,4 @@
-"""The job's graph, from Dask's expressions and layers. It never looks at a layer's every task."""
+"""The job's graph, from Dask's expressions and layers. Its cost does not grow with partitions."""
 
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -24,6 +24,13 @@ _submitted: dict[str, str] = {}
 
 class _Layer(NamedTuple):
     graph: Any
+    name: Hashable
+
+
+class _Task(NamedTuple):
+    """Of a layer into which Dask has poured a whole graph, as it does for a list of delayeds."""
+
+    tasks: dict[Hashable, Any]
     name: Hashable
 
 
@@ -87,7 +94,7 @@ class _Plan:
                 outputs[_identity(source)] = self._add(node, tuple(sorted(inputs)))
             elif _identity(source) not in outputs:
                 outputs[_identity(source)] = ()
-                node = _of_layer(source) if isinstance(source, _Layer) else _of_expression(source)
+                node = _READERS.get(type(source), _of_expression)(source)
                 pending.append((source, node))
                 pending.extend((each, None) for each in node.inputs)
         return [Operator(*each) for each in self._positions]
@@ -105,7 +112,7 @@ class _Plan:
 
 
 def _identity(source: Any) -> Hashable:
-    return source.name if isinstance(source, _Layer) else id(source)
+    return source.name if isinstance(source, _Layer | _Task) else id(source)
 
 
 def _of_expression(expression: Any) -> _Node:
@@ -125,16 +132,26 @@ def _layers(graph: Any) -> list[_Layer]:
 def _of_layer(source: _Layer) -> _Node:
     graph, name = source
     layer = graph.layers[name]
-    # A reduction's layer begins with the step for each partition, and ends with the last one.
-    tasks = getattr(layer, "mapping", None)
-    if type(tasks) is dict and tasks:
-        samples = [next(iter(tasks.values())), next(reversed(tasks.values()))][: len(tasks)]
-    else:
-        samples = [getattr(layer, "task", None)]
-    names = dict.fromkeys(each.udf.name for each in _stand_ins(samples, _MAX_DEPTH))
     needs = sorted((each for each in graph.dependencies[name] if each in graph.layers), key=str)
-    label = sys.modules["dask.utils"].key_split(name)
-    return _Node(label, list(names), [_Layer(graph, each) for each in needs])
+    tasks = getattr(layer, "mapping", None)
+    if type(tasks) is not dict or not tasks:
+        samples = [getattr(layer, "task", None)]
+    elif not needs and hasattr(tasks.get(name), "dependencies"):
+        return _of_task(_Task(tasks, name))
+    else:  # a reduction's layer begins with the step for each partition, and ends with the last
+        samples = [next(iter(tasks.values())), next(reversed(tasks.values()))][: len(tasks)]
+    return _node(name, samples, [_Layer(graph, each) for each in needs])
+
+
+def _of_task(source: _Task) -> _Node:
+    tasks, key = source
+    needs = sorted(getattr(tasks[key], "dependencies", ()), key=str)
+    return _node(key, [tasks[key]], [_Task(tasks, each) for each in needs if each in tasks])
+
+
+def _node(name: Hashable, samples: Sequence[object], inputs: Sequence[object]) -> _Node:
+    names = dict.fromkeys(each.udf.name for each in _stand_ins(samples, _MAX_DEPTH))
+    return _Node(sys.modules["dask.utils"].key_split(name), list(names), inputs)
 
 
 def _stand_ins(parts: Iterable[Any], depth: int) -> Iterator[StandIn]:
@@ -148,3 +165,6 @@ def _stand_ins(parts: Iterable[Any], depth: int) -> Iterator[StandIn]:
             keywords = part.kwargs if kind.__name__ == "Task" else part.keywords
             inner = chain([part.func], part.args, (keywords or {}).values())
             yield from _stand_ins(inner, depth - 1)
+
+
+_READERS: dict[type, Callable[[Any], _Node]] = {_Layer: _of_layer, _Task: _of_task}
