@@ -8,6 +8,7 @@ from flowdap.probes import GENERATED_FILENAME
 
 _OURS = os.path.join(os.path.dirname(os.path.realpath(__file__)), "")
 _PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages"})
+_CYTHON_SOURCES = (".pyx", ".pxi")  # tracebacks name them by the paths that they were built at
 _library_folders = [os.path.dirname(os.path.realpath(os.__file__))]
 _copy_folder_prefixes: set[str] = set()
 _STARTED_IN = os.path.abspath("")
@@ -34,6 +35,7 @@ def is_users(filename: str) -> bool:
     path = real_path(filename)
     return not (
         filename.startswith("<")
+        or filename.endswith(_CYTHON_SOURCES)
         or is_ours(filename)
         or _PACKAGE_FOLDERS.intersection(path.split(os.sep))
         or any(path.startswith(os.path.join(folder, "")) for folder in _library_folders)
