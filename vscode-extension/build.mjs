@@ -11,11 +11,16 @@ async function buildScripts() {
     build({ ...common, entryPoints: ["src/extension.ts"], platform: "node", external: ["vscode"] }),
     build({
       ...common,
-      entryPoints: ["dataflow", "table"].flatMap((view) => [`webview/${view}.ts`, `webview/${view}.css`]),
+      entryPoints: ["dataflow", "table"].flatMap((view) => [
+        `webview/${view}.ts`,
+        `webview/${view}.css`,
+      ]),
     }),
   ]);
   const inputs = results.flatMap((result) => Object.keys(result.metafile.inputs));
-  const packages = inputs.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []);
+  const packages = inputs.flatMap(
+    (path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? [],
+  );
   const licences = await Promise.all([...new Set(packages)].map(licenceOf));
   await writeFile("dist/third-party-licences.txt", licences.join("\n\n"));
   await writeFile("dist/licence.txt", await readFile("../LICENSE"));
@@ -31,5 +36,7 @@ async function buildWheel() {
   await promisify(execFile)(process.env.PYTHON ?? "python3", pip);
 }
 
-await Promise.all(["dist", "bundled"].map((folder) => rm(folder, { recursive: true, force: true })));
+await Promise.all(
+  ["dist", "bundled"].map((folder) => rm(folder, { recursive: true, force: true })),
+);
 await Promise.all([buildScripts(), buildWheel()]);

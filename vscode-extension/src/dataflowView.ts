@@ -72,7 +72,13 @@ export class DataflowView implements vscode.DebugAdapterTrackerFactory, vscode.D
     ]).catch(() => undefined); // refused while the session starts or ends
     if (answers && session === this.session) {
       const [graph, workers] = answers;
-      this.post({ ...graph, ...workers, session: session.id, hasEnded: this.ended.has(session), time: Date.now() });
+      this.post({
+        ...graph,
+        ...workers,
+        session: session.id,
+        hasEnded: this.ended.has(session),
+        time: Date.now(),
+      });
     }
     clearTimeout(this.timer);
     this.timer = setTimeout(() => void this.refresh(), POLL_MILLISECONDS);
@@ -95,7 +101,10 @@ export class DataflowView implements vscode.DebugAdapterTrackerFactory, vscode.D
       case "select": {
         const { threadId } = message;
         const worker = this.snapshot?.workers.find((each) => each.threadId === threadId);
-        return this.session?.customRequest(worker?.state === "running" ? "pause" : "flowdap/select", { threadId });
+        return this.session?.customRequest(
+          worker?.state === "running" ? "pause" : "flowdap/select",
+          { threadId },
+        );
       }
     }
   }
@@ -105,7 +114,10 @@ export class DataflowView implements vscode.DebugAdapterTrackerFactory, vscode.D
     if (node?.source && node.line) {
       const selection = new vscode.Range(node.line - 1, 0, node.line - 1, 0);
       const viewColumn = vscode.window.visibleTextEditors[0]?.viewColumn ?? vscode.ViewColumn.One;
-      await vscode.window.showTextDocument(vscode.Uri.file(node.source.path), { selection, viewColumn });
+      await vscode.window.showTextDocument(vscode.Uri.file(node.source.path), {
+        selection,
+        viewColumn,
+      });
     }
   }
 }

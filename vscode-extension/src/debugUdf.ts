@@ -7,7 +7,8 @@ export async function debugUdf({ program, udf }: { program: string; udf: string 
   const base = { type: "flowdap", request: "launch", ...configurationOf(program, folder) };
   const config = { ...base, name: `flowdap: ${udf}`, program };
   const isSet = vscode.debug.breakpoints.some(
-    (each) => each instanceof vscode.FunctionBreakpoint && each.enabled && each.functionName === udf,
+    (each) =>
+      each instanceof vscode.FunctionBreakpoint && each.enabled && each.functionName === udf,
   );
   const added = isSet ? [] : [new vscode.FunctionBreakpoint(udf)];
   const ending = vscode.debug.onDidTerminateDebugSession((session) => {
@@ -32,8 +33,13 @@ export async function debugUdf({ program, udf }: { program: string; udf: string 
 }
 
 /** The program's own entry in launch.json has the arguments and variables that it needs. */
-function configurationOf(program: string, folder: vscode.WorkspaceFolder | undefined): object | undefined {
-  const all = vscode.workspace.getConfiguration("launch", folder).get<vscode.DebugConfiguration[]>("configurations");
+function configurationOf(
+  program: string,
+  folder: vscode.WorkspaceFolder | undefined,
+): object | undefined {
+  const all = vscode.workspace
+    .getConfiguration("launch", folder)
+    .get<vscode.DebugConfiguration[]>("configurations");
   return all?.find(
     (each) =>
       each.type === "flowdap" &&

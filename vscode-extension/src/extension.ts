@@ -35,11 +35,17 @@ export function activate(context: vscode.ExtensionContext): void {
     command("viewAsTable", viewAsTable.bind(null, context.extensionUri)),
     command("install", async () => installer.offer(await findInterpreter(currentFolder()))),
     installer.onDidInstall(() => server.restart()),
-    vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration("flowdap") && server.restart()),
+    vscode.workspace.onDidChangeConfiguration(
+      (change) => change.affectsConfiguration("flowdap") && server.restart(),
+    ),
   );
   server.restart();
   void pythonExtension().then((python) =>
-    python?.environments.onDidChangeActiveEnvironmentPath(() => server.restart(), null, context.subscriptions),
+    python?.environments.onDidChangeActiveEnvironmentPath(
+      () => server.restart(),
+      null,
+      context.subscriptions,
+    ),
   );
 }
 

@@ -2,6 +2,7 @@
 
 import { execFile } from "node:child_process";
 import * as vscode from "vscode";
+import { textOf } from "./messages";
 
 export interface Interpreter {
   executable: string;
@@ -15,7 +16,9 @@ export interface Interpreter {
 interface PythonExtension {
   environments: {
     getActiveEnvironmentPath(resource?: vscode.Uri): { path: string };
-    resolveEnvironment(path: { path: string }): Promise<{ executable: { uri?: vscode.Uri } } | undefined>;
+    resolveEnvironment(path: {
+      path: string;
+    }): Promise<{ executable: { uri?: vscode.Uri } } | undefined>;
     onDidChangeActiveEnvironmentPath: vscode.Event<unknown>;
   };
 }
@@ -44,17 +47,22 @@ export function flowdapArguments(...words: string[]): string[] {
 
 export function currentFolder(): Folder {
   const file = vscode.window.activeTextEditor?.document.uri;
-  return (file && vscode.workspace.getWorkspaceFolder(file)) ?? vscode.workspace.workspaceFolders?.[0];
+  return (
+    (file && vscode.workspace.getWorkspaceFolder(file)) ?? vscode.workspace.workspaceFolders?.[0]
+  );
 }
 
 export async function pythonExtension(): Promise<PythonExtension | undefined> {
-  return vscode.extensions.getExtension<PythonExtension>("ms-python.python")?.activate();
+  const extension = vscode.extensions.getExtension<PythonExtension>("ms-python.python");
+  return extension?.activate().then(undefined, () => undefined);
 }
 
 /** The interpreter that the user has chosen in the Python extension, if that is installed. */
 export async function selectedPython(folder: Folder): Promise<string | undefined> {
   const environments = (await pythonExtension())?.environments;
-  const active = await environments?.resolveEnvironment(environments.getActiveEnvironmentPath(folder?.uri));
+  const active = await environments?.resolveEnvironment(
+    environments.getActiveEnvironmentPath(folder?.uri),
+  );
   return active?.executable.uri?.fsPath;
 }
 
@@ -64,13 +72,15 @@ export async function findInterpreter(folder: Folder, jobsPython?: string): Prom
   if (setting) {
     return inspect(setting.replaceAll("${workspaceFolder}", folder?.uri.fsPath ?? "."), folder);
   }
-  const usual = (await selectedPython(folder)) ?? (process.platform === "win32" ? "python" : "python3");
-  const first = await inspect(jobsPython ?? usual, folder);
-  if (first.hasFlowdap || !jobsPython || jobsPython === usual) {
-    return first;
+  const usual =
+    (await selectedPython(folder)) ?? (process.platform === "win32" ? "python" : "python3");
+  // The job's may be a wrapper, or relative to another folder. If it is wrong, the adapter says so.
+  const jobs = jobsPython ? await inspect(jobsPython, folder).catch(() => undefined) : undefined;
+  if (!jobs) {
+    return inspect(usual, folder);
   }
-  const second = await inspect(usual, folder).catch(() => undefined);
-  return second?.hasFlowdap ? second : first;
+  const other = jobs.hasFlowdap ? undefined : await inspect(usual, folder).catch(() => undefined);
+  return other?.hasFlowdap ? other : jobs;
 }
 
 async function inspect(python: string, folder: Folder): Promise<Interpreter> {
@@ -79,7 +89,9 @@ async function inspect(python: string, folder: Folder): Promise<Interpreter> {
     // A wrapper or a sitecustomize may have printed something first.
     return JSON.parse(output.trim().split("\n").at(-1) ?? "") as Interpreter;
   } catch (error) {
-    throw new Error(`Cannot run ${python}. Select a Python 3 interpreter, or set flowdap.python. ${error}`);
+    throw new Error(
+      `Cannot run ${python}. Select a Python 3 interpreter, or set flowdap.python. ${textOf(error)}`,
+    );
   }
 }
 

@@ -33,8 +33,15 @@ export class LanguageServer {
     if (!python.hasFlowdap) {
       throw new Error(`UDFs get no lenses, because ${python.executable} lacks flowdap.`);
     }
-    const server = { command: python.executable, args: flowdapArguments("lsp"), options: { cwd: folder?.uri.fsPath } };
-    const options = { documentSelector: [{ scheme: "file", language: "python" }], outputChannel: this.log };
+    const server = {
+      command: python.executable,
+      args: flowdapArguments("lsp"),
+      options: { cwd: folder?.uri.fsPath },
+    };
+    const options = {
+      documentSelector: [{ scheme: "file", language: "python" }],
+      outputChannel: this.log,
+    };
     this.client = new LanguageClient("flowdap", "flowdap", server, options);
     await this.client.start();
   }

@@ -9,7 +9,9 @@ import { showError } from "./messages";
 type Folder = vscode.WorkspaceFolder | undefined;
 type Configuration = vscode.DebugConfiguration;
 
-export class Launcher implements vscode.DebugConfigurationProvider, vscode.DebugAdapterDescriptorFactory {
+export class Launcher
+  implements vscode.DebugConfigurationProvider, vscode.DebugAdapterDescriptorFactory
+{
   constructor(private readonly installer: Installer) {}
 
   /** F5 with no launch.json brings an empty configuration. */
@@ -21,7 +23,13 @@ export class Launcher implements vscode.DebugConfigurationProvider, vscode.Debug
       void showError("Open the job's Python file, or add a flowdap configuration to launch.json.");
       return undefined;
     }
-    return { ...config, type: "flowdap", request: "launch", name: "flowdap: current file", program: "${file}" };
+    return {
+      ...config,
+      type: "flowdap",
+      request: "launch",
+      name: "flowdap: current file",
+      program: "${file}",
+    };
   }
 
   async resolveDebugConfigurationWithSubstitutedVariables(
@@ -42,7 +50,10 @@ export class Launcher implements vscode.DebugConfigurationProvider, vscode.Debug
     return new vscode.DebugAdapterExecutable(python, flowdapArguments("adapter"), options);
   }
 
-  private async complete(folder: Folder, config: Configuration): Promise<Configuration | undefined> {
+  private async complete(
+    folder: Folder,
+    config: Configuration,
+  ): Promise<Configuration | undefined> {
     const python: string | string[] | undefined = config.python || (await selectedPython(folder));
     const adapter = await findInterpreter(folder, [python].flat()[0]);
     if (!adapter.hasFlowdap && !(await this.installer.offer(adapter))) {

@@ -16,7 +16,8 @@ export interface Graph {
   edges: { from: string; to: string }[];
 }
 
-export type WorkerState = "running" | "stopped" | "waiting" | "paused" | "idle";
+export const WORKER_STATES = ["running", "stopped", "waiting", "paused", "idle"] as const;
+export type WorkerState = (typeof WORKER_STATES)[number];
 
 export interface Worker {
   threadId: number;

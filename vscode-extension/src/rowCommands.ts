@@ -26,7 +26,10 @@ export async function send(line: string): Promise<void> {
     }
   } catch (refusal) {
     // A refusal may name the stronger command that would go through.
-    const stronger = textOf(refusal).match(/%(retry|skip) (anyway|batch)/)?.slice(0, 1) ?? [];
+    const stronger =
+      textOf(refusal)
+        .match(/%(retry|skip) (anyway|batch)/)
+        ?.slice(0, 1) ?? [];
     void showError(refusal, ...stronger).then((chosen) => chosen && send(chosen).catch(showError));
   }
 }

@@ -10,7 +10,10 @@ interface Variable {
 }
 
 /** From a variable's menu, or else from the palette. */
-export async function viewAsTable(extension: vscode.Uri, menu?: { variable?: Variable }): Promise<void> {
+export async function viewAsTable(
+  extension: vscode.Uri,
+  menu?: { variable?: Variable },
+): Promise<void> {
   const session = activeSession();
   const variable = menu?.variable ?? (await askForValue(session));
   if (!variable) {
@@ -38,7 +41,10 @@ export async function viewAsTable(extension: vscode.Uri, menu?: { variable?: Var
 }
 
 async function askForValue(session: vscode.DebugSession): Promise<Variable | undefined> {
-  const name = await vscode.window.showInputBox({ prompt: "The batch to view, as a Python expression", value: "row" });
+  const name = await vscode.window.showInputBox({
+    prompt: "The batch to view, as a Python expression",
+    value: "row",
+  });
   if (!name) {
     return undefined;
   }

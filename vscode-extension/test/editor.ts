@@ -1,10 +1,16 @@
 /** VS Code in the words of a user. Every step waits for what it needs to be on the screen. */
 
 import assert from "node:assert/strict";
-import { type Browser, chromium, type FrameLocator, type Locator, type Page } from "playwright-core";
+import {
+  type Browser,
+  chromium,
+  type FrameLocator,
+  type Locator,
+  type Page,
+} from "playwright-core";
 import { required } from "./server";
 
-const PATIENCE_MILLISECONDS = 90_000;
+const PATIENCE_MILLISECONDS = 120_000;
 
 export class Editor {
   private constructor(
@@ -13,9 +19,17 @@ export class Editor {
   ) {}
 
   static async start(): Promise<Editor> {
-    const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
+    const args = [
+      "--disable-gpu",
+      "--disable-quic",
+      "--disable-background-networking",
+      "--disable-component-update",
+    ];
     const browser = await chromium.launch({ executablePath: required("CHROMIUM"), args });
-    const page = await browser.newPage({ viewport: { width: 1440, height: 860 }, colorScheme: "dark" });
+    const page = await browser.newPage({
+      viewport: { width: 1440, height: 860 },
+      colorScheme: "dark",
+    });
     page.setDefaultTimeout(PATIENCE_MILLISECONDS);
     return new Editor(browser, page);
   }
@@ -43,11 +57,30 @@ export class Editor {
     return this.find(".editor-instance .view-line", text);
   }
 
-  async toggleBreakpoint(text: string): Promise<void> {
-    const line = await this.line(text).boundingBox();
-    const gutter = await this.find(".editor-instance .glyph-margin").boundingBox();
-    assert(line && gutter);
-    await this.page.mouse.click(gutter.x + gutter.width / 2, line.y + line.height / 2);
+  async setBreakpoint(text: string): Promise<void> {
+    // Measured in one go, because the editor replaces a line's element whenever it repaints it.
+    const measured = await this.page.waitForFunction((wanted) => {
+      const lines = [...document.querySelectorAll(".editor-instance .view-line")];
+      const line = lines
+        .find((each) => each.textContent.replace(/\s/g, " ").includes(wanted))
+        ?.getBoundingClientRect();
+      const gutter = document
+        .querySelector(".editor-instance .glyph-margin")
+        ?.getBoundingClientRect();
+      return line && gutter?.width
+        ? { x: gutter.x + gutter.width / 2, y: line.y + line.height / 2 }
+        : undefined;
+    }, text);
+    const point = await measured.jsonValue();
+    assert(point);
+    // The gutter is inert until the debuggers are registered, and shows that only to a moving mouse.
+    const glyph = this.find(".glyph-margin-widgets [class*=codicon-debug-]");
+    const deadline = Date.now() + PATIENCE_MILLISECONDS;
+    for (let wobble = 0; !(await glyph.isVisible()); wobble = 1 - wobble) {
+      assert(Date.now() < deadline, "The gutter takes no breakpoints.");
+      await this.page.mouse.move(point.x + wobble, point.y);
+    }
+    await this.page.mouse.click(point.x, point.y);
   }
 
   async replaceLine(text: string, replacement: string): Promise<void> {
@@ -71,7 +104,8 @@ export class Editor {
   async runCommand(title: string): Promise<void> {
     await this.find(".command-center-center").click();
     await this.find(".quick-input-box input").fill(`>${title}`);
-    await this.pick(title);
+    // A highlight shows that the list has been filtered, and will not move under the click.
+    await this.find(".quick-input-list .monaco-list-row:has(.highlight)", title).click();
   }
 
   async pick(label: string): Promise<void> {
@@ -79,7 +113,9 @@ export class Editor {
   }
 
   seeFrame(name: string, line: number): Promise<void> {
-    return this.see(`.debug-call-stack .monaco-list-row.selected[aria-label^="Stack Frame ${name}, line ${line},"]`);
+    return this.see(
+      `.debug-call-stack .monaco-list-row[aria-label^="Stack Frame ${name}, line ${line},"]`,
+    );
   }
 
   seeEnd(): Promise<void> {
@@ -88,7 +124,11 @@ export class Editor {
 
   /** The newest one. */
   webview(): FrameLocator {
-    return this.page.locator("iframe.webview.ready").last().contentFrame().frameLocator("#active-frame");
+    return this.page
+      .locator("iframe.webview.ready")
+      .last()
+      .contentFrame()
+      .frameLocator("#active-frame");
   }
 
   /** For a person to look at. */

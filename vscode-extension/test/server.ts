@@ -16,6 +16,7 @@ const SETTINGS = {
   "extensions.ignoreRecommendations": true,
   "files.autoSave": "off",
   "git.enabled": false,
+  "remote.autoForwardPorts": false,
   // The test reads the terminal's text from the page.
   "terminal.integrated.gpuAcceleration": "off",
   "window.autoDetectColorScheme": true,
@@ -48,20 +49,42 @@ export class Server {
   ) {}
 
   static async start(home: string): Promise<Server> {
-    assert.deepEqual(Object.keys(networkInterfaces()), ["lo"], "Run this test through .ci/editors.");
+    assert.deepEqual(
+      Object.keys(networkInterfaces()),
+      ["lo"],
+      "Run this test through .ci/editors.",
+    );
     const prefix = required("CODE_SERVER");
     const node = join(prefix, "bin", "node");
-    const args = [join(prefix, "share/code-server/out/node/entry.js"), "--user-data-dir", join(home, "data")];
-    const env = { PATH: process.env.PATH, HOME: home, TMPDIR: home, SHELL: "/bin/bash", EXTENSIONS_GALLERY: "{}" };
+    const args = [
+      join(prefix, "share/code-server/out/node/entry.js"),
+      "--user-data-dir",
+      join(home, "data"),
+    ];
+    const env = {
+      PATH: process.env.PATH,
+      HOME: home,
+      TMPDIR: home,
+      SHELL: "/bin/bash",
+      EXTENSIONS_GALLERY: "{}",
+      PIP_NO_INDEX: "1",
+    };
 
-    await mkdir(join(home, "data", "User"), { recursive: true });
     const [python] = await Promise.all([
       pythonWithoutFlowdap(join(home, "venv")),
       run(node, [...args, "--install-extension", resolve("flowdap.vsix")], { env }),
     ]);
-    await writeFile(join(home, "data/User/settings.json"), JSON.stringify({ ...SETTINGS, "flowdap.python": python }));
+    for (const [scope, settings] of Object.entries({
+      User: SETTINGS,
+      Machine: { "flowdap.python": python },
+    })) {
+      await mkdir(join(home, "data", scope), { recursive: true });
+      await writeFile(join(home, "data", scope, "settings.json"), JSON.stringify(settings));
+    }
 
-    const quiet = ["telemetry", "update-check", "proxy", "workspace-trust"].map((what) => `--disable-${what}`);
+    const quiet = ["telemetry", "update-check", "proxy", "workspace-trust"].map(
+      (what) => `--disable-${what}`,
+    );
     const child = spawn(node, [...args, ...quiet, "--auth", "none", "--bind-addr", "127.0.0.1:0"], {
       env,
       detached: true,

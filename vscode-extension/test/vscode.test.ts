@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import type { FrameLocator } from "playwright-core";
+import type { Snapshot } from "../src/protocol";
 import { crowd } from "./crowd";
 import { Editor } from "./editor";
 import { Server } from "./server";
@@ -47,26 +48,38 @@ async function openSample(name: string): Promise<void> {
   await editor.open(server.address, join(home, name), `${name}.py`);
 }
 
+function showSnapshot(view: FrameLocator, given: Snapshot): Promise<void> {
+  return view.locator("body").evaluate((_, snapshot) => {
+    window.dispatchEvent(new MessageEvent("message", { data: { kind: "snapshot", snapshot } }));
+  }, given);
+}
+
 async function assertInert(view: FrameLocator): Promise<void> {
   assert.equal(await view.locator("img").count(), 0);
-  const policy = await view.locator("meta[http-equiv=Content-Security-Policy]").getAttribute("content");
+  const policy = await view
+    .locator("meta[http-equiv=Content-Security-Policy]")
+    .getAttribute("content");
   assert.match(policy ?? "", /^default-src 'none';(?!.*unsafe)/);
 }
 
 step("F5 with no configuration installs flowdap, and stops at a gutter breakpoint", async () => {
   await openSample("cities");
-  await editor.toggleBreakpoint('phone = city["phone"]');
+  await editor.setBreakpoint('phone = city["phone"]');
   await editor.see(".codicon-debug-breakpoint");
   await editor.page.keyboard.press("F5");
+  await editor.see(".monaco-dialog-box", join(home, "venv"));
   await editor.find(".monaco-dialog-box .monaco-button", "Install").click();
   await editor.seeFrame("add_code", 8);
-  await editor.see(".debug-variables .monaco-list-row", /city =\s*\{'name': 'town \d+', 'people': 100/);
+  await editor.see(
+    ".debug-variables .monaco-list-row",
+    /city =\s*\{'name': 'town \d+', 'people': 100/,
+  );
 });
 
 step("a step moves the worker", async () => {
-  await editor.toggleBreakpoint('phone = city["phone"]');
-  await editor.find(".debug-breakpoints .monaco-list-row", "cities.py").waitFor({ state: "hidden" });
-  await editor.page.keyboard.press("F10");
+  await editor.runCommand("Remove All Breakpoints");
+  await editor.find(".codicon-debug-breakpoint").waitFor({ state: "hidden" });
+  await editor.pressTool("Step Over");
   await editor.seeFrame("add_code", 9);
   await editor.see(".debug-variables .monaco-list-row", /phone =\s*'47'/);
 });
@@ -76,7 +89,10 @@ step("a failure stops the job, and the Dataflow view marks its worker", async ()
   await editor.webview().locator(".card.stopped", { hasText: "add_code" }).waitFor();
   await editor.pressTool("Continue");
   await editor.see(".exception-widget", "1-809");
-  await editor.webview().locator(".status", { hasText: /add_code \(worker \d\): exception/ }).waitFor();
+  await editor
+    .webview()
+    .locator(".status", { hasText: /add_code \(worker \d\): exception/ })
+    .waitFor();
   await editor.photograph("dark");
   await editor.page.emulateMedia({ colorScheme: "light" });
   await editor.webview().locator("body.vscode-light").waitFor();
@@ -100,18 +116,25 @@ step("an edit and Retry Row finish the job, with every row once", async () => {
   await editor.runCommand("Debug Console: Focus on Debug Console View");
   await editor.see(".repl .monaco-list-row", "totals: [(1, 5), (47, 200000)]");
   await editor.webview().locator(".status", { hasText: "The job has ended." }).waitFor();
-  await editor.webview().locator(".card.udf", { hasText: /add_code.*2,001 in · 2,001 out/ }).waitFor();
+  await editor
+    .webview()
+    .locator(".card.udf", { hasText: /add_code.*2,001 in · 2,001 out/ })
+    .waitFor();
 });
 
 step("50 operators and 200 workers do not overlap, and the stopped one is in sight", async () => {
   const view = editor.webview();
-  await view.locator("body").evaluate((_, snapshot) => {
-    window.dispatchEvent(new MessageEvent("message", { data: { kind: "snapshot", snapshot } }));
-  }, crowd());
+  await showSnapshot(view, crowd());
   const boxesOf = (selector: string) =>
-    view.locator(selector).evaluateAll((all) => all.map((each) => each.getBoundingClientRect().toJSON() as DOMRect));
-  const overlap = (a: DOMRect, b: DOMRect) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-  for (const [selector, count] of [[".card", 50], [".card .chip", 200]] as const) {
+    view
+      .locator(selector)
+      .evaluateAll((all) => all.map((each) => each.getBoundingClientRect().toJSON() as DOMRect));
+  const overlap = (a: DOMRect, b: DOMRect) =>
+    a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+  for (const [selector, count] of [
+    [".card", 50],
+    [".card .chip", 200],
+  ] as const) {
     const boxes = await boxesOf(selector);
     assert.equal(boxes.length, count);
     assert(boxes.every((a) => boxes.every((b) => a === b || !overlap(a, b))));
@@ -121,9 +144,30 @@ step("50 operators and 200 workers do not overlap, and the stopped one is in sig
   await editor.photograph("crowd");
 });
 
+step("a rate is the rows that came in, by the time that passed", async () => {
+  const { nodes, workers, ...rest } = crowd();
+  const running = {
+    ...rest,
+    stop: null,
+    workers: workers.map((each) => ({ ...each, state: "running" as const })),
+  };
+  for (const [time, rowsIn] of [
+    [0, 100],
+    [2000, 3100],
+  ] as const) {
+    await showSnapshot(editor.webview(), {
+      ...running,
+      time,
+      nodes: nodes.map((each) => ({ ...each, rowsIn })),
+    });
+  }
+  assert.equal(await editor.webview().locator(".udf .rate").first().textContent(), "1.5K/s");
+});
+
 step("a UDF's lens stops in it, and its breakpoint ends with the session", async () => {
-  const lenses = editor.page.locator(".codelens-decoration a", { hasText: "Debug this UDF" });
-  await lenses.first().click();
+  await editor
+    .find('.codelens-decoration a:above(.view-line:has-text("def add_code"))', "Debug this UDF")
+    .click();
   await editor.seeFrame("add_code", 8);
   const breakpoint = editor.find(".debug-breakpoints .monaco-list-row", "add_code");
   await breakpoint.waitFor();
@@ -133,6 +177,7 @@ step("a UDF's lens stops in it, and its breakpoint ends with the session", async
 
 step("markup in a name or a row is text, in the Dataflow view and in a table", async () => {
   await openSample("batches");
+  await editor.see(".codelens-decoration", "Debug this UDF"); // F5 does nothing until extensions load
   await editor.page.keyboard.press("F5");
   await editor.see(".exception-widget", "too many rows");
   await editor.pressTool("Show Dataflow");
@@ -145,11 +190,16 @@ step("markup in a name or a row is text, in the Dataflow view and in a table", a
   await editor.page.keyboard.press("Enter");
   await editor.see(".tab", "Table: batch");
   const table = editor.webview();
-  await table.locator(".status", { hasText: "DataFrame: 1 to 100 of 150 rows, 2 columns" }).waitFor();
+  await table
+    .locator(".status", { hasText: "DataFrame: 1 to 100 of 150 rows, 2 columns" })
+    .waitFor();
   await table.getByRole("button", { name: "Next rows" }).click();
   await table.locator(".status", { hasText: "101 to 150" }).waitFor();
   assert.deepEqual(await table.locator("thead th").allTextContents(), ["", "id", MARKUP]);
-  assert.deepEqual(await table.locator("tbody tr:last-child td").allTextContents(), ["149", `'${MARKUP}\\x1b[2J'`]);
+  assert.deepEqual(await table.locator("tbody tr:last-child td").allTextContents(), [
+    "149",
+    `'${MARKUP}\\x1b[2J'`,
+  ]);
   await assertInert(table);
   await editor.photograph("table");
 });

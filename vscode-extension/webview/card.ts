@@ -1,14 +1,6 @@
 import type { FromDataflow, GraphNode, Worker, WorkerState } from "../src/protocol";
 import { button, counted, element } from "./page";
 
-export const STATE_WORDS: Record<WorkerState, string> = {
-  running: "running",
-  stopped: "stopped",
-  waiting: "waiting its turn",
-  paused: "paused",
-  idle: "idle",
-};
-
 const MANY_WORKERS = 21;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
@@ -34,11 +26,16 @@ export class Card {
   update(node: GraphNode, workers: Worker[], rate: number | undefined): void {
     this.box.classList.toggle("udf", node.udf);
     this.box.classList.toggle("wide", workers.length > MANY_WORKERS);
-    this.box.classList.toggle("stopped", workers.some((worker) => stateAt(node, worker) === "stopped"));
+    this.box.classList.toggle(
+      "stopped",
+      workers.some((worker) => stateAt(node, worker) === "stopped"),
+    );
     this.name.disabled = !node.source;
     this.name.title = node.source ? `${node.name}\n${node.source.name}:${node.line}` : node.name;
     this.kind.textContent = node.kind ?? "";
-    this.rows.textContent = rowsOf(node, (count) => (count < 1e5 ? count.toLocaleString("en") : compact.format(count)));
+    this.rows.textContent = rowsOf(node, (count) =>
+      count < 1e5 ? count.toLocaleString("en") : compact.format(count),
+    );
     this.rows.title = rowsOf(node, (count) => counted(count, "row"));
     this.rate.textContent = node.udf && rate ? `${compact.format(rate)}/s` : "";
     this.updateChips(node, workers);
@@ -55,10 +52,14 @@ export class Card {
     for (const worker of workers) {
       const chip = this.chips.get(worker.threadId) ?? this.addChip(worker);
       const state = stateAt(node, worker);
-      const done = counted(Object.hasOwn(worker.rows, node.id) ? (worker.rows[node.id] ?? 0) : 0, "row");
+      const done = counted(
+        Object.hasOwn(worker.rows, node.id) ? (worker.rows[node.id] ?? 0) : 0,
+        "row",
+      );
       const click = state === "running" ? "Click to pause it." : "Click to select it.";
       chip.className = `chip ${state}`;
-      chip.title = chip.ariaLabel = `Worker ${worker.number}, pid ${worker.pid}: ${STATE_WORDS[state]}, ${done} done. ${click}`;
+      chip.title =
+        chip.ariaLabel = `Worker ${worker.number}, pid ${worker.pid}: ${state}, ${done} done. ${click}`;
     }
   }
 
@@ -76,6 +77,9 @@ function stateAt(node: GraphNode, worker: Worker): WorkerState {
 }
 
 function rowsOf({ rowsIn, rowsOut }: GraphNode, spell: (count: number) => string): string {
-  const parts = [rowsIn === null ? [] : `${spell(rowsIn)} in`, rowsOut === null ? [] : `${spell(rowsOut)} out`];
+  const parts = [
+    rowsIn === null ? [] : `${spell(rowsIn)} in`,
+    rowsOut === null ? [] : `${spell(rowsOut)} out`,
+  ];
   return parts.flat().join(" · ");
 }

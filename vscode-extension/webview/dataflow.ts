@@ -1,5 +1,5 @@
-import type { FromDataflow, Snapshot, ToDataflow } from "../src/protocol";
-import { Card, STATE_WORDS } from "./card";
+import { type FromDataflow, type Snapshot, type ToDataflow, WORKER_STATES } from "../src/protocol";
+import { Card } from "./card";
 import { Drawing } from "./drawing";
 import { button, connect, counted, element } from "./page";
 import { Rates } from "./rates";
@@ -19,7 +19,9 @@ const legend = element("footer", "");
 const tools = [
   button("tool", "−", "Zoom out", () => zoomTo(zoom / ZOOM_STEP)),
   button("tool", "+", "Zoom in", () => zoomTo(zoom * ZOOM_STEP)),
-  button("tool", "Fit", "Fit the width, or go back to full size", () => zoomTo(zoom === 1 ? fittingZoom() : 1)),
+  button("tool", "Fit", "Fit the width, or go back to full size", () =>
+    zoomTo(zoom === 1 ? fittingZoom() : 1),
+  ),
 ];
 document.body.append(element("header", "", status, ...tools), main, legend);
 
@@ -37,16 +39,20 @@ function show(snapshot: Snapshot): void {
   rates.add(snapshot);
   for (const node of nodes) {
     const card = cards.get(node.id) ?? new Card(node, post);
-    const own = workers.filter((worker) => worker.udf === node.id || Object.hasOwn(worker.rows, node.id));
+    const own = workers.filter(
+      (worker) => worker.udf === node.id || Object.hasOwn(worker.rows, node.id),
+    );
     cards.set(node.id, card);
     card.update(node, own, rates.of(node.id));
   }
   drawing.arrange(new Map([...cards].map(([id, card]) => [id, card.box])), edges);
   status.textContent = status.title = statusOf(snapshot);
   legend.replaceChildren(
-    ...Object.entries(STATE_WORDS).flatMap(([state, words]) => {
+    ...WORKER_STATES.flatMap((state) => {
       const { length } = workers.filter((worker) => worker.state === state);
-      return length ? element("span", "key", element("span", `chip ${state}`), `${length} ${words}`) : [];
+      return length
+        ? element("span", "key", element("span", `chip ${state}`), `${length} ${state}`)
+        : [];
     }),
   );
   if (stop?.thread !== shown?.stop?.thread) {
@@ -62,7 +68,9 @@ function statusOf({ nodes, workers, stop, hasEnded }: Snapshot): string {
   if (stop) {
     return `Stopped in ${stop.thread}: ${stop.reason}`;
   }
-  return nodes.length ? `Running, with ${counted(workers.length, "worker")}` : "Running. No UDF has reached an engine yet.";
+  return nodes.length
+    ? `Running, with ${counted(workers.length, "worker")}`
+    : "Running. No UDF has reached an engine yet.";
 }
 
 function revealStop(): void {

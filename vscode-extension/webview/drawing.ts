@@ -36,7 +36,10 @@ export class Drawing {
       }
     }
     const linked = [...cards].filter(([id]) => ends.has(id));
-    const shape = JSON.stringify([linked.map(([id, card]) => [id, card.offsetWidth, card.offsetHeight]), edges]);
+    const shape = JSON.stringify([
+      linked.map(([id, card]) => [id, card.offsetWidth, card.offsetHeight]),
+      edges,
+    ]);
     if (shape !== this.shape) {
       this.shape = shape;
       this.place(new Map(linked), edges);
@@ -52,8 +55,15 @@ export class Drawing {
   private place(cards: Map<string, HTMLElement>, edges: Graph["edges"]): void {
     // dagre keeps nodes in plain objects, where a UDF named `constructor` would not be safe.
     const key = (id: string) => `node ${id}`;
-    const graph = new graphlib.Graph().setGraph({ nodesep: 20, ranksep: 28, marginx: 12, marginy: 12 });
-    cards.forEach((card, id) => graph.setNode(key(id), { width: card.offsetWidth, height: card.offsetHeight }));
+    const graph = new graphlib.Graph().setGraph({
+      nodesep: 20,
+      ranksep: 28,
+      marginx: 12,
+      marginy: 12,
+    });
+    cards.forEach((card, id) =>
+      graph.setNode(key(id), { width: card.offsetWidth, height: card.offsetHeight }),
+    );
     edges.forEach(({ from, to }) => graph.setEdge(key(from), key(to), {}));
     if (cards.size > 0) {
       layout(graph);
@@ -62,13 +72,19 @@ export class Drawing {
     Object.assign(this.linked.style, { width: `${width}px`, height: `${height}px` });
     for (const [id, card] of cards) {
       const node = graph.node(key(id));
-      Object.assign(card.style, { left: `${node.x - node.width / 2}px`, top: `${node.y - node.height / 2}px` });
+      Object.assign(card.style, {
+        left: `${node.x - node.width / 2}px`,
+        top: `${node.y - node.height / 2}px`,
+      });
     }
     this.arrows.replaceChildren(
       ...graph.edges().map((edge) => {
         const [from, to] = [graph.node(edge.v), graph.node(edge.w)];
         const bends: Point[] = graph.edge(edge).points.slice(1, -1);
-        return arrow({ x: from.x, y: from.y + from.height / 2 }, bends, { x: to.x, y: to.y - to.height / 2 });
+        return arrow({ x: from.x, y: from.y + from.height / 2 }, bends, {
+          x: to.x,
+          y: to.y - to.height / 2,
+        });
       }),
     );
   }
@@ -77,12 +93,14 @@ export class Drawing {
 /** Leaves one card downwards, and enters the next from above. */
 function arrow(start: Point, bends: Point[], end: Point): SVGElement {
   let last = start;
-  const curves = [...(bends.length > 1 ? bends : []), { x: end.x, y: end.y - ARROW }].map((point) => {
-    const middle = (last.y + point.y) / 2;
-    const curve = `C${last.x},${middle} ${point.x},${middle} ${point.x},${point.y}`;
-    last = point;
-    return curve;
-  });
+  const curves = [...(bends.length > 1 ? bends : []), { x: end.x, y: end.y - ARROW }].map(
+    (point) => {
+      const middle = (last.y + point.y) / 2;
+      const curve = `C${last.x},${middle} ${point.x},${middle} ${point.x},${point.y}`;
+      last = point;
+      return curve;
+    },
+  );
   const [line, head, both] = [svg("path"), svg("polygon"), svg("g")];
   line.setAttribute("d", `M${start.x},${start.y} ${curves.join(" ")}`);
   head.setAttribute("points", `${end.x},${end.y} ${end.x - 4},${last.y} ${end.x + 4},${last.y}`);

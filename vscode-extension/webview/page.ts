@@ -22,8 +22,17 @@ export function element<Tag extends keyof HTMLElementTagNameMap>(
   return made;
 }
 
-export function button(className: string, text: string, title: string, click: () => void): HTMLButtonElement {
-  return Object.assign(element("button", className, text), { title, ariaLabel: title, onclick: click });
+export function button(
+  className: string,
+  text: string,
+  title: string,
+  click: () => void,
+): HTMLButtonElement {
+  return Object.assign(element("button", className, text), {
+    title,
+    ariaLabel: title,
+    onclick: click,
+  });
 }
 
 export function counted(count: number, noun: string): string {

@@ -9,7 +9,9 @@ export class Rates {
   add({ nodes, time, workers, hasEnded }: Snapshot): void {
     const isMoving = !hasEnded && workers.some((worker) => worker.state === "running");
     const latest = { time, rows: new Map(nodes.map((node) => [node.id, node.rowsIn])) };
-    this.recent = isMoving ? [...this.recent.filter((each) => time - each.time < WINDOW_MILLISECONDS), latest] : [];
+    this.recent = isMoving
+      ? [...this.recent.filter((each) => time - each.time < WINDOW_MILLISECONDS), latest]
+      : [];
   }
 
   of(id: string): number | undefined {

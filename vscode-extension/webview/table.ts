@@ -6,8 +6,12 @@ const ABSENT = new Set(["None", "nan", "NaT", "<NA>"]);
 
 let start = 0;
 const status = element("span", "status");
-const previous = button("tool", "Previous", "Previous rows", () => post({ kind: "page", start: start - PAGE_ROWS }));
-const next = button("tool", "Next", "Next rows", () => post({ kind: "page", start: start + PAGE_ROWS }));
+const previous = button("tool", "Previous", "Previous rows", () =>
+  post({ kind: "page", start: start - PAGE_ROWS }),
+);
+const next = button("tool", "Next", "Next rows", () =>
+  post({ kind: "page", start: start + PAGE_ROWS }),
+);
 const main = element("main", "");
 document.body.append(element("header", "", status, previous, next), main);
 
@@ -36,7 +40,9 @@ function show(page: TablePage): void {
   const rows = page.rows.map((cells, row) =>
     element("tr", "", element("th", "index", page.index[row] ?? ""), ...cells.map(cell("td"))),
   );
-  main.replaceChildren(element("table", "", element("thead", "", head), element("tbody", "", ...rows)));
+  main.replaceChildren(
+    element("table", "", element("thead", "", head), element("tbody", "", ...rows)),
+  );
   main.scrollTop = 0;
 }
 
