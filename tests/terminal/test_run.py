@@ -111,6 +111,13 @@ def test_nothing_to_run(run, args, cause):
     assert result.returncode == 2
 
 
+def test_a_term_that_cannot_work_says_why(run, pool_job):
+    place = f"job.py:{pool_job.line('return')} if "
+    result = run("-b", place + "ever(score, n)", "-b", place + "ever(halve, n, key=n)", "job.py")
+    assert "ever(score, n) cannot stop. This engine hides which row" in result.stderr
+    assert "never tried: the job had no UDF named halve. It had: score." in result.stderr
+
+
 def test_a_name_that_never_binds_is_noted_twice(run, pool_job):
     result = run("-b", "scoer", "job.py")
     assert re.search(r"scoer waits.*\n.*scoer never bound", result.stderr)

@@ -77,6 +77,14 @@ class Breakpoint:
     def is_pending(self) -> bool:
         return not self.status.get("verified")
 
+    @property
+    def has_failed(self) -> bool:
+        return self.status.get("reason") == "failed"
+
+    @property
+    def why_pending(self) -> str:
+        return str(self.status.get("message", "")).replace(*_ADVICE_ON_LIBRARIES)
+
     def __str__(self) -> str:
         place = self.spec.udf or f"{short_path(self.spec.path or '')}:{self.line}"
         condition = f" if {self.spec.condition}" if self.spec.condition else ""
@@ -112,9 +120,9 @@ class Breakpoints:
         new = Breakpoint(self._last_number + 1, spec)
         self._all.append(new)
         await self._send(spec.group)
-        if new.status.get("reason") == "failed":
+        if new.has_failed:
             await self.remove([new])
-            raise Refused(new.status["message"].replace(*_ADVICE_ON_LIBRARIES))
+            raise Refused(new.why_pending)
         if spec.path and (text := sources.read(spec.path)) is not None:
             new.anchor = text, new.line
         self._last_number = new.number

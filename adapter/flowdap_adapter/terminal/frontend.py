@@ -85,6 +85,8 @@ class Frontend:
                 self._screen.write(body["output"])
             case "breakpoint" if changed := self.breakpoints.by_id(body["breakpoint"]["id"]):
                 changed.status = body["breakpoint"]
+                if changed.has_failed:  # a term is checked only once the job declares its UDFs
+                    self._screen.note(f"{changed} cannot stop. {changed.why_pending}")
             case "exited":
                 self.exit_code = body["exitCode"]
             case "terminated":

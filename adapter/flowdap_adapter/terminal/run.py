@@ -53,8 +53,8 @@ async def _run(plan: Plan, launcher: Standby) -> int:
     finally:
         await connection.close()
     for each in frontend.breakpoints:
-        if each.is_pending and each.spec.udf:
-            screen.note(f"{each} never bound: no UDF or function of that name was loaded.")
+        if each.is_pending and not each.has_failed:
+            screen.note(f"{each} never bound. {each.why_pending}")
     if frontend.left_by:
         return 128 + frontend.left_by
     return 1 if frontend.exit_code is None else frontend.exit_code
@@ -95,6 +95,6 @@ async def _set_breakpoint(
     except Refused as refusal:
         raise Refused(f"Cannot set -b {text!r}. {refusal}") from None
     if new.is_pending:
-        screen.note(f"{new} waits for a UDF or function of that name to be loaded.")
+        screen.note(f"{new} waits. {new.why_pending}")
     elif new.line != new.spec.line:
         screen.note(f"{new} has moved from line {new.spec.line}, where no code starts.")

@@ -63,6 +63,8 @@ class Spans:
         self._bound_at: dict[int, int] = {}
         """By breakpoint, the version of the dataflow that it was last checked against."""
         self._states = KeyedStates()
+        self._hopeful: list[Breakpoint] = []
+        """Verified on the guess that a function of the source will become a UDF."""
 
     # Binding
 
@@ -77,6 +79,7 @@ class Spans:
                 self._bound_at[each.id], before = self._dataflow.version, each.message
                 each.span = self._split(each, is_unstarted)
                 changed += [each] if each.message != before else []
+        self._hopeful = [each for each in spanning if not (each.span.is_armed or each.message)]
         in_use = {term for each in spanning for term in each.span.terms}
         for key, traced in list(self._traced.items()):
             if traced.id not in in_use:
@@ -233,6 +236,13 @@ class Spans:
         ]
 
     def close(self) -> None:
+        udfs, hopeful, self._hopeful = self._dataflow.udfs, self._hopeful, []
+        for each in hopeful:
+            if missing := sorted({term.udf for term in each.spellings} - udfs.keys()):
+                self._say(
+                    f"The condition at {each.place} was never tried: the job had no UDF named "
+                    f"{checks.listed(missing)}. It had: {checks.listed(udfs) or 'none'}."
+                )
         for traced in self._by_id.values():
             self._sum_up(traced)
         self._by_id.clear()
