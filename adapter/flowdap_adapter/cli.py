@@ -10,7 +10,9 @@ from typing import Any, NoReturn
 
 import click
 
-from flowdap_adapter.wording import counted
+from flowdap_adapter.wording import counted, table
+
+_PS_COLUMNS = "id", "pid", "state", "program"
 
 
 @click.group()
@@ -48,7 +50,7 @@ def _what_to_launch(job: tuple[str, ...]) -> dict[str, object]:
     return {"program": first, "args": args}
 
 
-def _debugging_options(command: Callable[..., None]) -> Callable[..., None]:
+def _stopping_options(command: Callable[..., None]) -> Callable[..., None]:
     options = [
         click.option(
             "-b",
@@ -73,18 +75,22 @@ def _debugging_options(command: Callable[..., None]) -> Callable[..., None]:
             metavar="FILTER",
             help="Which exceptions stop: 'raised', 'udf if CONDITION', 'uncaught off'. Repeatable.",
         ),
-        click.option(
-            "--just-my-code/--no-just-my-code",
-            default=True,
-            help="Whether stacks, steps and breakpoints leave libraries out (default).",
-        ),
-        click.option(
-            "--python", metavar="PATH", help="The job's interpreter, if not flowdap's own."
-        ),
     ]
     for option in reversed(options):
         command = option(command)
     return command
+
+
+def _debugging_options(command: Callable[..., None]) -> Callable[..., None]:
+    just_my_code = click.option(
+        "--just-my-code/--no-just-my-code",
+        default=True,
+        help="Whether stacks, steps and breakpoints leave libraries out (default).",
+    )
+    python = click.option(
+        "--python", metavar="PATH", help="The job's interpreter, if not flowdap's own."
+    )
+    return _stopping_options(just_my_code(python(command)))
 
 
 def _debug(
@@ -172,6 +178,42 @@ def run(
         "stopOnEntry": stop_on_entry,
     }
     _debug(launch, **debugging)
+
+
+@main.command()
+@click.option("--json", "as_json", is_flag=True, help="Print a list of objects.")
+def ps(as_json: bool) -> None:
+    """List your live jobs."""
+    import asyncio
+    import json
+
+    from flowdap_adapter.attach import registry
+    from flowdap_adapter.errors import Refusal
+    from flowdap_adapter.terminal.screen import inert
+
+    try:
+        jobs = asyncio.run(registry.live_jobs())
+    except Refusal as refusal:
+        raise click.ClickException(str(refusal)) from None
+    rows = [[str(job[key]) for key in _PS_COLUMNS] for job in jobs]
+    click.echo(json.dumps(jobs) if as_json else inert(table([_PS_COLUMNS, *rows])))
+
+
+@main.command()
+@_stopping_options
+@click.option("--piped", is_flag=True, hidden=True)
+@click.argument("job", required=False)
+def attach(job: str | None, piped: bool, **stopping: Sequence[str]) -> None:
+    """Debug a live job, given its id or its driver's pid. With no -b, it is paused at once.
+
+    When you leave, its breakpoints go and it runs on, with any edits that were applied.
+    """
+    import asyncio
+
+    from flowdap_adapter.terminal import attach as terminal
+    from flowdap_adapter.terminal.run import Plan
+
+    sys.exit(asyncio.run(terminal.attach(job, Plan({}, **stopping), is_piped=piped)))
 
 
 @main.command()

@@ -23,7 +23,8 @@ _SCRIPT_READERS = {
 }
 
 
-def install(run_folder: str, already_imported: set[str]) -> None:
+def install(run_folder: str, already_imported: set[str] | None) -> None:
+    """`already_imported` is None if the job has begun."""
     agent = udfs.debugger = Agent(run_folder)
     loading = _Loading(agent, already_imported)
     for loader in SourceFileLoader, zipimporter:
@@ -44,7 +45,7 @@ def install(run_folder: str, already_imported: set[str]) -> None:
         sys.stdout.reconfigure(line_buffering=True)
     atexit.register(agent.at_exit)
     hooks.around_system_call("_exit", partial(_on_os_exit, agent))
-    if sys.argv[:1] != ["-m"]:
+    if sys.argv[:1] != ["-m"] and already_imported is not None:
         loading.catch_script(
             lambda frame: frame.f_globals.get("__name__") == "__main__", _peek(sys.argv[0])
         )
@@ -66,9 +67,9 @@ def _on_os_exit(agent: Agent, leave: Callable[..., None], *args: object, **kwarg
 class _Loading:
     """Shows the agent each module just before it runs."""
 
-    def __init__(self, agent: Agent, already_imported: set[str]) -> None:
+    def __init__(self, agent: Agent, already_imported: set[str] | None) -> None:
         self._agent = agent
-        self._already_imported: set[str] | None = already_imported
+        self._already_imported = already_imported
 
     def import_code(self, get_code: Callable[..., CodeType], *args: Any) -> CodeType:
         earlier = _peek(getattr(args[0], "path", None))

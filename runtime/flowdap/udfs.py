@@ -46,6 +46,8 @@ class Udf(NamedTuple):
     name: str
     bare_name: str
     """The name without the `_2` that tells namesakes apart."""
+    run: str | None = None
+    """`late_run`, for a worker that is older than it."""
     kind: str = "task"
     """The engine's own word for it, such as `map` or `pandas_udf`."""
     arguments: tuple[str, ...] | None = None
@@ -138,6 +140,9 @@ class Debugger(Protocol):
 debugger: Debugger | None = None
 """Set at start-up in each process of a debugged job."""
 
+late_run: str | None = None
+"""The folder of a run that began after this process did, and so perhaps after its workers."""
+
 pickle_by_value: Callable[[object], bytes] | None = None
 """cloudpickle's `dumps`, once the job has imported a copy of it."""
 
@@ -173,7 +178,7 @@ def declare(
         taken = set(_names.values())
         candidates = itertools.chain([bare_name], (f"{bare_name}_{n}" for n in itertools.count(2)))
         _names[key] = next(candidate for candidate in candidates if candidate not in taken)
-    udf = Udf(_names[key], bare_name, **traits)
+    udf = Udf(_names[key], bare_name, late_run, **traits)
     entry: CodeType | None = anatomy.entry and _first_code(anatomy.entry)
     if debugger is not None and _noted.get(udf.name, ()) is not entry:
         _noted[udf.name] = entry
@@ -203,7 +208,15 @@ def _place(code: CodeType) -> Hashable:
 
 def gated(function: Function, udf: Udf) -> Function:
     """What the engine calls in place of `function`, in this process."""
+    join(udf.run)
     return function if debugger is None else debugger.wrap(function, udf)
+
+
+def join(run: str | None) -> None:
+    if run and debugger is None:
+        from flowdap import joining
+
+        joining.join(run)
 
 
 def sweep(gate: Function, rows: Iterable[object], emit: Callable[[Any], None]) -> None:

@@ -149,6 +149,9 @@ class BreakpointTable:
         self._by_id |= {each.id: each for each in new}
         return new, {gone.id for gone in old}
 
+    def clear(self) -> None:
+        self._by_id.clear()
+
     def follow_saves(self) -> list[Breakpoint]:
         """Moves breakpoints with their lines in saved files. Returns those that changed."""
         read = cache(sources.read)

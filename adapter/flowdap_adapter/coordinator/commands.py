@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from flowdap_adapter.coordinator.coordinator import Coordinator
 from flowdap_adapter.coordinator.roster import Thread, rows_by_udf
 from flowdap_adapter.coordinator.stops import ThreadKey
 from flowdap_adapter.errors import Problem, Refusal
+from flowdap_adapter.wording import table
 
 PREFIX = "%"
 
@@ -76,6 +77,16 @@ async def _end_call(context: Context, action: messages.Action) -> str:
     return text
 
 
+async def _edit(context: Context) -> str:
+    from flowdap_adapter.coordinator.pasting import paste
+
+    coordinator = context.coordinator
+    thread, _ = await context.frame()
+    frames = await coordinator.ask(thread, messages.GetStack(thread.key.thread))
+    paste(context.argument, [each["place"].path for each in frames], [*coordinator.sources.cells])
+    return await _reload(context)
+
+
 async def _follow(context: Context) -> str:
     return await context.coordinator.follow(*await context.frame(), context.argument)
 
@@ -100,7 +111,7 @@ async def _all(context: Context) -> str:
         )
         lasts = lasts and all(each["lasts"] for each in answer)
     note = "\nThis engine copies the operator for each task: a change to it lasts only that long."
-    return _table(rows) + ("" if lasts else note)
+    return table(rows) + ("" if lasts else note)
 
 
 async def _test(context: Context) -> str:
@@ -119,7 +130,7 @@ async def _test(context: Context) -> str:
 
 
 async def _help(context: Context) -> str:
-    return _table([(f"{name} {each.usage}", each.summary) for name, each in COMMANDS.items()])
+    return table([(f"{name} {each.usage}", each.summary) for name, each in COMMANDS.items()])
 
 
 async def _workers(context: Context) -> str:
@@ -134,7 +145,7 @@ async def _workers(context: Context) -> str:
         )
         for thread in coordinator.roster
     ]
-    return _table([("thread", "pid", "state", "rows done"), *rows])
+    return table([("thread", "pid", "state", "rows done"), *rows])
 
 
 async def _graph(context: Context) -> str:
@@ -157,8 +168,8 @@ async def _graph(context: Context) -> str:
     if not rows:
         return "The job has not handed a UDF to an engine yet."
     states = [(e["term"], e["transfer"], f"{e['unknown']:,}") for e in graph["states"]]
-    below = f"\n\n{_table([('state', 'transfer', 'rows unknown'), *states])}" if states else ""
-    return _table([header, *rows]) + below
+    below = f"\n\n{table([('state', 'transfer', 'rows unknown'), *states])}" if states else ""
+    return table([header, *rows]) + below
 
 
 def activity(coordinator: Coordinator, thread: ThreadKey, in_user_code: bool) -> str:
@@ -170,11 +181,6 @@ def activity(coordinator: Coordinator, thread: ThreadKey, in_user_code: bool) ->
     return "running"
 
 
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
 COMMANDS = {
     "%retry": _Command(
         _retry, "[anyway]", "Applies saved edits, runs this call again, and resumes."
@@ -184,6 +190,7 @@ COMMANDS = {
     "%follow": _Command(
         _follow, "[key=EXPR]", "Resumes, and stops as this row enters the next UDF."
     ),
+    "%edit": _Command(_edit, "SOURCE", "Replaces a function that a notebook's cell defines."),
     "%reload": _Command(_reload, "", "Applies saved edits now."),
     "%all": _Command(_all, "STATEMENT", "Runs it in every worker of this UDF."),
     "%test": _Command(_test, "FILE", "Writes this call as a pytest case."),

@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
@@ -19,6 +19,7 @@ from flowdap_adapter.coordinator.editing import Editing
 from flowdap_adapter.coordinator.filters import Filters
 from flowdap_adapter.coordinator.hangs import Hangs
 from flowdap_adapter.coordinator.inbox import Inbox
+from flowdap_adapter.coordinator.logs import LogLimit
 from flowdap_adapter.coordinator.repairing import Repairing
 from flowdap_adapter.coordinator.roster import Roster, Thread
 from flowdap_adapter.coordinator.sources import Sources
@@ -81,6 +82,9 @@ class Coordinator:
         self.dataflow = Dataflow()
         self.spans: Spans | None = None
         """Set once a breakpoint has had a term."""
+        self.log_limit = LogLimit(self.say)
+        self.on_leaving: Callable[[int], None] = lambda status: None
+        """Called while the driver waits to exit, with what its status looks set to be."""
         self.deaths = Deaths(self)
         self.hangs = Hangs(self)
         self.summarizer = Summarizer(self)
@@ -116,6 +120,16 @@ class Coordinator:
         self._leave_stop()
         self._observer.continued(thread)
         self.carry_out(self.queue.resume(also=thread.key))
+
+    async def let_go(self) -> None:
+        """The client has left. Its breakpoints go, and so do the stops that it would have seen."""
+        self._breakpoints.clear()
+        self.send_breakpoints()
+        self.broadcast(self._filters_for_agents())
+        waits = self.casebook.policy.on_error == "stop"
+        self.carry_out(self.queue.dismiss(lambda stop: not (waits and stop.failure)))
+        self.resume()
+        await self.catch_up()
 
     def show_again(self) -> None:
         """After a refusal: some clients have already taken the stop off the screen."""
@@ -261,6 +275,7 @@ class Coordinator:
 
     def close(self, status: int) -> None:
         """The job has ended."""
+        self.log_limit.sum_up()
         self.breaches.sum_up(self.roster.tallies())
         if self.spans:
             self.spans.close()

@@ -57,7 +57,8 @@ class Inbox:
             case messages.Boxed():
                 job.deaths.boxes[agent] = BlackBox(message)
                 job.hangs.start(message.hang_seconds)
-            case messages.Loaded(path, text):
+            case messages.Loaded(path, text, is_cell):
+                job.sources.cells |= {path: None} if is_cell else {}
                 self._note_loaded(agent, path, text)
             case messages.Request(identifier, subject):
                 task = asyncio.create_task(self._reply(agent, identifier, subject))
@@ -114,6 +115,7 @@ class Inbox:
                 value = job.casebook.on_failed(subject, thread.worker if thread else None)
             elif isinstance(subject, messages.Leaving):
                 await job.deaths.finish()
+                job.on_leaving(int(subject.has_failed))
             elif isinstance(subject, messages.Settle):
                 job.send_breakpoints(driver_waits=True)
                 await job.catch_up()
@@ -131,7 +133,8 @@ class Inbox:
     def _receive_about(self, breakpoint: Breakpoint, message: object) -> None:
         match message:
             case messages.Logged(_, text) if breakpoint.count_hit():
-                self._observer.logged(breakpoint, text)
+                if self._coordinator.log_limit.admits(breakpoint.place):
+                    self._observer.logged(breakpoint, text)
             case messages.Bound() if breakpoint.awaits_function:
                 breakpoint.awaits_function = False
                 self._observer.breakpoint_changed(breakpoint)

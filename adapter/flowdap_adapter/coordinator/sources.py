@@ -55,6 +55,8 @@ class SourceFile:
 class Sources:
     def __init__(self) -> None:
         self.files: dict[str, SourceFile] = {}
+        self.cells: dict[str, None] = {}
+        """The files that stand for a notebook's cells, oldest first."""
         self.seen: dict[str, bytes | None] = {}
         """The files that have had a breakpoint or been in a stack, as they were then."""
 

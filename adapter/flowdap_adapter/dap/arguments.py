@@ -6,7 +6,7 @@ import msgspec
 
 from flowdap_adapter.coordinator.breakpoints import Wish
 from flowdap_adapter.coordinator.casebook import OnError
-from flowdap_adapter.launch.config import LaunchConfig
+from flowdap_adapter.launch.config import LaunchConfig, PathMapping
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -17,10 +17,16 @@ class Arguments(msgspec.Struct, rename="camel"):
 
 class Initialize(Arguments):
     client_id: str | None = msgspec.field(default=None, name="clientID")
+    client_name: str | None = None
     lines_start_at1: bool = True
     columns_start_at1: bool = True
     path_format: str = "path"
     supports_run_in_terminal_request: bool = False
+
+
+class Attach(Arguments):
+    job: str | int | None = None
+    path_mappings: list[PathMapping] = []
 
 
 class Restart(Arguments):

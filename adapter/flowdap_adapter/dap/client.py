@@ -18,6 +18,7 @@ class Client:
         self.places = Places()
         self.frames = Handles("frame")
         self.variables = Handles("variable")
+        self.name = "a client"
         self.has_terminal = False
         self.is_our_terminal = False
         self.is_nvim_dap = False
@@ -96,8 +97,8 @@ class Client:
 
     # For the job
 
-    def process_started(self, name: str, pid: int) -> None:
-        self.event("process", name=name, systemProcessId=pid, startMethod="launch")
+    def process_started(self, name: str, pid: int, how: str = "launch") -> None:
+        self.event("process", name=name, systemProcessId=pid, startMethod=how)
 
     async def output(self, category: str, text: str) -> None:
         if text:

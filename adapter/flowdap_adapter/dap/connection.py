@@ -59,6 +59,10 @@ class Connection:
         await self.drain()
         self._writer.close()
 
+    def finish_sending(self) -> None:
+        if not self._writer.is_closing():
+            self._writer.write_eof()
+
     def abort(self) -> None:
         """For a peer that has stopped reading."""
         if self._writer.transport.get_write_buffer_size():

@@ -7,9 +7,12 @@ from typing import TypeVar
 
 import msgspec
 
+from flowdap_adapter.attach.live import LiveJob
+from flowdap_adapter.attach.relay import Relay
 from flowdap_adapter.dap import arguments
 from flowdap_adapter.dap.client import Client
 from flowdap_adapter.dap.connection import Connection, Json, Malformed
+from flowdap_adapter.dap.guest import Guest
 from flowdap_adapter.dap.handlers import HANDLERS
 from flowdap_adapter.dap.session import Session
 from flowdap_adapter.errors import Problem, Refusal
@@ -27,14 +30,25 @@ async def serve(
     reader: asyncio.StreamReader, writer: asyncio.StreamWriter, token: str | None = None
 ) -> None:
     """Returns when the client has left and its job has ended."""
-    await _Server(Connection(reader, writer), token).run()
+    connection = Connection(reader, writer)
+    await _Server(connection, Session(Client(connection), serve_guest), token).run()
+
+
+async def serve_guest(
+    job: LiveJob, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
+    """It needs no token: only this user can reach the job's socket."""
+    connection = Connection(reader, writer)
+    await _Server(connection, Guest(Client(connection), job, serve_guest), None).run()
 
 
 class _Server:
-    def __init__(self, connection: Connection, token: str | None) -> None:
+    def __init__(self, connection: Connection, session: Session, token: str | None) -> None:
         self._connection = connection
         self._awaited_token = token
-        self._session = Session(Client(connection))
+        self._session = session
+        self._relay = Relay(connection, self._refuse)
+        self._initialize: Json = {"type": "request", "command": "initialize"}
         self._requests: dict[asyncio.Task[None], Json] = {}
 
     async def run(self) -> None:
@@ -53,6 +67,7 @@ class _Server:
         try:
             await reading
         finally:
+            await self._relay.close()
             await self._session.close()
             await asyncio.gather(*self._requests, return_exceptions=True)
             await asyncio.sleep(0)  # events are sent on the loop's next turn
@@ -64,7 +79,7 @@ class _Server:
                 message = await self._connection.receive()
                 if message is None:
                     return
-                self._take(message)
+                await self._take(message)
             except Malformed as problem:
                 if self._awaited_token is not None:  # not a DAP client, such as a web page
                     return
@@ -74,20 +89,38 @@ class _Server:
                 if message.get("command") == "disconnect":
                     return
 
-    def _take(self, message: Json) -> None:
+    async def _take(self, message: Json) -> None:
         match message:
             case {"type": "response"}:
                 self._session.client.responded(message)
             case {"type": "request", "seq": int(seq)} if not isinstance(seq, bool):
-                task = asyncio.create_task(self._answer(message))
-                self._requests[task] = message
-                task.add_done_callback(self._requests.pop)
+                await self._dispatch(message)
             case _:
                 raise Malformed("it is not a request with a 'seq'")
 
+    async def _dispatch(self, request: Json) -> None:
+        command, session = request.get("command"), self._session
+        self._initialize = request if command == "initialize" else self._initialize
+        if self._relay.is_active:
+            self._relay.forward(request)
+        elif command == "attach" and not (session.job or isinstance(session, Guest)):
+            try:
+                self._authorize(command, given := request.get("arguments") or {})
+                job = _convert(command, given, arguments.Attach).job
+                await self._relay.attach(job, self._initialize, request)
+            except Refusal as refusal:
+                self._refuse(request, refusal)
+        else:
+            task = asyncio.create_task(self._answer(request))
+            self._requests[task] = request
+            task.add_done_callback(self._requests.pop)
+
+    def _refuse(self, request: Json, refusal: Refusal) -> None:
+        self._connection.send(_response_to(request) | _failure(refusal))
+
     async def _answer(self, request: Json) -> None:
-        command = str(request.get("command", ""))
-        response = {"type": "response", "request_seq": request["seq"], "command": command}
+        response = _response_to(request)
+        command = response["command"]
         try:
             body = await self._handle(command, request.get("arguments") or {})
             response |= {"success": True} | ({} if body is None else {"body": body})
@@ -113,7 +146,8 @@ class _Server:
     def _authorize(self, command: str, given: object) -> None:
         if self._awaited_token is None or command == "initialize":
             return
-        token = given.get("token") if command == "launch" and isinstance(given, dict) else None
+        is_start = command in ("launch", "attach")
+        token = given.get("token") if is_start and isinstance(given, dict) else None
         offered = token.encode(errors="replace") if isinstance(token, str) else b""
         if not hmac.compare_digest(offered, self._awaited_token.encode(errors="replace")):
             raise Problem.NEEDS_TOKEN()
@@ -130,6 +164,11 @@ def _convert(command: str, given: object, kind: type[_T]) -> _T:
         return msgspec.convert(given, kind)
     except msgspec.ValidationError as error:
         raise Problem.BAD_ARGUMENTS(command=command, detail=error) from None
+
+
+def _response_to(request: Json) -> Json:
+    command = str(request.get("command", ""))
+    return {"type": "response", "request_seq": request["seq"], "command": command}
 
 
 def _failure(refusal: Refusal) -> Json:

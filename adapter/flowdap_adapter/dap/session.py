@@ -4,6 +4,8 @@ import asyncio
 import os
 
 from flowdap.wire.messages import GetStack
+from flowdap_adapter.attach.audience import Audience
+from flowdap_adapter.attach.live import LiveJob, Serve
 from flowdap_adapter.coordinator.breakpoints import BreakpointTable
 from flowdap_adapter.coordinator.coordinator import Coordinator, Settings
 from flowdap_adapter.coordinator.filters import Filters
@@ -15,15 +17,16 @@ from flowdap_adapter.errors import Problem
 from flowdap_adapter.launch.config import LaunchConfig
 from flowdap_adapter.launch.job import Job
 
-_SAVE_POLL_SECONDS = 0.5
-
 
 class Session:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, serve_guest: Serve) -> None:
         self.client = client
         self.breakpoints = BreakpointTable()
         self.filters = Filters()
+        self.live: LiveJob | None = None
         self.job: Job | None = None
+        """Only if this session has launched it."""
+        self._serve_guest = serve_guest
         self._is_configured = False
         self._running: asyncio.Task[None] | None = None
         self._turn = asyncio.Lock()
@@ -32,9 +35,9 @@ class Session:
 
     @property
     def coordinator(self) -> Coordinator:
-        if self.job is None:
+        if self.live is None:
             raise Problem.NOT_LAUNCHED()
-        return self.job.coordinator
+        return self.live.coordinator
 
     def thread(self, identifier: int) -> Thread:
         if thread := self.coordinator.roster.by_id(identifier):
@@ -61,13 +64,13 @@ class Session:
     def launch(self, config: LaunchConfig) -> None:
         if self.job:
             raise Problem.ALREADY_LAUNCHED()
-        self._adopt(self._prepare(config))
+        self._adopt(*self._prepare(config))
         self.client.event("initialized")
 
     def finish_configuration(self) -> None:
         self._is_configured = True
-        if self.job and not (self._running or self.job.is_ending):
-            self._running = asyncio.create_task(self._run(self.job))
+        if self.job and self.live and not (self._running or self.job.is_ending):
+            self._running = asyncio.create_task(self._run(self.job, self.live))
 
     async def restart(self, config: LaunchConfig | None) -> None:
         async with self._turn:
@@ -82,7 +85,7 @@ class Session:
                 await self._end_run()
             finally:
                 self._is_restarting = False
-            self._adopt(new)
+            self._adopt(*new)
 
     async def terminate(self) -> None:
         async with self._turn:
@@ -102,7 +105,7 @@ class Session:
             self.job.end()
             await asyncio.shield(self._running)
 
-    def _prepare(self, config: LaunchConfig) -> Job:
+    def _prepare(self, config: LaunchConfig) -> tuple[Job, LiveJob]:
         if config.console != "internalConsole" and not self.client.has_terminal:
             raise Problem.NO_TERMINAL()
         config = config.resolved()
@@ -110,11 +113,14 @@ class Session:
         settings = Settings(
             config.pause == "job", config.stop_on_entry, config.policy, config.state_transfer
         )
-        coordinator = Coordinator(settings, self.breakpoints, self.filters, self.client)
-        return Job(config, start, coordinator, self.client)
+        audience, tables = Audience(self.client), (self.breakpoints, self.filters)
+        coordinator = Coordinator(settings, *tables, audience)
+        program = config.policy.program or config.module or start.argv[0]
+        live = LiveJob(program, coordinator, audience, *tables, holder=self.client.name)
+        return Job(config, start, coordinator, self.client), live
 
-    def _adopt(self, job: Job) -> None:
-        self.job, self._running, config = job, None, job.config
+    def _adopt(self, job: Job, live: LiveJob) -> None:
+        self.job, self.live, self._running, config = job, live, None, job.config
         if config.env_file_path and not os.path.isfile(config.env_file_path):
             self.client.say(f"Going on without the envFile {config.env_file_path}: no such file.")
         self.client.places.use_mappings(config.path_mappings, config.directory)
@@ -128,23 +134,17 @@ class Session:
         if self._is_configured:
             self.finish_configuration()
 
-    async def _run(self, job: Job) -> None:
-        following = asyncio.create_task(_follow_saves(job.coordinator))
+    async def _run(self, job: Job, live: LiveJob) -> None:
+        await live.open(self._serve_guest)
         try:
             status = await job.run()
         except OSError as error:
             self.client.say(f"The job did not start: {error}")
             status = 1
-        following.cancel()
+        await live.close(status)
         job.coordinator.close(status)
         await asyncio.sleep(0)  # lets the last threads be reported as exited
         self.client.forget_stop()
         if not self._is_restarting:
             self.client.event("exited", exitCode=status)
             self.client.event("terminated")
-
-
-async def _follow_saves(coordinator: Coordinator) -> None:
-    while True:
-        await asyncio.sleep(_SAVE_POLL_SECONDS)
-        coordinator.send_breakpoints()

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
+from flowdap_adapter.terminal.piped import PipedKeyboard
 from flowdap_adapter.terminal.plain_keyboard import PlainKeyboard
 from flowdap_adapter.terminal.screen import Screen, Style
 from flowdap_adapter.terminal.stop import Stop
@@ -19,10 +20,11 @@ PROMPT = "(flowdap) "
 
 
 class Answers:
-    def __init__(self, screen: Screen, commands: Iterable[str]) -> None:
+    def __init__(self, screen: Screen, commands: Iterable[str], *, is_piped: bool = False) -> None:
         self._screen = screen
         self._commands = deque(commands)
-        self._keys = _open_keys() if screen.is_terminal else None
+        self._is_piped = is_piped
+        self._keys = sys.stdin if is_piped else _open_keys() if screen.is_terminal else None
 
     @property
     def can_run_out(self) -> bool:
@@ -43,6 +45,8 @@ class Answers:
     def _keyboard(self) -> "Keyboard | PlainKeyboard":
         assert self._keys
         self._screen.line(self._screen.paint("Type help for the commands.", Style.FAINT))
+        if self._is_piped:
+            return PipedKeyboard(self._screen, self._keys, PROMPT)
         if not self._screen.can_draw:
             return PlainKeyboard(self._screen, self._keys, PROMPT)
         from flowdap_adapter.terminal.keyboard import Keyboard

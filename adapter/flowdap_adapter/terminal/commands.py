@@ -230,7 +230,9 @@ _TABLE = [
     Command("u up", "[COUNT]", _I.up, "Select the calling frame."),
     Command("d down", "[COUNT]", _I.down, "Select the called frame."),
     Command("thread threads", "[N]", _I.thread, "List the threads, or switch to one."),
-    Command("q quit exit", "", _I.quit, "End the job."),
+    Command(
+        "q quit exit", "", _I.quit, "End a job that you ran, or leave one that you attached to."
+    ),
     Command("h help ?", "[COMMAND]", _I.help, "Show this."),
 ]
 COMMANDS = {name: command for command in _TABLE for name in command.names.split()}

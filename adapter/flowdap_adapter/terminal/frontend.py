@@ -1,12 +1,9 @@
-"""Follows a job by its events: progress while it runs, and a prompt while it is stopped.
-
-It does not know how the session began, nor what leaving it does to the job.
-"""
+"""Follows a job by its events: progress while it runs, and a prompt while it is stopped."""
 
 import asyncio
 import os
 import signal
-from collections.abc import Coroutine, Iterable
+from collections.abc import Coroutine
 from contextlib import suppress
 from typing import TypeVar
 
@@ -20,6 +17,7 @@ from flowdap_adapter.terminal.link import Link, Refused
 from flowdap_adapter.terminal.progress import ProgressLine
 from flowdap_adapter.terminal.screen import Screen
 from flowdap_adapter.terminal.stop import Stop
+from flowdap_adapter.wording import waits_for_attach
 
 _T = TypeVar("_T")
 
@@ -28,7 +26,7 @@ _PAUSE_SECONDS = 1
 
 
 class Frontend:
-    def __init__(self, link: Link, screen: Screen, commands: Iterable[str]) -> None:
+    def __init__(self, link: Link, screen: Screen, answers: Answers, *, is_guest: bool) -> None:
         self.breakpoints = Breakpoints(link)
         self.filters = Filters(link)
         self.is_initialized = asyncio.Event()
@@ -36,7 +34,9 @@ class Frontend:
         self.left_by: signal.Signals | None = None
         self._link = link
         self._screen = screen
-        self._answers = Answers(screen, commands)
+        self._answers = answers
+        self._is_guest = is_guest
+        self._waits_for_attach = False
         self._display = Display(screen, self.breakpoints)
         self._interpreter = Interpreter(screen, self.breakpoints, self.filters, self._display)
         self._progress = ProgressLine(link, screen)
@@ -48,14 +48,8 @@ class Frontend:
 
     def choose_on_error(self, asked: str | None) -> Json:
         """The launch keys for `--on-error`, given who is there to answer a stop."""
-        on_error = asked or "stop"
-        if on_error == "stop" and self._answers.have_run_out:
-            on_error = "fail"
-            if asked:
-                self._screen.note(
-                    "--on-error stop needs a terminal or -c commands. With neither, a failing row "
-                    "is recorded and fails, as under --on-error fail."
-                )
+        on_error = asked or ("fail" if self._answers.have_run_out else "stop")
+        self._waits_for_attach = asked == "stop"
         self.filters.on_error = on_error
         return {"onError": on_error, "recordStops": self._answers.can_run_out}
 
@@ -104,6 +98,8 @@ class Frontend:
     async def _follow(self) -> None:
         while True:
             if not self._has_stopped.is_set():
+                if self._answers.have_run_out:
+                    self._link.post("flowdap/standAside")
                 await _until(self._has_stopped, self._progress.show())
                 await self._has_stopped.wait()
             self._has_stopped.clear()
@@ -111,12 +107,17 @@ class Frontend:
                 await self._converse(self._stop)
 
     async def _converse(self, stop: Stop) -> None:
-        if not self._has_let_go:
+        if self._answers.have_run_out and self._must_wait(stop):
+            await self._attempt(self._wait_for_attach(stop))
+        elif not self._has_let_go:
             show = self._display.bare_stop if self._answers.have_run_out else self._display.stop
             await self._attempt(show(stop))
         while not stop.is_over.is_set():
+            if self._answers.have_run_out and self._is_guest:
+                raise Quit
             if self._answers.have_run_out:
-                await self._attempt(self._let_go(stop))
+                leave = self._wait_for_attach if self._must_wait(stop) else self._let_go
+                await self._attempt(leave(stop))
             # Only the wait for a line ends with the stop: a command may well outlast it.
             elif (line := await _until(stop.is_over, self._answers.next(stop))) is not None:
                 await self._attempt(self._interpreter.run(stop, line))
@@ -131,9 +132,20 @@ class Frontend:
         if not self._has_let_go:
             self._has_let_go = True
             self._screen.note("No terminal and no commands left: letting the job finish.")
-            await self.filters.stop_stopping()
+            if not self._waits_for_attach:
+                await self.filters.stop_stopping()
             await self.breakpoints.remove(list(self.breakpoints))
         await stop.resume()
+
+    def _must_wait(self, stop: Stop) -> bool:
+        return self._waits_for_attach and stop.event["reason"] == "exception"
+
+    async def _wait_for_attach(self, stop: Stop) -> None:
+        job, threads = await self._link.request("flowdap/status"), await stop.threads()
+        why = (await stop.exception())["exceptionId"]
+        await self._link.request("flowdap/standAside")
+        self._screen.note(waits_for_attach(threads[stop.thread], why, job["id"]))
+        await stop.is_over.wait()
 
     def _leave_stop(self) -> None:
         if self._stop:
@@ -156,7 +168,8 @@ class Frontend:
     async def _pause(self) -> None:
         self._link.post("pause", threadId=0)  # no thread in particular
         await asyncio.sleep(_PAUSE_SECONDS)
-        self._screen.note("The job has not paused yet. Ctrl-C again ends it.")
+        then = "leaves" if self._is_guest else "ends"
+        self._screen.note(f"The job has not paused yet. Ctrl-C again {then} it.")
 
     def _stop_pausing(self) -> None:
         if self._pausing:

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Container
 
 _WORD_AND_REST = re.compile(r"(\w+|\?)(?:\s+(.*))?", re.DOTALL)
+_EDIT = "%edit"
 _TAKE_PYTHON = frozenset({"p", "pp"})
 _NOT_PYTHON = SyntaxError, ValueError, OverflowError, RecursionError, MemoryError
 
@@ -26,6 +27,9 @@ def split_command(text: str, names: Container[str]) -> tuple[str, str] | None:
 
 def is_unfinished(text: str) -> bool:
     """As at Python's own prompt, a block goes on until an empty line."""
+    if text.strip() == _EDIT:
+        return "\n" not in text
+    text = text.lstrip().removeprefix(_EDIT)
     head, newline, last = text.lstrip().removeprefix("!").lstrip().rpartition("\n")
     try:
         with warnings.catch_warnings(action="ignore"):

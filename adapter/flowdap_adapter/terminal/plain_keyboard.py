@@ -19,19 +19,24 @@ class PlainKeyboard:
 
     async def read(self, stop: Stop) -> str:
         text = await self._read_line(self._prompt)
+        text += "\n" * ("\n" in text)
         while grammar.is_unfinished(text):
-            text += "\n" + await self._read_line("... ".rjust(len(self._prompt)))
+            more = await self._read_line("... ".rjust(len(self._prompt)))
+            text += f"\n{more}\n" if "\n" in more else f"\n{more}"  # a paste is whole
         return text
 
     async def _read_line(self, prompt: str) -> str:
         self._screen.write(prompt)
+        await self._await_keys()
+        with suppress(OSError):
+            if line := os.read(self._keys.fileno(), 1 << 16):
+                return line.decode(self._keys.encoding, "replace").removesuffix("\n")
+        raise Quit
+
+    async def _await_keys(self) -> None:
         loop, is_ready = asyncio.get_running_loop(), asyncio.Event()
         loop.add_reader(self._keys, is_ready.set)
         try:
             await is_ready.wait()
         finally:
             loop.remove_reader(self._keys)
-        with suppress(OSError):
-            if line := os.read(self._keys.fileno(), 1 << 16):
-                return line.decode(self._keys.encoding, "replace").removesuffix("\n")
-        raise Quit

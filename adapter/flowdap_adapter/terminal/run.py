@@ -10,6 +10,7 @@ from typing import NamedTuple
 from flowdap_adapter.dap.connection import Connection, Json
 from flowdap_adapter.dap.server import serve
 from flowdap_adapter.launch.standby import Standby
+from flowdap_adapter.terminal.answers import Answers
 from flowdap_adapter.terminal.breakpoints import Spec
 from flowdap_adapter.terminal.frontend import Frontend
 from flowdap_adapter.terminal.link import Link, Refused
@@ -36,16 +37,12 @@ async def _run(plan: Plan, launcher: Standby) -> int:
     ours, theirs = socket.socketpair()
     connection = Connection(*await asyncio.open_connection(sock=ours))
     link = Link(connection)
-    frontend = Frontend(link, screen, plan.commands)
+    frontend = Frontend(link, screen, Answers(screen, plan.commands), is_guest=False)
     frontend.handle_signals()
     try:
         async with _hosting(link, frontend, theirs, launcher):
             await _launch(link, frontend, plan.launch)
-            for text in plan.breakpoints:
-                await _set_breakpoint(frontend, screen, text, plan.launch.get("program"))
-            for text in plan.catches:
-                await frontend.filters.change(text)
-            await link.request("configurationDone")
+            await configure(link, frontend, screen, plan)
             await frontend.follow()
     except Refused as refusal:
         screen.note(str(refusal))
@@ -78,13 +75,29 @@ async def _hosting(
 
 
 async def _launch(link: Link, frontend: Frontend, launch: Json) -> None:
-    capabilities = await link.request(
-        "initialize", clientID="flowdap", adapterID="flowdap", supportsRunInTerminalRequest=True
-    )
-    frontend.filters.learn(capabilities)
+    await initialize(link, frontend, "flowdap run")
     launch = launch | frontend.choose_on_error(launch.get("onError"))
     await link.request("launch", **launch, console="integratedTerminal", cwd=os.getcwd())
+
+
+async def initialize(link: Link, frontend: Frontend, command: str) -> None:
+    capabilities = await link.request(
+        "initialize",
+        clientID="flowdap",
+        clientName=f"{command} (pid {os.getpid()})",
+        adapterID="flowdap",
+        supportsRunInTerminalRequest=True,
+    )
+    frontend.filters.learn(capabilities)
+
+
+async def configure(link: Link, frontend: Frontend, screen: Screen, plan: Plan) -> None:
     await frontend.is_initialized.wait()
+    for text in plan.breakpoints:
+        await _set_breakpoint(frontend, screen, text, plan.launch.get("program"))
+    for text in plan.catches:
+        await frontend.filters.change(text)
+    await link.request("configurationDone")
 
 
 async def _set_breakpoint(

@@ -140,6 +140,14 @@ class Agent:
                 self.send(messages.Loaded(originals[code.co_filename], text))
             return self.breakpoints.adopt(code)
 
+    def adopt_loaded(self, codes: list[CodeType], text: bytes, is_cell: bool) -> None:
+        """Code of one file, with that text, which was loaded unseen."""
+        with self.lock:
+            for code in codes:
+                self.fixes.versions.register(code, version_of_source(text))
+            for code in codes[:1]:
+                self.send(messages.Loaded(originals[code.co_filename], text, is_cell))
+
     def land(self, code: CodeType, version: str | None) -> CodeType:
         """A function's code has been unpickled. Returns what to run in its place."""
         with self.threads.current(), self.lock:
@@ -210,7 +218,7 @@ class Agent:
         self.testament.dismiss()  # daemon threads may be in the middle of rows
         if self._reporter.is_driver:
             with self.threads.current(), suppress(KeyboardInterrupt):
-                self.request(messages.Leaving())
+                self.request(messages.Leaving(has_failed=hasattr(sys, "last_value")))
 
     def before_fork(self) -> None:
         self.threads.current().busy += 1

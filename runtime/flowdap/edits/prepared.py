@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from flowdap.edits.editor import Editor
 
 _VERSION = "__flowdap_version__"
-"""In edited globals. A copy cannot be tracked from outside without keeping it alive."""
+"""In edited globals, by file. A copy cannot be tracked from outside without keeping it alive."""
 
 _NOT_DEFINED = "The job has not defined {} yet. It takes the edit before the next UDF is called."
 _NOT_FETCHED = "Workers lack {}: the driver has not defined it yet, or cannot pickle it."
@@ -35,9 +35,9 @@ class Prepared:
         self.heap: list[FunctionType] = []
         """The functions of every loaded file, as they were found."""
         self._editor = editor
-        self._stages: dict[int, Stage] = {}
+        self._stages: dict[tuple[int, str], Stage] = {}
         self._absent: dict[str, Stage | None] = {}
-        self._functions: dict[int, list[FunctionType]] = {}
+        self._functions: dict[tuple[int, str], list[FunctionType]] = {}
         self._seen: set[FunctionType] = set()
         self._bound: set[Stage] = set()
         self._fetched: list[object] = []
@@ -78,7 +78,7 @@ class Prepared:
         return [(e.namespace, e.awaited) for e in self._stages.values() if e.awaited]
 
     def add(self, functions: Iterable[FunctionType], modules: Iterable[Namespace | None]) -> None:
-        namespaces = {id(each): each for each in modules if each}
+        homes = {(id(e), name): e for e in modules if e and (name := self._filename(e))}
         files = self._editor.versions.files
         fresh = [
             function
@@ -89,14 +89,14 @@ class Prepared:
         ]
         self._seen.update(fresh)
         for function in fresh:
-            namespaces[id(function.__globals__)] = function.__globals__
-            self._functions.setdefault(id(function.__globals__), []).append(function)
-        for namespace in namespaces.values():
-            if (stage := self._stage(namespace)) and stage not in self._bound:
+            homes[_home(function)] = function.__globals__
+            self._functions.setdefault(_home(function), []).append(function)
+        for (_, filename), namespace in homes.items():
+            if (stage := self._stage(namespace, filename)) and stage not in self._bound:
                 self._bound.add(stage)
                 self._actions += stage.bind()
         for function in fresh:
-            if stage := self._stages.get(id(function.__globals__)):
+            if stage := self._stages.get(_home(function)):
                 with stage.when_defined():
                     self._update(function, stage)
         if self._fetched:  # the driver's functions may be old ones too
@@ -109,15 +109,19 @@ class Prepared:
             if stage.text.steps:
                 # Until the top level has caught up, its names count as old.
                 waits = stage.awaited and not stage.is_copy
-                old = self._versions_of(stage.namespace) if waits else set()
-                stage.namespace[_VERSION] = {*old, stage.text.version}
+                old = self._versions_of(stage.namespace, stage.filename) if waits else set()
+                stage.namespace.setdefault(_VERSION, {})[stage.filename] = {
+                    *old,
+                    stage.text.version,
+                }
         for action in self._actions:
             action()
 
     def stage_of(self, module: str, *, for_copy: bool) -> Stage | None:
         if not for_copy:
             namespace = heap.module_namespace(module)
-            return self._stage(namespace) if namespace else None
+            loaded = self._filename(namespace) if namespace else None
+            return self._stage(namespace, loaded) if namespace and loaded else None
         # What came by value may have been copied from any version of the module.
         if module not in self._absent:
             self._absent[module] = None
@@ -143,35 +147,37 @@ class Prepared:
         return self._editor.unedited(filename) if concerned else None
 
     def _filename(self, namespace: Namespace) -> str | None:
-        if functions := self._functions.get(id(namespace)):
-            return functions[0].__code__.co_filename
         file = namespace.get("__file__")
-        return file if isinstance(file, str) and file in self._editor.versions.modules else None
+        if isinstance(file, str) and file in self._editor.versions.modules:
+            return file
+        return next((name for home, name in self._functions if home == id(namespace)), None)
 
-    def _versions_of(self, namespace: Namespace) -> set[str | None]:
-        versions: set[str | None] = namespace.get(_VERSION, set())
+    def _versions_of(self, namespace: Namespace, filename: str) -> set[str | None]:
+        versions: set[str | None] = namespace.get(_VERSION, {}).get(filename, set())
         return (
             versions
-            or set(map(self._version, self._functions.get(id(namespace), ())))
+            or set(map(self._version, self._functions.get((id(namespace), filename), ())))
             or {self._editor.versions.modules.get(namespace.get("__file__", ""))}
         )
 
-    def _stage(self, namespace: Namespace) -> Stage | None:
-        if id(namespace) not in self._stages:
-            filename = self._filename(namespace)
-            if not filename or not (text := self._text(filename)):
+    def _stage(self, namespace: Namespace, filename: str) -> Stage | None:
+        """All the cells of a notebook share one namespace."""
+        if (home := (id(namespace), filename)) not in self._stages:
+            if not (text := self._text(filename)):
                 return None
-            versions = self._versions_of(namespace)
+            versions = self._versions_of(namespace, filename)
             steps = [text.steps[each] for each in versions if each in text.steps]
-            if text.version in namespace.get(_VERSION, ()):  # what was added may be in use
+            if text.version in namespace.get(_VERSION, {}).get(
+                filename, ()
+            ):  # what was added may be in use
                 steps = [
                     Step({**each, "added": [n for n in each["added"] if n not in namespace]})
                     for each in steps
                 ]
             if steps:
                 text.compile_file(filename)
-            self._stages[id(namespace)] = Stage(text, namespace, filename, steps, self)
-        return self._stages[id(namespace)]
+            self._stages[home] = Stage(text, namespace, filename, steps, self)
+        return self._stages[home]
 
     def _update(self, function: FunctionType, stage: Stage) -> None:
         code, version = self._editor.original(function.__code__), self._version(function)
@@ -206,6 +212,10 @@ class Prepared:
         self.replaced.append((code, new))
         self._actions.append(partial(setattr, function, "__code__", new))
         self._actions.append(partial(_set_defaults, function, *defaults))
+
+
+def _home(function: FunctionType) -> tuple[int, str]:
+    return id(function.__globals__), function.__code__.co_filename
 
 
 def _new_code(stage: Stage, place: str, old: CodeType) -> CodeType:

@@ -25,7 +25,7 @@ def hook(module: Any) -> None:
             return reduce_as_usual(debugger.pristine(code))
         # marshal keeps the file's name, which cloudpickle does not.
         marshalled = _marshal(debugger.pristine(code), code.co_filename, code.co_qualname)
-        return land, (marshalled, debugger.version_of(code))
+        return land, (marshalled, debugger.version_of(code), udfs.late_run)
 
     def globals_used_by(extract: Callable[[CodeType], object], code: CodeType) -> object:
         return extract(debugger.pristine(code))
@@ -58,7 +58,8 @@ def _explain(value: object, dumps: Callable[[object], bytes]) -> None:
         _is_searching.reset(token)
 
 
-def land(marshalled: bytes, version: str | None) -> CodeType:
+def land(marshalled: bytes, version: str | None, run: str | None) -> CodeType:
+    udfs.join(run)
     code = _unmarshal(marshalled, version)
     return code if udfs.debugger is None else udfs.debugger.land(code, version)
 

@@ -18,6 +18,9 @@ RUN_VARIABLE = "FLOWDAP_RUN"
 LINE_BUFFERING_VARIABLE = "FLOWDAP_LINE_BUFFERED"
 """Set when the job's output goes through a pipe to someone who is watching it."""
 
+CUE = "\0"
+"""Begins a line by which `flowdap attach --piped` asks for input. No other text can hold it."""
+
 NONCE_BYTES = PROOF_BYTES = 32
 TIMEOUT_SECONDS = 30
 

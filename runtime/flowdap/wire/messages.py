@@ -417,6 +417,7 @@ class Report(Record):
 class Loaded(Record):
     path: str
     text: bytes
+    is_cell: bool = False
 
 
 class Raised(Record):
@@ -524,6 +525,8 @@ class FailedAgain(Record):
 
 class Leaving(Record):
     """The driver is about to exit."""
+
+    has_failed: bool
 
 
 class Settle(Record):

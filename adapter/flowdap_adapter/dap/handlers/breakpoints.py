@@ -36,7 +36,7 @@ async def set_exception_breakpoints(session: Session, args: a.SetExceptionBreakp
     for option in args.filter_options or ():
         wanted.append(messages.Filter(option.filter_id, (option.condition or "").strip() or None))
     problems, removed = session.filters.replace(wanted)
-    if session.job:
+    if session.live:
         await session.coordinator.filters_changed(removed)
     verdicts = (
         {"verified": False, "message": each} if each else {"verified": True} for each in problems
@@ -87,6 +87,6 @@ async def _replace_breakpoints(session: Session, group: Group, wishes: list[Wish
         if moved.group != group:
             session.client.breakpoint_changed(moved)
     breakpoints, removed = session.breakpoints.replace(group, wishes)
-    if session.job:
+    if session.live:
         await session.coordinator.breakpoints_changed(removed)
     return {"breakpoints": list(map(session.client.describe, breakpoints))}

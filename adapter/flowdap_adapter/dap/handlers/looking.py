@@ -14,7 +14,7 @@ from flowdap_adapter.errors import Problem
 
 @handles("threads")
 async def threads(session: Session, args: a.Arguments) -> Json:
-    roster = session.coordinator.roster if session.job else ()
+    roster = session.coordinator.roster if session.live else ()
     return {"threads": [{"id": thread.id, "name": thread.name} for thread in roster]}
 
 

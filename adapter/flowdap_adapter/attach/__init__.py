@@ -1,0 +1,1 @@
+"""Live jobs: finding them, and joining them as a second client."""

@@ -1,0 +1,114 @@
+"""This user's live jobs. Each listens on a socket in one folder, which nobody else can enter."""
+
+import asyncio
+import os
+import secrets
+import socket
+import stat
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+
+from flowdap_adapter.dap.connection import Connection, Json, Malformed
+from flowdap_adapter.errors import Problem
+
+FOLDER_VARIABLE = "FLOWDAP_JOBS_DIR"
+STATUS = "flowdap/status"
+
+_ANSWER_SECONDS = 5
+
+
+def new_id() -> str:
+    """It begins with a letter, so that it is never taken for a pid."""
+    return secrets.choice("abcdef") + secrets.token_hex(3)[1:]
+
+
+def listen(job: str) -> socket.socket:
+    """Raises OSError."""
+    listener = socket.socket(socket.AF_UNIX)
+    try:
+        # Under another name until it listens, or `live_jobs` would sweep it away as dead.
+        _at(f".{job}", listener.bind)
+        listener.listen()
+        os.rename(os.path.join(_folder(), f".{job}"), os.path.join(_folder(), job))
+    except OSError:
+        listener.close()
+        raise
+    return listener
+
+
+def remove(job: str) -> None:
+    with suppress(OSError):
+        os.unlink(os.path.join(_folder(), job))
+
+
+async def connect(job: str) -> Connection:
+    """Raises OSError."""
+    caller = socket.socket(socket.AF_UNIX)
+    try:
+        caller.settimeout(_ANSWER_SECONDS)
+        _at(job, caller.connect)
+    except OSError:
+        caller.close()
+        raise
+    return Connection(*await asyncio.open_connection(sock=caller))
+
+
+async def live_jobs() -> list[Json]:
+    try:
+        names = [name for name in os.listdir(_folder()) if not name.startswith(".")]
+    except OSError as error:
+        raise Problem.NO_REGISTRY(detail=error) from None
+    found = filter(None, await asyncio.gather(*map(_status_of, names)))
+    return sorted(found, key=lambda job: job["pid"])
+
+
+async def find(wanted: str | int | None) -> str:
+    """The id of the job with this id or driver, or of the only one."""
+    jobs = await live_jobs()
+    matches = [e for e in jobs if not wanted or str(wanted).strip() in (e["id"], str(e["pid"]))]
+    if len(matches) == 1:
+        return str(matches[0]["id"])
+    choices = ", ".join(f"{each['id']} ({each['program']}, pid {each['pid']})" for each in jobs)
+    if matches:
+        raise Problem.WHICH_JOB(choices=choices)
+    raise Problem.NO_SUCH_JOB(job=f" {wanted}" if wanted else "", choices=choices or "none")
+
+
+async def _status_of(job: str) -> Json | None:
+    try:
+        connection = await connect(job)
+    except ConnectionRefusedError:  # its coordinator was killed
+        remove(job)
+        return None
+    except OSError:
+        return None
+    try:
+        connection.send({"type": "request", "command": STATUS})
+        response = await asyncio.wait_for(connection.receive(), _ANSWER_SECONDS)
+    except (TimeoutError, Malformed):
+        return None
+    finally:
+        await connection.close()
+    status: Json = (response or {}).get("body", {})
+    return status if status.get("pid") else None
+
+
+def _folder() -> str:
+    default = os.path.join(tempfile.gettempdir(), f"flowdap-jobs-{os.getuid()}")
+    folder = os.environ.get(FOLDER_VARIABLE) or default
+    os.makedirs(folder, 0o700, exist_ok=True)
+    found = os.lstat(folder)
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
+        raise PermissionError(f"{folder} must be a folder that only you can enter")
+    return folder
+
+
+def _at(name: str, use: Callable[[str], None]) -> None:
+    """A socket's path may have only about a hundred bytes, which a deep TMPDIR would use up."""
+    descriptor = os.open(folder := _folder(), os.O_RDONLY)
+    try:
+        short = f"/proc/self/fd/{descriptor}"
+        use(os.path.join(short if os.path.isdir(short) else folder, name))
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,165 @@
+"""Attaching to a live job, leaving it, and what it survives."""
+
+import os
+import signal
+
+import psutil
+import pytest
+
+from tests.support.dap import PATIENCE_SECONDS, Refused
+from tests.support.gates import eventually
+
+JOB = """
+import multiprocessing
+import flowdap, gates
+
+def work(n):
+    gates.wait("go" if n < 3 else "again")
+    total = n * 10  # @work
+    return total // (n != {fails_on})
+
+if __name__ == "__main__":
+    {before}
+    flowdap.enable({options})
+    {after}
+    print(pool.map(work, range(6), chunksize=1))
+    pool.terminate()
+"""
+POOL = "pool = multiprocessing.get_context({!r}).Pool(2)"
+RUN = "-m", "flowdap_adapter", "run"
+
+
+@pytest.fixture
+def write(script):
+    def write(options="", fails_on=-1, before="", after=POOL.format("fork")):  # noqa: B008
+        return script(JOB.format(options=options, fails_on=fails_on, before=before, after=after))
+
+    return write
+
+
+def attach(debugger, **keys):
+    debugger.request("initialize", adapterID="flowdap", clientName="An Editor")
+    debugger.request("attach", **keys)
+    debugger.event("initialized")
+    return debugger
+
+
+def ending(process):
+    return *process.communicate(timeout=PATIENCE_SECONDS), process.returncode
+
+
+@pytest.mark.parametrize(
+    ("launcher", "pool"),
+    [
+        ((), {}),
+        ((), {"after": POOL.format("spawn")}),
+        ((), {"before": POOL.format("fork"), "after": ""}),
+        (RUN, {}),
+    ],
+    ids=["enabled", "spawned workers", "older workers", "flowdap run"],
+)
+def test_attach_fix_leave_and_attach_again(new_debugger, start, write, gates, ps, launcher, pool):
+    job = write(**pool)
+    process = start(*launcher, job.path)
+    (listed,) = ps()
+    assert (listed["program"], listed["state"]) == (str(job.path), "running")
+
+    first = attach(new_debugger())
+    first.break_at(job, "work", condition="n == 1")
+    first.start()
+    gates.open("go")
+    assert first.stop()["row"] == "1"
+    assert ps()[0]["state"] == "paused"
+    with pytest.raises(Refused, match="is held by An Editor, since"):
+        attach(new_debugger(), job=listed["id"])
+    job.edit("n * 10", "n * 10 + (n > 3)")
+    first.command("%reload")
+    first.request("disconnect")
+
+    second = attach(new_debugger(), job=listed["pid"])
+    second.break_at(job, "work", condition="n == 5")
+    second.start()
+    gates.open("again")
+    stop = second.stop().step()
+    assert stop["total"] == "51"
+    assert stop.resume().next_stop() is None
+    assert ending(process) == ("[0, 10, 20, 30, 41, 51]\n", "", 0)
+    eventually(lambda: ps() == [])
+
+
+def test_a_job_resumes_when_its_client_is_killed(debugger, start, write, gates):
+    process = start((job := write()).path)
+    attach(debugger).break_at(job, "work")
+    gates.open("go")
+    gates.open("again")
+    debugger.start().stop()
+    debugger.process.kill()
+    assert ending(process) == ("[0, 10, 20, 30, 40, 50]\n", "", 0)
+
+
+def test_a_job_keeps_its_fix_when_its_coordinator_is_killed(debugger, start, write, gates, ps):
+    process = start((job := write()).path)
+    attach(debugger).break_at(job, "work")
+    gates.open("go")
+    debugger.start().stop()
+    job.edit("n * 10", "n * 10 + (n > 4)")
+    debugger.command("%reload")
+    commands = (
+        (each.pid, " ".join(each.info["cmdline"] or ()))
+        for each in psutil.process_iter(["cmdline"])
+    )
+    (host,) = (pid for pid, text in commands if "attach.host" in text and str(job.path) in text)
+    os.kill(host, signal.SIGKILL)
+    debugger.event("terminated")
+    gates.open("again")
+    assert ending(process) == ("[0, 10, 20, 30, 40, 51]\n", "", 0)
+    assert ps() == []
+
+
+@pytest.mark.parametrize("launcher", [(), (*RUN, "--on-error", "stop")], ids=["enabled", "run"])
+def test_a_failure_waits_for_the_prompt(start, write, gates, flowdap, ps, launcher):
+    process = start(*launcher, write("on_error='stop'", fails_on=4).path)
+    gates.open("go")
+    gates.open("again")
+    said = process.stderr.readline()
+    assert "work (worker" in said
+    assert said.endswith(
+        f"ZeroDivisionError, and the job waits. To look: flowdap attach {ps()[0]['id']}\n"
+    )
+    prompt = flowdap("attach", said.split()[-1], "-c", "p total + 2", "-c", "%return -1")
+    assert (prompt.returncode, "p total + 2\n42\n" in prompt.stderr) == (0, True)
+    assert ending(process) == ("[0, 10, 20, 30, -1, 50]\n", "", 0)
+
+
+def test_with_no_client_a_failure_is_recorded_and_fails(start, write, gates):
+    process = start(write(fails_on=4).path)
+    gates.open("go")
+    gates.open("again")
+    _, errors, status = ending(process)
+    assert (status, "flowdap: Failed: ZeroDivisionError in work" in errors) == (1, True)
+    assert "To run them again: flowdap replay" in errors
+
+
+def test_the_job_must_be_clear(start, write, flowdap):
+    assert "There is no live job. Live jobs: none." in flowdap("attach", "-cq").stderr
+    one, other = (start(write().path) for _ in range(2))
+    assert f"pid {one.pid})" in flowdap("attach", "-cq").stderr.partition("Say which job")[2]
+    assert "There is no live job 1." in flowdap("attach", "1", "-cq").stderr
+    assert f"{other.pid}  running" in flowdap("ps").stdout
+    assert "stopped" in flowdap("attach", str(one.pid), "-cq").stderr
+
+
+def test_a_folder_that_others_can_enter_is_not_used(flowdap, tmp_path, monkeypatch):
+    (tmp_path / "open").mkdir(0o755)
+    monkeypatch.setenv("FLOWDAP_JOBS_DIR", str(tmp_path / "open"))
+    assert "must be a folder that only you can enter" in flowdap("ps").stderr
+
+
+def test_a_log_point_is_limited_and_says_what_it_left_out(debugger, script):
+    job = script("for n in range(15_000):\n    pass  # @log")
+    debugger.launch(job).break_at(job, "log", logMessage="row {n}")
+    assert debugger.start().finish() == 0
+    lines = debugger.output("console").splitlines()
+    left_out = [int(e.split()[2].replace(",", "")) for e in lines if e.startswith("Left out")]
+    assert len(lines) - len(left_out) + sum(left_out) == 15_000
+    assert lines[:10_000] == [f"row {n}" for n in range(10_000)]
