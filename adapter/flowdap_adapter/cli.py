@@ -188,13 +188,9 @@ def ps(as_json: bool) -> None:
     import json
 
     from flowdap_adapter.attach import registry
-    from flowdap_adapter.errors import Refusal
     from flowdap_adapter.terminal.screen import inert
 
-    try:
-        jobs = asyncio.run(registry.live_jobs())
-    except Refusal as refusal:
-        raise click.ClickException(str(refusal)) from None
+    jobs = asyncio.run(registry.live_jobs())
     rows = [[str(job[key]) for key in _PS_COLUMNS] for job in jobs]
     click.echo(json.dumps(jobs) if as_json else inert(table([_PS_COLUMNS, *rows])))
 

@@ -56,7 +56,6 @@ class Problem(Enum):
     WHICH_JOB = 51, "Say which job: {choices}."
     HELD = 52, "Job {job} is held by {holder}. One client may hold a job at a time."
     JOB_GONE = 53, "The job has ended, or its coordinator has."
-    NO_REGISTRY = 54, "Cannot look for live jobs: {detail}."
     NOT_OURS_TO_RESTART = 55, "A job that was attached to cannot be restarted from here."
     HAS_A_FILE = 56, "{name} is in {path}. Edit and save that, and the job takes it from there."
     NOT_IN_A_CELL = 57, "No cell that the job runs defines {name}."

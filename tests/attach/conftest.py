@@ -13,7 +13,8 @@ FLOWDAP = [sys.executable, "-m", "flowdap_adapter"]
 
 @pytest.fixture(autouse=True)
 def own_jobs(tmp_path, monkeypatch):
-    monkeypatch.setenv("FLOWDAP_JOBS_DIR", str(tmp_path / ("deep" * 30)))
+    (folder := tmp_path / ("deep" * 30)).mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
     path = filter(None, [LIBRARY, os.environ.get("PYTHONPATH")])
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(path))
 

@@ -149,10 +149,12 @@ def test_the_job_must_be_clear(start, write, flowdap):
     assert "stopped" in flowdap("attach", str(one.pid), "-cq").stderr
 
 
-def test_a_folder_that_others_can_enter_is_not_used(flowdap, tmp_path, monkeypatch):
-    (tmp_path / "open").mkdir(0o755)
-    monkeypatch.setenv("FLOWDAP_JOBS_DIR", str(tmp_path / "open"))
-    assert "must be a folder that only you can enter" in flowdap("ps").stderr
+def test_only_a_folder_that_is_this_users_alone_is_trusted(start, write, ps, tmp_path):
+    start(write().path)
+    (folder,) = tmp_path.glob("*/flowdap-job-*")
+    assert folder.stat().st_mode & 0o777 == 0o700
+    folder.chmod(0o755)
+    assert ps() == []
 
 
 def test_a_log_point_is_limited_and_says_what_it_left_out(debugger, script):

@@ -1,5 +1,6 @@
 """`flowdap.debug()` in a real Jupyter kernel, with UDFs from earlier cells."""
 
+import subprocess
 import textwrap
 
 import pytest
@@ -9,9 +10,10 @@ from tests.support.dap import PATIENCE_SECONDS
 
 
 @pytest.fixture
-def run_cell(tmp_path):
-    manager = KernelManager(transport="ipc", connection_file=str(tmp_path / "k.json"))
-    manager.start_kernel(cwd=str(tmp_path))
+def run_cell(tmp_path, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("k")  # short enough for its sockets
+    manager = KernelManager(transport="ipc", connection_file=str(folder / "k.json"))
+    manager.start_kernel(cwd=str(tmp_path), stderr=subprocess.DEVNULL)
     client = manager.client()
     client.start_channels()
     client.wait_for_ready(PATIENCE_SECONDS)

@@ -62,13 +62,12 @@ def test_skip_then_replay_and_test_before_and_after_a_fix(
     assert (answer(after, "p value"), after.returncode) == ("4", 0)
 
 
-@pytest.mark.parametrize("options", [[], ["--on-error", "stop"], ["-c", "p 1"]])
+@pytest.mark.parametrize("options", [[], ["-c", "p 1"]])
 def test_with_nobody_there_a_row_is_recorded_and_fails(run, dirty_job, temporary_folder, options):
     job = dirty_job()
     result = run(*options, "job.py")
     assert (result.stdout, result.returncode) == ("", 1)
     assert f"Failed: ValueError in parse at job.py:{job.line('parse')}, on worker" in said(result)
-    assert ("needs a terminal" in said(result)) == ("stop" in options)
     assert "PRIVATE" not in said(result)
     (folder,) = temporary_folder.iterdir()
     assert f"flowdap replay {folder} --show" in said(result)

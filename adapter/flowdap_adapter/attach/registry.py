@@ -1,20 +1,20 @@
-"""This user's live jobs. Each listens on a socket in one folder, which nobody else can enter."""
+"""This user's live jobs. Each listens on a socket in a folder that nobody else can enter."""
 
 import asyncio
+import glob
 import os
 import secrets
+import shutil
 import socket
-import stat
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 
 from flowdap_adapter.dap.connection import Connection, Json, Malformed
 from flowdap_adapter.errors import Problem
 
-FOLDER_VARIABLE = "FLOWDAP_JOBS_DIR"
 STATUS = "flowdap/status"
 
+_PREFIX, _SOCKET, _DRAFT = "flowdap-job-", "clients", "draft"
 _ANSWER_SECONDS = 5
 
 
@@ -25,21 +25,22 @@ def new_id() -> str:
 
 def listen(job: str) -> socket.socket:
     """Raises OSError."""
+    os.mkdir(folder := _folder(job), 0o700)
     listener = socket.socket(socket.AF_UNIX)
     try:
         # Under another name until it listens, or `live_jobs` would sweep it away as dead.
-        _at(f".{job}", listener.bind)
+        _at(job, _DRAFT, listener.bind)
         listener.listen()
-        os.rename(os.path.join(_folder(), f".{job}"), os.path.join(_folder(), job))
+        os.rename(os.path.join(folder, _DRAFT), os.path.join(folder, _SOCKET))
     except OSError:
         listener.close()
+        remove(job)
         raise
     return listener
 
 
 def remove(job: str) -> None:
-    with suppress(OSError):
-        os.unlink(os.path.join(_folder(), job))
+    shutil.rmtree(_folder(job), ignore_errors=True)
 
 
 async def connect(job: str) -> Connection:
@@ -47,7 +48,7 @@ async def connect(job: str) -> Connection:
     caller = socket.socket(socket.AF_UNIX)
     try:
         caller.settimeout(_ANSWER_SECONDS)
-        _at(job, caller.connect)
+        _at(job, _SOCKET, caller.connect)
     except OSError:
         caller.close()
         raise
@@ -55,10 +56,8 @@ async def connect(job: str) -> Connection:
 
 
 async def live_jobs() -> list[Json]:
-    try:
-        names = [name for name in os.listdir(_folder()) if not name.startswith(".")]
-    except OSError as error:
-        raise Problem.NO_REGISTRY(detail=error) from None
+    folders = glob.glob(f"{_PREFIX}*", root_dir=tempfile.gettempdir())
+    names = (each.removeprefix(_PREFIX) for each in folders)
     found = filter(None, await asyncio.gather(*map(_status_of, names)))
     return sorted(found, key=lambda job: job["pid"])
 
@@ -94,20 +93,17 @@ async def _status_of(job: str) -> Json | None:
     return status if status.get("pid") else None
 
 
-def _folder() -> str:
-    default = os.path.join(tempfile.gettempdir(), f"flowdap-jobs-{os.getuid()}")
-    folder = os.environ.get(FOLDER_VARIABLE) or default
-    os.makedirs(folder, 0o700, exist_ok=True)
-    found = os.lstat(folder)
-    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
-        raise PermissionError(f"{folder} must be a folder that only you can enter")
-    return folder
+def _folder(job: str) -> str:
+    return os.path.join(tempfile.gettempdir(), _PREFIX + job)
 
 
-def _at(name: str, use: Callable[[str], None]) -> None:
-    """A socket's path may have only about a hundred bytes, which a deep TMPDIR would use up."""
-    descriptor = os.open(folder := _folder(), os.O_RDONLY)
+def _at(job: str, name: str, use: Callable[[str], None]) -> None:
+    descriptor = os.open(folder := _folder(job), os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
+        found = os.fstat(descriptor)
+        if found.st_uid != os.getuid() or found.st_mode & 0o077:
+            raise PermissionError(f"{folder} is not yours alone")
+        # A socket's path may have only about a hundred bytes, which a deep TMPDIR would use up.
         short = f"/proc/self/fd/{descriptor}"
         use(os.path.join(short if os.path.isdir(short) else folder, name))
     finally:
