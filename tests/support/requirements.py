@@ -6,8 +6,13 @@ import shutil
 
 import pytest
 
+EXTRAS = {"pyspark": "spark", "ray": "ray", "dask": "dask", "distributed": "dask", "joblib": "dask"}
+
 
 def require(module):
+    chosen = os.environ.get("FLOWDAP_ENGINES")
+    if module in EXTRAS and chosen is not None and EXTRAS[module] not in chosen:
+        pytest.skip(f"{EXTRAS[module]} is not among FLOWDAP_ENGINES")
     lacking = None if importlib.util.find_spec(module) else module
     if module == "pyspark" and not (shutil.which("java") or os.environ.get("JAVA_HOME")):
         lacking = "Java"
