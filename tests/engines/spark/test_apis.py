@@ -14,11 +14,13 @@ OVER_CONNECT = ["arrow_batched", "registered", "map_in_pandas", "apply_in_pandas
 
 
 @pytest.fixture(scope="module")
-def undebugged(tmp_path_factory):
+def undebugged(request, tmp_path_factory):
     require("pyspark")
     is_old = importlib.metadata.version("pyspark").startswith("3.")
     folder = tmp_path_factory.mktemp("undebugged")
-    names = [name for name, api in APIS.items() if not (is_old and api.is_new)]
+    tests = (each for each in request.session.items if "undebugged" in each.fixturenames)
+    chosen = {each.callspec.params["name"] for each in tests if each.path == request.path}
+    names = [name for name, api in APIS.items() if name in chosen and not (is_old and api.is_new)]
     scripts = [write_job(folder / f"job_{name}.py", *source_of(name)).path for name in names]
     return dict(zip(names, run_undebugged(folder, scripts), strict=True))
 

@@ -32,8 +32,8 @@ def install() -> None:
     around("expressions", "PythonUDF.to_plan", _to_plan, "self session")
     around("plan", "PythonUDTF.to_plan", _to_plan, "self session")
     around("streaming.readwriter", "DataStreamWriter.foreachBatch", _for_each_batch, "self func")
-    execute = "SparkConnectClient._execute_and_fetch_as_iterator"
-    around("client.core", execute, _execute, "self req")
+    for execute in "_execute", "_execute_and_fetch_as_iterator":
+        around("client.core", f"SparkConnectClient.{execute}", _execute, "self req")
 
 
 def _name_function(
