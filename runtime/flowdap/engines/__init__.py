@@ -17,6 +17,7 @@ _HOOK_POINTS = {
     "multiprocessing.popen_fork": "pool_tasks.hook_popen",
     "pyspark": "spark.install",
     "pyspark.cloudpickle.cloudpickle": "pickling.hook",
+    "pyspark.cloudpickle.cloudpickle_fast": "pickling.hook",
     "ray": "ray.install",
     "ray.cloudpickle.cloudpickle": "pickling.hook",
 }

@@ -17,7 +17,10 @@ _is_searching = ContextVar("is_searching", default=False)
 def hook(module: Any) -> None:
     debugger = udfs.debugger
     assert debugger is not None
-    reducers = module.Pickler._dispatch_table
+    # Before cloudpickle 3, as in PySpark 3.5, the pickler is in a second module.
+    if (pickler_class := vars(module).get("CloudPickler")) is None:
+        return
+    reducers = pickler_class._dispatch_table
     reduce_as_usual = reducers[CodeType]
 
     def reduce_code(code: CodeType) -> Any:
@@ -39,7 +42,7 @@ def hook(module: Any) -> None:
             raise
 
     reducers[CodeType] = reduce_code
-    hooks.around(module.Pickler, "dump", dump)
+    hooks.around(pickler_class, "dump", dump)
     imports.watch()
     udfs.pickle_by_value = module.dumps
     hooks.around(module, "_extract_code_globals", globals_used_by)
