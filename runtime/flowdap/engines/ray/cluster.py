@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+from weakref import WeakSet
 
 import flowdap
 from flowdap import udfs
@@ -20,6 +21,9 @@ _FOREIGN = (
 
 has_agents = False
 """Only then may anything of flowdap's be sent to the workers."""
+
+started_nodes: WeakSet[Any] = WeakSet()
+"""By this process."""
 
 
 def install() -> None:
@@ -42,6 +46,7 @@ def _mark_of(node_id: str) -> str:
 
 def _start_raylet(original: Callable[..., object], node: Any, *args: Any, **kwargs: Any) -> object:
     with FITTING.probing(), suppress(KeyError, OSError):
+        started_nodes.add(node)
         open(_mark_of(node.node_id), "wb").close()
     return original(node, *args, **kwargs)
 

@@ -10,9 +10,19 @@ from flowdap.engines.ray import cluster
 from flowdap.engines.ray.internals import FITTING
 
 
+class _Recognizing(type):
+    def __instancecheck__(cls, error: object) -> bool:
+        is_exit = isinstance(error, SystemExit) and hasattr(error, "ray_terminate_msg")
+        return is_exit or isinstance(error, sys.modules["ray.exceptions"].AsyncioActorExit)
+
+
+class Dismissal(BaseException, metaclass=_Recognizing):
+    """Matches what Ray raises to end a worker, on SIGTERM or `exit_actor`, but no `sys.exit`."""
+
+
 def install() -> None:
     FITTING.around("ray", "kill", _kill_actor, takes="actor")
-    FITTING.around("ray._private.node", "Node.kill_all_processes", _shut_down, takes="self")
+    FITTING.around("ray._private.worker", "disconnect", _disconnect)
 
 
 def _kill_actor(original: Callable[..., None], actor: Any, **options: Any) -> None:
@@ -25,9 +35,12 @@ def _kill_actor(original: Callable[..., None], actor: Any, **options: Any) -> No
     original(actor, **options)
 
 
-def _shut_down(original: Callable[..., None], node: Any, *args: Any, **kwargs: Any) -> None:
-    with FITTING.probing(), suppress(Exception):  # any of them may have gone already
-        for raylet in node.all_processes["raylet"]:
-            for worker in sys.modules["psutil"].Process(raylet.process.pid).children(True):
-                udfs.dismiss(worker.pid)
-    original(node, *args, **kwargs)
+def _disconnect(original: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+    """Ray ends a job's workers as soon as its driver leaves."""
+    with FITTING.probing():
+        for node in cluster.started_nodes:
+            with suppress(Exception):  # any of them may have gone already
+                (raylet,) = node.all_processes["raylet"]
+                for worker in sys.modules["psutil"].Process(raylet.process.pid).children(True):
+                    udfs.dismiss(worker.pid)
+    original(*args, **kwargs)

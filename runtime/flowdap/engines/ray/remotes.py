@@ -1,7 +1,6 @@
 """`@ray.remote` functions, and the methods of actors."""
 
 import inspect
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from types import MethodType
@@ -47,14 +46,12 @@ def _export(dumps: Callable[..., bytes], obj: Any, error_msg: str) -> bytes:
 def _declare(function: Function, kind: str, **traits: Any) -> Udf:
     is_async_generator = inspect.isasyncgenfunction(function)
     iterates = is_async_generator or inspect.isgeneratorfunction(function)
-    return udfs.declare(
+    return tasks.declare(
         function,
         kind=kind,
-        locate=tasks.locate,
         iterates=iterates,
         awaits=is_async_generator or inspect.iscoroutinefunction(function),
         skip=udfs.nothing if iterates else udfs.null,
-        roams=True,
         **traits,
     )
 
@@ -67,7 +64,6 @@ def _function_stand_in(function: Function) -> udfs.Travelling | None:
 
 
 def _class_stand_in(kind: type) -> "_TravellingClass | None":
-    exits = SystemExit, sys.modules["ray.exceptions"].AsyncioActorExit  # `exit_actor` raises them
     methods = {}
     for name, member in inspect.getmembers(kind, inspect.isroutine):
         if not is_users(function := _own_function(member)):
@@ -75,9 +71,9 @@ def _class_stand_in(kind: type) -> "_TravellingClass | None":
         if name == "__init__":
             methods[name] = standins.declare_constructor(kind, function)
         elif name == "__call__":
-            methods[name] = _declare(function, "method", name=kind.__name__, signals=exits)
+            methods[name] = _declare(function, "method", name=kind.__name__)
         elif not (name.startswith("__") and name.endswith("__")):
-            methods[name] = _declare(function, "method", signals=exits)
+            methods[name] = _declare(function, "method")
     return _TravellingClass(kind, methods) if methods else None
 
 

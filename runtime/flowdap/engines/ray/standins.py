@@ -52,23 +52,19 @@ def declare(function: Function, api: Api) -> Udf:
     traits = api.traits(is_async_generator or inspect.isgeneratorfunction(call))
     if is_async_generator and not traits["iterates"]:  # even a `map` may then give several rows
         traits |= {"iterates": True, "skip": udfs.nothing}
-    return udfs.declare(
+    return tasks.declare(
         code_of(function),
         name=function.__name__ if is_class else None,
         arguments=udfs.ROW_ALONE,
-        locate=tasks.locate,
         awaits=is_async_generator or (is_class and inspect.iscoroutinefunction(call)),
         is_copied_per_task=not is_class,
-        roams=True,  # a function too may be fused into an actor
         **traits,
     )
 
 
 def declare_constructor(kind: type, function: Function) -> Udf:
     name = f"{kind.__name__}.__init__"
-    return udfs.declare(
-        function, name=name, kind="constructor", locate=tasks.locate, skip=None, roams=True
-    )
+    return tasks.declare(function, name=name, kind="constructor", skip=None)
 
 
 def stand_in(function: Function, usage: Usage) -> tuple[Function, tuple[object, ...]]:

@@ -5,6 +5,8 @@ from threading import get_ident
 from typing import Any
 
 from flowdap import udfs
+from flowdap.callables import Function
+from flowdap.engines.ray.endings import Dismissal
 from flowdap.engines.ray.internals import FITTING
 
 _Location = dict[str, object]
@@ -24,6 +26,11 @@ def install() -> None:
         _transform,
         takes="self input_blocks ctx",
     )
+
+
+def declare(function: Function, **traits: Any) -> udfs.Udf:
+    """Any UDF may roam: even a function can be fused into an actor, and run on its threads."""
+    return udfs.declare(function, locate=locate, roams=True, signals=(Dismissal,), **traits)
 
 
 def locate() -> Mapping[str, object]:

@@ -1,0 +1,75 @@
+"""Jobs that start Ray, or find it, in a way of their own."""
+
+import pytest
+
+from tests.support.gates import LIBRARY
+
+pytestmark = pytest.mark.xdist_group("ray-data")
+
+
+def test_copied_files_bind_to_the_originals_and_a_shutdown_is_no_death(launch_alone, script):
+    in_folder = script("def double(n):\n    return n * 2  # @here\n", "app/doubling.py")
+    in_module = script("def halve(n):\n    return n // 2  # @here\n", "lib/halving/__init__.py")
+    job = script(f"""
+        import gates, local_ray, ray
+
+        local_ray.start(num_cpus=1, runtime_env={{
+            "working_dir": "app",
+            "py_modules": ["lib/halving"],
+            "env_vars": {{"PYTHONPATH": {LIBRARY!r}}},
+        }})
+
+        @ray.remote
+        def work(n):
+            import doubling, halving
+            assert "_ray_pkg_" in doubling.__file__ and "_ray_pkg_" in halving.__file__
+            halving.halve(doubling.double(n))
+            gates.open("in_a_row")
+            gates.wait("never")
+
+        working = work.remote(4)
+        gates.wait("in_a_row")
+        ray.shutdown(wait_for_processes=True)
+    """)
+    debugger = launch_alone(job)
+    debugger.break_at(in_folder, "here")
+    debugger.break_at(in_module, "here")
+
+    paths = [stop.frames[0]["source"]["path"] for stop in debugger.start().each_stop()]
+
+    assert paths == [str(in_folder.path), str(in_module.path)]
+    assert debugger.exit_code == 0
+    assert "Died" not in debugger.output("console")
+
+
+def test_on_a_cluster_that_another_started_the_job_runs_undebugged(launch_alone, script):
+    script(
+        """
+        import local_ray, ray, sys
+
+        local_ray.start(num_cpus=1)
+        print(ray.get_runtime_context().gcs_address, flush=True)
+        sys.stdin.read()
+        """,
+        "host.py",
+    )
+    job = script("""
+        import local_ray, os, ray, subprocess, sys
+
+        @ray.remote
+        def work(function):
+            return function(), [name for name in sys.modules if "flowdap" in name]  # @work
+
+        undebugged = {name: value for name, value in os.environ.items() if "FLOWDAP" not in name}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen([sys.executable, "host.py"], env=undebugged, **pipes) as host:
+            ray.init(host.stdout.readline().strip())
+            print(ray.get(work.remote(lambda: 7)))
+            ray.shutdown()
+    """)
+    debugger = launch_alone(job)
+    debugger.break_at(job, "work")
+
+    assert debugger.start().finish() == 0
+    assert debugger.output() == "(7, [])\n"
+    assert debugger.output("console").count("did not start the Ray cluster") == 1
