@@ -178,3 +178,21 @@ def test_batches_need_a_key(debugger, launch):
     (news,) = debugger.events("breakpoint")
     assert "score takes batches" in news["breakpoint"]["message"]
     assert f"line={job.line('odd')}, key=ID)" in news["breakpoint"]["message"]
+
+
+def test_a_skipped_row_leaves_no_state_on_its_total(debugger, launch):
+    job = launch(
+        """
+        from flowdap import Workflow
+        def first(n): return n
+        def add(total, n): return total + 6 // n
+        def last(pair):
+            return pair  # @last
+        if __name__ == "__main__":
+            totals = Workflow().source([1, 0, 2]).map(first).reduce_by(lambda n: 7, add, 0)
+            print(totals.map(last).collect())
+        """,
+        onError="skip",
+    )
+    debugger.break_at(job, "last", condition="not ever(first, n == 0)")
+    assert [stop["row"] for stop in debugger.start().each_stop()] == ["(7, 9)"]

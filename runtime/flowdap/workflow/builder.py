@@ -132,7 +132,9 @@ class Stream:
     ) -> "Stream":
         """`(key, total)` pairs. Each total starts as a copy of `initial`, then `f(total, row)`."""
         key_by = KeyBy((self._flow._declare(key, None, "key"),))
-        udf = self._flow._declare(f, name, "reduce_by", accumulates=True, skip=udfs.total_so_far)
+        udf = self._flow._declare(
+            f, name, "reduce_by", accumulates=True, skip=operators.total_without
+        )
         return self._then(udf.name, operators.Reduce(udf, initial), workers, key_by=key_by)
 
     def sink(self, f: Function, *, name: str | None = None, workers: int = 1) -> None:

@@ -25,6 +25,14 @@ Batches = Iterable[tuple[int, list[Row]]]
 """Lists of rows, each with its port: which of the operator's inputs it came from."""
 
 
+_LEFT_OUT: States = {}
+
+
+def total_without(total: object, _row: Row) -> Carried:
+    """What a reduction gives for a row that the debugger skips, whose states go with it."""
+    return Carried(total, _LEFT_OUT)
+
+
 class Operator(Protocol):
     def run(self, batches: Batches, out: Outbox) -> None:
         """Does one worker's whole share."""
@@ -185,7 +193,9 @@ class Reduce:
                 is_new = key not in totals
                 before = deepcopy(self.initial) if is_new else totals[key]
                 total = call(before, unpack(row) if is_carrying else row)
-                if is_carrying or states or type(total) is Carried:
+                if type(total) is Carried and total.states is _LEFT_OUT:
+                    total = total.row
+                elif is_carrying or states or type(total) is Carried:
                     earlier = [] if is_new else [states.get(key, luggage.NOTHING)]
                     total, states[key] = bare(total), luggage.combined(passed_on(total), *earlier)
                 totals[key] = total
