@@ -8,8 +8,10 @@ from distributed import Client, LocalCluster
 GUARD = """
 import sys
 
+LOOPBACK = "127.0.0.1", "::1", "localhost"
+
 def refuse_outsiders(event, args):
-    if event == "socket.connect" and type(args[1]) is tuple and args[1][0] != "127.0.0.1":
+    if event == "socket.connect" and type(args[1]) is tuple and args[1][0] not in LOOPBACK:
         raise RuntimeError(f"a test tried to reach {args[1]}")
 
 sys.addaudithook(refuse_outsiders)

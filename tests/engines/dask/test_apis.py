@@ -3,7 +3,7 @@
 import pytest
 
 EVERY_API = """
-    import functools, sys, warnings
+    import functools, re, sys, warnings
     import dask, dask.bag, dask.dataframe, pandas
 
     def double(n): return n * 2
@@ -71,8 +71,8 @@ EVERY_API = """
         for each in collections():
             if "Scale" not in (keys := str(each.__dask_keys__())):  # which differ in every run
                 print(keys)
-            if hasattr(each, "expr"):
-                print(each.optimize().expr.tree_repr())
+            if hasattr(type(each), "expr"):
+                print(re.sub("0x[0-9a-f]+", "", each.optimize().expr.tree_repr()))
             result = each.compute(**options)
             print(result.sort_index() if hasattr(result, "sort_index") else result)
 
@@ -86,7 +86,8 @@ EVERY_API = """
                 show_all()
                 one = client.submit(submitted, 1)
                 futures = [one, *client.map(mapped, [one, 6], [1, 2])]
-                print([each.key for each in futures], client.gather(futures))
+                # The key of a task that takes a future differs in every run.
+                print(one.key, futures[2].key, client.gather(futures))
         elif sys.argv[1] == "processes":
             import concurrent.futures, multiprocessing
             context = multiprocessing.get_context("spawn")

@@ -103,3 +103,22 @@ def test_a_cluster_of_someone_elses_runs_undebugged(debugger, launch, script, st
     assert debugger.start().finish() == 0
     assert debugger.output() == "8\n[2, 4]\n"
     assert debugger.output("console").count(f"run undebugged on the Dask cluster at {address}") == 1
+
+
+def test_a_cluster_of_threads_is_known_by_any_spelling_of_its_address(debugger, launch):
+    job = launch("""
+        from cluster import Client, start_cluster
+
+        def double(n):
+            return n * 2  # @double
+
+        with start_cluster(processes=False, preload=[]) as cluster:
+            with Client(cluster.scheduler_address.replace("127.0.0.1", "localhost")) as client:
+                print(client.gather(client.map(double, range(4), key=list("abcd"))))
+    """)
+    debugger.break_at(job, "double", condition="row == 2")
+    stop = debugger.start().stop()
+
+    assert stop.values("Row")["task"] == "'c'"
+    assert stop.resume().finish() == 0
+    assert debugger.output() == "[0, 2, 4, 6]\n"

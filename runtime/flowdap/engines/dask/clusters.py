@@ -90,7 +90,7 @@ class _Clusters:
         if client not in self._clients:
             if client.scheduler is None:  # it is closed, as Dask is about to say
                 return False
-            self._clients[client] = self._meet(client.scheduler.address)
+            self._clients[client] = self._meet(_address_of(client))
         return self._clients[client]
 
     def _meet(self, address: str) -> bool:
@@ -131,3 +131,9 @@ class _Clusters:
         if text not in self._told:
             self._told.add(text)
             udfs.debugger.notify(text)
+
+
+def _address_of(client: Any) -> str:
+    """As the scheduler spells it, which the user need not have."""
+    address: str = client._scheduler_identity.get("address") or client.scheduler.address
+    return address
