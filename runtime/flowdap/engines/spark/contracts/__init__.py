@@ -65,11 +65,11 @@ def _of_rows(kind: str, schema: str, settings: _Settings) -> Contract | None:
         case "ARROW_BATCHED":
             way = settings.way_of("UDF")
             return rows.ThroughArrow(schema, way, True, settings.casts("ArrowInvalid"))
-        case "ARROW_TABLE" if (way := settings.way_of("UDTF")) == "arrow":
+        case "ARROW_TABLE" if settings.way_of("UDTF") == "arrow":
             casts = settings.casts(None).replace(takes_ints_as_decimals=False)
-            return rows.ArrowTableRow(schema, way, casts)
+            return rows.ArrowTableRow(schema, "arrow", casts)
         case "ARROW_TABLE":
-            return rows.ArrowTableRow(schema, way, settings.casts("ArrowException"))
+            return rows.ArrowTableRow(schema, "pandas", settings.casts("ArrowException"))
         case "GROUPED_AGG_PANDAS" | "GROUPED_AGG_PANDAS_ITER" | "WINDOW_AGG_PANDAS":
             return rows.ThroughArrow(schema, "pandas", False, settings.casts_of_pandas_udf())
     return None

@@ -9,7 +9,7 @@ from typing import Any
 from flowdap.engines.spark.contracts import structs
 from flowdap.engines.spark.contracts.declared import FRACTIONS, INTEGER_BITS, Declared
 from flowdap.engines.spark.contracts.flaws import is_a
-from flowdap.engines.spark.contracts.losses import is_number
+from flowdap.engines.spark.contracts.losses import is_missing, is_number
 
 
 class Untouchable(Exception):
@@ -17,9 +17,10 @@ class Untouchable(Exception):
 
 
 def likeness(declared: Declared, value: Any) -> Hashable:
-    given, kind = type(value), declared.kind
+    given: Any = type(value)
+    kind = declared.kind
     if kind == "string":
-        return given
+        return given, is_missing(value)
     if isinstance(value, Iterator):
         raise Untouchable
     if kind == "decimal" and isinstance(value, Decimal) and value.is_finite():
@@ -42,7 +43,7 @@ def likeness(declared: Declared, value: Any) -> Hashable:
         return given, length, fields, structs.misnamed(declared, value)
     if isinstance(value, list | tuple):
         return given, frozenset(likeness(declared, item) for item in value)
-    return given
+    return (given,)
 
 
 def _likeness_of_items(element: Declared, items: Any) -> Hashable:

@@ -81,6 +81,8 @@ def _loss_of_atom(declared: Declared, sent: Any, kept: Any) -> Flaw | None:
             return wrong_type(sent, "Spark stores its class and address.")
     if declared.kind == "binary" and (is_number(sent) or isinstance(sent, date)):
         return wrong_type(sent, "Spark stores bytes that do not spell it.")
+    if declared.kind == "decimal" and kept.copy_abs() >= declared.overflow:
+        return out_of_range(sent, REJECTED)  # an unsafe cast lets it by, but the JVM does not
     if not is_number(sent):
         return None
     if declared.kind in INTEGER_BITS and kept != sent:
