@@ -11,12 +11,13 @@ JOB = """
     import threading
     from concurrent.futures import ThreadPoolExecutor
 
-    both_started = threading.Barrier(2)
+    meeting = threading.Barrier(2)
 
     def total(batch):
-        both_started.wait()
+        meeting.wait()
         first = batch[0]
-        return len(batch)  # @return
+        meeting.wait()  # @second
+        return len(batch)
 
     batches = [[{"n": n} for n in range(size)] for size in (1, 150)]
     with ThreadPoolExecutor(2) as pool:
@@ -27,7 +28,7 @@ JOB = """
 @pytest.fixture
 def stop(debugger, script):
     job = script(JOB)
-    debugger.launch(job).break_at(job, "return", condition="len(batch) > 1")
+    debugger.launch(job).break_at(job, "second", condition="len(batch) > 1")
     return debugger.start().stop()
 
 
@@ -37,7 +38,7 @@ def test_workers_name_the_stopped_one(debugger, stop):
     assert [each["udf"] for each in found["workers"]] == ["total", "total"]
     states = {each["threadId"]: each["state"] for each in found["workers"]}
     assert states.pop(stop.thread) == "stopped"
-    assert list(states.values()) in (["paused"], ["idle"])
+    assert list(states.values()) == ["paused"]
 
 
 def test_selecting_a_worker_announces_it_and_keeps_the_stop(debugger, stop):

@@ -204,7 +204,7 @@ step("markup in a name or a row is text, in the Dataflow view and in a table", a
   await editor.photograph("table");
 });
 
-step("Save as Test, Apply Edits and Skip Row, in a job that has the terminal", async () => {
+step("Save as Test, Apply Edits, Skip Row and Follow Row, in a terminal", async () => {
   await editor.runCommand("flowdap: Save as Test");
   await editor.find(".quick-input-widget .monaco-button", "OK").click();
   await editor.runCommand("Debug Console: Focus on Debug Console View");
@@ -214,10 +214,17 @@ step("Save as Test, Apply Edits and Skip Row, in a job that has the terminal", a
   await editor.replaceLine("return len(batch)", "return -len(batch)");
   await editor.pressTool("Apply Edits");
   await editor.see(".repl .monaco-list-row", "Applied");
+  await editor.line("return -len(batch)").click();
+  await editor.page.keyboard.press("F9");
+  await editor.see(".debug-breakpoints .monaco-list-row", "batches.py");
   await editor.pressTool("Skip Row");
+  await editor.seeFrame("count", 13);
+  await editor.pressTool("Follow Row");
+  await editor.seeFrame("double", 17);
+  await editor.pressTool("Continue");
   await editor.seeEnd();
   await editor.find(".panel .action-item", "Terminal").click();
-  await editor.see(".xterm-rows", "counts: [-1] terminal: True");
+  await editor.see(".xterm-rows", "counts: [-2] terminal: True");
 });
 
 step("the job picker says why it has no job to offer", async () => {

@@ -56,10 +56,11 @@ export class Card {
         Object.hasOwn(worker.rows, node.id) ? (worker.rows[node.id] ?? 0) : 0,
         "row",
       );
-      const click = state === "running" ? "Click to pause it." : "Click to select it.";
+      const click = state === "running" ? " Click to pause it." : " Click to select it.";
+      chip.disabled = worker.state === "idle"; // it has no frame to show
       chip.className = `chip ${state}`;
       chip.title =
-        chip.ariaLabel = `Worker ${worker.number}, pid ${worker.pid}: ${state}, ${done} done. ${click}`;
+        chip.ariaLabel = `Worker ${worker.number}, pid ${worker.pid}: ${state}, ${done} done.${chip.disabled ? "" : click}`;
     }
   }
 

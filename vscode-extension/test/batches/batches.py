@@ -13,8 +13,12 @@ def count(batch):
     return len(batch)
 
 
+def double(size):
+    return 2 * size
+
+
 if __name__ == "__main__":
     sizes = 150, 1
     frames = [pd.DataFrame({"id": range(size), MARKUP: MARKUP + "\x1b[2J"}) for size in sizes]
-    counts = Workflow("batches").source(frames).map(count, name=MARKUP).collect()
+    counts = Workflow("batches").source(frames).map(count, name=MARKUP).map(double).collect()
     print("counts:", counts, "terminal:", sys.stdin.isatty())

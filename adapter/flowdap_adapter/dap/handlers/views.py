@@ -46,7 +46,10 @@ async def select(session: Session, args: a.OnThread) -> None:
     stop = queue.stop_of(thread.key)
     if queue.shown is None or not (stop or queue.holds_job):
         raise Problem.NOT_STOPPED()
-    session.client.stopped(thread, stop or Stop(thread.key, "pause"), queue.holds_job)
+    if not (stop or thread.state.in_user_code):
+        raise Problem.NOT_IN_UDF()
+    held = Stop(thread.key, "pause", text="Paused")
+    session.client.stopped(thread, stop or held, queue.holds_job)
 
 
 @handles("flowdap/table")
