@@ -1,4 +1,4 @@
-"""What became of a value, told from what was returned and what Spark collected. It knows no rule."""
+"""What became of a value, told from what was returned and collected. It knows no rule."""
 
 import datetime
 import math
