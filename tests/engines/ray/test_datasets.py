@@ -95,7 +95,6 @@ def test_every_method_stops_counts_and_changes_nothing(debugger, job):
     assert (rows["shift"], rows["is_small"]) == ("{'id': 0}", "{'id': 2}")
     assert debugger.finish() == undebugged.stdout.strip()
     assert "MapBatches(total)" in undebugged.stdout
-    assert "execution_no_progress_timeout_s=-1" in debugger.output("console")
     nodes = {each["name"]: each for each in debugger.request("flowdap/graph")["nodes"]}
     counts = [(nodes[name]["rowsIn"], nodes[name]["rowsOut"]) for name in NAMES]
     assert counts == [(4, 4), (4, 3), (3, 6), (6, 6), (6, 6), (6, 6), (6, 2)]
@@ -130,6 +129,21 @@ def test_a_retry_has_the_row_as_it_came_and_a_skip_leaves_nothing(debugger, job)
         debugger.command("%skip")
     debugger.command("%skip batch")
     assert debugger.finish() == "[104]"
+
+
+def test_a_pause_outlasts_the_time_out_for_progress(debugger, job):
+    script = job("""
+        def linger(row):
+            return row  # @linger
+
+        rows = ray.data.range(1).map(linger)
+        rows.context.execution_no_progress_timeout_s = 1e-9
+        print(rows.take_all())
+    """)
+    debugger.break_at(script, "linger")
+    assert debugger.run(script).stop().resume().finish() == "[{'id': 0}]"
+    notices = [each for each in debugger.messages if "no_progress_timeout_s=-1" in str(each)]
+    assert len(notices) == 1  # in the whole session
 
 
 def test_a_class_stops_in_its_constructor_and_in_its_calls(debugger, job):
