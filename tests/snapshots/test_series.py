@@ -2,7 +2,7 @@ import pandas
 import pytest
 
 from flowdap.probes.kinds import SCALARS
-from flowdap.snapshots import quick_saver
+from flowdap.snapshots import quick_saver, saver_for
 from flowdap.snapshots.saver import QUICK_NAMES
 
 NUMBERS = pandas.Series({"a": 1, "b": 2})
@@ -29,3 +29,4 @@ def test_only_a_row_that_cannot_change_goes_unsaved(body, row, is_spared):
     test, _ = quick_saver(names["udf"].__code__, ["row"], ["row"])
 
     assert eval(test, QUICK_NAMES | {"SCALARS": SCALARS, "row": row}) == is_spared
+    assert (saver_for(names["udf"].__code__, ["row"], arity=1)(row) is None) == is_spared

@@ -63,6 +63,8 @@ def saver_for(
     names = [f"argument{index}" for index in range(len(reaches))]
     writer = _Writer()
     body: list[str] = []
+    if arity == 1 and (is_series := series.quick_test(names[0], reaches[0])):
+        body += [f"if {is_series}:", "    return None"]
     for name, reach in zip(names, reaches, strict=True):
         is_total = accumulator and name == names[0]
         body += writer.value(name, reach, _TOTAL_LOOPS if is_total else _ROW_LOOPS, is_total)
@@ -155,6 +157,7 @@ class _Writer:
         budget = Budget()
         self.namespace: dict[str, Any] = {
             "ABSENT": ABSENT,
+            "CELLS": series.CELLS,
             "DICT": DICT,
             "KEYS": KEYS,
             "LENGTH": LENGTH,
@@ -162,6 +165,7 @@ class _Writer:
             "PLAIN": {dict: DICT, list: LIST},
             "SCALARS": kinds.SCALARS,
             "SEQUENCES": {list, tuple},
+            "SERIES": series.SERIES,
             "admit": budget.admit,
             "facets_of": facets_of,
             "members_of": get_referents,
