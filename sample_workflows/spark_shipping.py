@@ -12,11 +12,12 @@ It stops at the `return` in `fee`. The UDF is declared to return a double, and f
 
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
+from pyspark.sql.types import DoubleType
 
 RATES = {"DE": 1.5, "FR": 1.75, "NO": 3.25}
 
 
-@sql.udf("double", useArrow=False)
+@sql.udf(DoubleType(), useArrow=False)
 def fee(country, kilos):
     by_weight = RATES[country] * kilos
     return max(5, by_weight)

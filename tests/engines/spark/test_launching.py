@@ -81,12 +81,13 @@ def test_a_udf_is_debugged_from_its_pytest_test(debugger, script, tmp_path):
         import engine, pytest
         from pyspark.errors import PythonException
         from pyspark.sql.functions import udf
+        from pyspark.sql.types import LongType
 
         @pytest.fixture(scope="session")
         def spark():
             return engine.start()
 
-        @udf("long")
+        @udf(LongType())
         def share(n):
             assert n >= 0
             return 12 // n  # @divide
