@@ -2,7 +2,7 @@ import argparse
 import os
 import platform
 
-from benchmarks import edits, latency, overhead, spans, startup, tasks
+from benchmarks import dask_jobs, edits, latency, overhead, ray_data, spans, spark, startup, tasks
 
 SUITES = {
     "overhead": overhead.run,
@@ -11,6 +11,9 @@ SUITES = {
     "latency": latency.run,
     "edits": edits.run,
     "spans": spans.run,
+    "spark": spark.run,
+    "ray": ray_data.run,
+    "dask": dask_jobs.run,
 }
 
 parser = argparse.ArgumentParser(prog="benchmarks", description="Prints Markdown tables.")
