@@ -22,6 +22,10 @@ SILENCES = {
         r"(S\(\[)?(\d|Decimal|np\.)",
     ),
     "Arrow gives a date's days since 1970, which may be meant": ("int", r"(S\(\[)?date\("),
+    "an unsafe cast cuts to the declared scale, which is as harmless as rounding": (
+        r"decimal\(5,2\)",
+        r"Decimal\('1\.239'\)",
+    ),
     "to look at an iterator is to use it up": ("array<double>", r".*for each in"),
 }
 
