@@ -35,6 +35,10 @@ model = Model()
             "def use(): return {'a': model}\ndef score(row): return use()",
             "score → use → model.lock",
         ),
+        (
+            "score = Model()\nscore.name = [score]",  # the list fails too, but is not at fault
+            "Model.lock",
+        ),
         ("def score(row, by=[1, {'a': model}]): return row", "score → by[1][…].lock"),
     ],
 )
@@ -53,6 +57,9 @@ def test_a_module_that_only_the_driver_has_is_explained(debugger, script):
 
         worker = '''
         import cloudpickle, sys
+        class Late:
+            def find_spec(*args): pass
+        sys.meta_path.append(Late())
         try:
             import optional_everywhere
         except ImportError:

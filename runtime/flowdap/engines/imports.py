@@ -10,18 +10,22 @@ _MAX_FOLDERS = 8
 
 
 class _LastResort:
-    """It finds nothing. It is asked only when every other finder has failed."""
+    """It finds nothing. It is asked only when the usual finders have failed."""
 
     @classmethod
     def find_spec(cls, name: str, path: object, target: object = None) -> None:
-        if path is not None or sys.meta_path[-1] is not cls or udfs.debugger is None:
+        if path is not None or cls not in sys.meta_path or udfs.debugger is None:
             return
         frames = cpython.stack(cpython.get_frame(1))
         caller = next((each for each in frames if "importlib" not in each.f_code.co_filename), None)
         # Libraries try optional imports all the time. An unpickler's are not optional.
-        if caller and (
+        if not caller or not (
             origins.is_users(caller.f_code.co_filename) or _loads(caller.f_code.co_name)
         ):
+            return
+        # Libraries add finders behind this one, as six does for pandas.
+        later = sys.meta_path[sys.meta_path.index(cls) + 1 :]
+        if not any(hasattr(each, "find_spec") and each.find_spec(name, None) for each in later):
             udfs.debugger.note_missing(name, _python(), list(map(str, sys.path)))
 
 

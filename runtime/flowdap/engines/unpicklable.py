@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from types import FunctionType, MethodType, ModuleType
+from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 from flowdap import origins
@@ -13,9 +13,15 @@ from flowdap.udfs import Travelling
 
 _SEARCH_SECONDS = 5
 
+_Fault = tuple[str, object]
+
 
 def explain(root: object, dumps: Callable[[object], object]) -> str | None:
     """None if no function of the user's leads to the fault."""
+
+    deadline = time.monotonic() + _SEARCH_SECONDS
+    seen = {id(root): root}  # held, so that no id is used twice
+    dead_ends: list[_Fault] = []
 
     def fails(value: object) -> bool:
         try:
@@ -24,18 +30,27 @@ def explain(root: object, dumps: Callable[[object], object]) -> str | None:
             return True
         return False
 
-    path, culprit, seen = "", root, {id(root)}
-    deadline = time.monotonic() + _SEARCH_SECONDS
-    while True:
-        if not path and _is_users(culprit):
-            path = getattr(culprit, "__name__", type(culprit).__name__)
-        parts = (each for each in _parts(culprit) if time.monotonic() < deadline)
-        found = next((e for e in parts if id(e[1]) not in seen and fails(e[1])), None)
-        if found is None:
-            break
-        step, culprit = found
-        seen.add(id(culprit))
-        path += step if path else ""
+    def search(value: object, path: str) -> _Fault | None:
+        """None where a value may fail only because it refers back to one that does."""
+        if not path and _is_users(value):
+            path = getattr(value, "__name__", type(value).__name__)
+        leads_back = False
+        for step, part in _parts(value):
+            if time.monotonic() > deadline:
+                break
+            if id(part) in seen:
+                leads_back |= part is not value
+            elif fails(part):
+                seen[id(part)] = part
+                if fault := search(part, path and path + step):
+                    return fault
+                leads_back = True
+        if not leads_back:
+            return path, value
+        dead_ends.append((path, value))
+        return None
+
+    path, culprit = search(root, "") or dead_ends[0]
     if not path:
         return None
     kind = f"{type(culprit).__module__}.{type(culprit).__qualname__}".removeprefix("builtins.")
@@ -79,4 +94,14 @@ def _parts(value: Any) -> Iterator[tuple[str, object]]:
         case _:
             with suppress(TypeError):
                 yield from ((f".{name}", each) for name, each in list(vars(value).items()))
+            yield from _slots(value)
             yield from (("", each) for each in getattr(value, "__bases__", [type(value)]))
+
+
+def _slots(value: object) -> Iterator[tuple[str, object]]:
+    """Dask's tasks keep their functions in these."""
+    for kind in type(value).__mro__:
+        for name, member in vars(kind).items() if "__slots__" in vars(kind) else ():
+            if isinstance(member, MemberDescriptorType):
+                with suppress(AttributeError):  # an empty slot
+                    yield f".{name}", member.__get__(value)

@@ -122,3 +122,38 @@ def test_a_cluster_of_threads_is_known_by_any_spelling_of_its_address(debugger, 
     assert stop.values("Row")["task"] == "'c'"
     assert stop.resume().finish() == 0
     assert debugger.output() == "[0, 2, 4, 6]\n"
+
+
+def test_a_udf_that_cannot_reach_its_workers_is_explained(debugger, launch, script):
+    script("def check(row): return row", "lib/rules.py")
+    launch("""
+        import contextlib, os, sys, threading
+        import dask.bag
+        from cluster import Client, start_cluster
+
+        lock = threading.Lock()
+
+        def submitted(row): return lock
+        def mapped(row): return lock
+        def spawned(row): return lock
+
+        if __name__ == "__main__":
+            rows = dask.bag.from_sequence([1])
+            with contextlib.suppress(TypeError):
+                rows.map(spawned).compute(scheduler="processes", num_workers=1)
+            with start_cluster(n_workers=1) as cluster, Client(cluster) as client:
+                with contextlib.suppress(TypeError):
+                    client.submit(submitted, 1, pure=False)
+                with contextlib.suppress(TypeError):
+                    rows.map(mapped).compute()
+                sys.path.append(os.path.abspath("lib"))
+                import rules
+                with contextlib.suppress(Exception):
+                    client.run(rules.check, 1)
+    """)
+    assert debugger.start().finish() == 0
+
+    console = debugger.output("console")
+    for udf in "spawned", "submitted", "mapped":
+        assert console.count(f"workers: {udf} → lock is a _thread.lock.") == 1
+    assert "A worker cannot import rules" in console

@@ -109,7 +109,8 @@ def test_wrong_columns_stop_at_the_return_and_guessed_types_are_no_promise(debug
     info = debugger.request("exceptionInfo", threadId=stop.thread)
 
     assert (stop.line, info["exceptionId"]) == (job.line("return"), "WrongColumns")
-    assert "['a', 'c'], as `meta` says, but returned the columns ['a', 'b']" in info["description"]
+    returned = "the columns ['a'] and 1 undeclared column."
+    assert f"['a', 'c'], as `meta` says, but returned {returned}" in info["description"]
     job.edit("assign(b=1)", "assign(c=1)")
     debugger.command("%retry")
     assert debugger.finish() == 0

@@ -123,7 +123,13 @@ def _are_alike(found: Sequence[object], declared: Sequence[object]) -> bool:
 
 
 def _wrong_columns(declared: Sequence[object], found: Sequence[object]) -> Broken:
-    return Broken("WrongColumns", f"{_listed(declared)}, as `meta` says", _listed(found), _REJECTED)
+    """Names that were not declared are only counted: after a pivot they are data."""
+    known = [name for name in found if name in declared]
+    parts = [_listed(known)] if known or not found else []
+    if spare := len(found) - len(known):
+        parts.append(f"{spare:,} undeclared column{'s' * (spare > 1)}")
+    promised = f"{_listed(declared)}, as `meta` says"
+    return Broken("WrongColumns", promised, " and ".join(parts), _REJECTED)
 
 
 def _listed(columns: Sequence[object]) -> str:

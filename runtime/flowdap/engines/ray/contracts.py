@@ -60,16 +60,18 @@ def _not_rows(value: object, item: object) -> Broken:
 
 
 def _check_columns(columns: dict[object, object]) -> Broken | None:
+    """Columns go by position: the keys may be data, as a `Counter`'s are."""
     is_column = sys.modules["ray.data._internal.numpy_support"]._is_valid_column_values
-    for name, column in columns.items():
+    for position, column in enumerate(columns.values(), 1):
         if not is_column(column):
-            returned = f"{_kind_of(column)} for {name!r}"
+            returned = f"{_kind_of(column)} for column {position}"
             return Broken("WrongType", "a list or an array for each column", returned, _FAILS)
     plain = list, sys.modules["numpy"].ndarray
-    lengths = {len(each): name for name, each in columns.items() if isinstance(each, plain)}
+    numbered = enumerate(columns.values(), 1)
+    lengths = {len(each): position for position, each in numbered if isinstance(each, plain)}
     if len(lengths) < 2:
         return None
-    returned = " and ".join(f"{length:,} in {name!r}" for length, name in lengths.items())
+    returned = " and ".join(f"{length:,} in column {at}" for length, at in [*lengths.items()][:2])
     return Broken("WrongLength", "as many values in each column", returned, _FAILS)
 
 
