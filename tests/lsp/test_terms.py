@@ -65,3 +65,29 @@ def test_the_term_arrives_as_a_comment_that_changes_nothing(view, line):
     lines[end["line"]] += edit["newText"]
     assert edit["newText"] == f"  # {terms([action])[0]}"
     assert ast.dump(ast.parse("\n".join(lines))) == ast.dump(ast.parse(job.text))
+
+
+@pytest.mark.parametrize(
+    ("line", "value"), [(4, "items, line=4"), (5, "item, line=6"), (6, "item, line=6")]
+)
+def test_an_inner_function_is_not_taken_for_the_udfs_return(view, line, value):
+    job = view("""
+        from pyspark.sql.functions import udf
+        @udf
+        def best(id, items):
+            top = max(items, key=lambda each: each.score)
+            def label(item):
+                return item.name
+            return label(top)
+    """)
+    assert terms(job.actions(line))[1] == f"at(best, {value}, key=id)"
+
+
+def test_a_workflows_batches_need_a_key(view):
+    job = view("""
+        from flowdap import Workflow
+        def score(rows):
+            return rows
+        Workflow().source(range(8)).map_batches(score)
+    """)
+    assert terms(job.actions(3))[1] == "at(score, rows, line=3, key=KEY)"

@@ -19,9 +19,12 @@ def terms_for(udf: FoundUdf, line: int, selected: str, word: str) -> list[str]:
     around = [each for each in functions if _holds(each, line) and _is_for_rows(each)]
     if not around:
         return []
-    function = around[-1]
+    # No term can look into a lambda that is inside the UDF.
+    function = next((e for e in reversed(around) if not isinstance(e, ast.Lambda)), around[0])
     statements = (e for e in ast.walk(function) if isinstance(e, ast.stmt) and _holds(e, line))
     statement = max(statements, key=lambda each: each.lineno, default=function)
+    if statement is function is not around[0] and not isinstance(function, ast.Lambda):
+        statement = function.body[0]  # only the UDF's own heading stands for its return
     chosen = _expression(selected)
     test = getattr(statement, "test", None)
     value = chosen or _variable(function, statement, word)

@@ -19,7 +19,7 @@ class FoundUdf(NamedTuple):
     """Where it is defined or, if that is in another file, handed over."""
     definition: Definition | None
     needs_key: bool
-    """Its engine does not know which row came from which."""
+    """Its engine, or its batch, hides which row came from which."""
 
 
 class _Handover(NamedTuple):
@@ -27,6 +27,7 @@ class _Handover(NamedTuple):
     function: Meaning
     sort: str | None = None
     name: str | None = None
+    method: str | None = None
 
 
 def find_udfs(tree: ast.Module, path: str | None) -> list[FoundUdf]:
@@ -48,7 +49,8 @@ def find_udfs(tree: ast.Module, path: str | None) -> list[FoundUdf]:
             names = itertools.chain([bare_name], (f"{bare_name}_{n}" for n in itertools.count(2)))
             name = next(name for name in names if name not in taken)
             line = (definition or each.at).lineno
-            found[identity] = FoundUdf(name, line, definition, needs_key=not is_workflow)
+            needs_key = not is_workflow or each.method == "map_batches"
+            found[identity] = FoundUdf(name, line, definition, needs_key)
     return list(found.values())
 
 
@@ -65,7 +67,7 @@ def _handovers(scopes: Scopes, meanings: Meanings) -> Iterator[_Handover]:
                 if argument := _argument(call, slot):
                     name = meanings.of(_given_name(call, sort, method, slot))
                     given = name if isinstance(name, str) else None
-                    yield _Handover(argument, meanings.of(argument), sort, given)
+                    yield _Handover(argument, meanings.of(argument), sort, given, method)
     for definition in scopes.definitions:
         for decorator in definition.decorator_list:
             if wrapper := meanings.wrapper(decorator):
