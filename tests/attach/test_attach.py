@@ -1,11 +1,17 @@
 """Attaching to a live job, leaving it, and what it survives."""
 
+import asyncio
 import os
 import signal
+from unittest.mock import Mock
 
 import psutil
 import pytest
 
+from flowdap.wire.messages import Term
+from flowdap_adapter.coordinator.breakpoints import BreakpointTable
+from flowdap_adapter.coordinator.coordinator import Coordinator, Settings
+from flowdap_adapter.coordinator.filters import Filters
 from tests.support.dap import PATIENCE_SECONDS, Refused
 from tests.support.gates import eventually
 
@@ -85,6 +91,29 @@ def test_attach_fix_leave_and_attach_again(new_debugger, start, write, gates, ps
     assert stop.resume().next_stop() is None
     assert ending(process) == ("[0, 10, 20, 30, 41, 51]\n", "", 0)
     eventually(lambda: ps() == [])
+
+
+def test_an_answer_that_is_too_large_is_refused(debugger, start, write, gates):
+    process = start((job := write()).path)
+    attach(debugger).break_at(job, "work", condition="n == 0")
+    gates.open("go")
+    gates.open("again")
+    stop = debugger.start().stop()
+    wide = "[dict.fromkeys(map(str, range(100)), 'é' * 190)] * 200"
+    batch = debugger.request("evaluate", expression=wide, context="watch")
+    reference = batch["variablesReference"]
+    with pytest.raises(Refused, match="over the limit"):
+        debugger.request("flowdap/table", variablesReference=reference, count=200)
+    assert stop.resume().next_stop() is None
+    assert ending(process)[2] == 0
+
+
+def test_a_row_is_no_longer_followed_once_the_client_has_left():
+    coordinator = Coordinator(Settings(), BreakpointTable(), Filters(), Mock())
+    spans = coordinator.get_spans()
+    spans.followed = Term(1, "follow", "work", "", [], None)
+    asyncio.run(coordinator.let_go())
+    assert spans.for_agents() == []
 
 
 def test_a_job_resumes_when_its_client_is_killed(debugger, start, write, gates):

@@ -124,6 +124,8 @@ class Coordinator:
     async def let_go(self) -> None:
         """The client has left. Its breakpoints go, and so do the stops that it would have seen."""
         self._breakpoints.clear()
+        if self.spans:
+            self.spans.followed = None
         self.send_breakpoints()
         self.broadcast(self._filters_for_agents())
         waits = self.casebook.policy.on_error == "stop"

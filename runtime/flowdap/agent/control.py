@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from flowdap import cpython
 from flowdap.wire import messages
+from flowdap.wire.framing import WireError
 from flowdap.wire.handshake import Invitation
 from flowdap.wire.link import Link
 
@@ -53,7 +54,11 @@ class Control:
     def send(self, message: object) -> None:
         if link := self._link:
             with suppress(OSError):  # the control thread sees it too, and lets the job go
-                link.send(message)
+                try:
+                    link.send(message)
+                except WireError as error:  # nothing was sent, and somebody may be waiting for it
+                    if isinstance(message, messages.Answer):
+                        link.send(messages.Answer(message.id, error=f"Cannot show that: {error}."))
 
     def request(self, subject: messages.Subject) -> Any:
         """Waits for the coordinator's reply, which is None if it has gone."""
