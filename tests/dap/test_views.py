@@ -4,6 +4,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from flowdap_adapter.dap.arguments import Attach
 from flowdap_adapter.launch.config import LaunchConfig
 from tests.support.dap import Refused
 
@@ -76,3 +77,5 @@ def test_the_extension_offers_only_keys_that_the_adapter_has():
     assert offered.keys() <= {each.encode_name for each in msgspec.structs.fields(LaunchConfig)}
     defaults = {key: each["default"] for key, each in offered.items() if "default" in each}
     assert msgspec.convert(defaults, LaunchConfig).console == "internalConsole"
+    offered = debugger["configurationAttributes"]["attach"]["properties"]
+    assert offered.keys() == {each.encode_name for each in msgspec.structs.fields(Attach)}

@@ -7,6 +7,7 @@ interface Job {
   pid: number;
   program: string;
   state: string;
+  heldBy: string | null;
 }
 
 /** The id of the live job that the user picks. */
@@ -26,6 +27,7 @@ export async function pickJob(
   return (await vscode.window.showQuickPick(items, options))?.id;
 }
 
-function itemOf({ id, pid, program, state }: Job): vscode.QuickPickItem & { id: string } {
-  return { id, label: program, description: `${state}, pid ${pid}, job ${id}` };
+function itemOf({ id, pid, program, state, heldBy }: Job): vscode.QuickPickItem & { id: string } {
+  const detail = heldBy ? `Held by ${heldBy}` : undefined;
+  return { id, label: program, description: `${state}, pid ${pid}, job ${id}`, detail };
 }
