@@ -1,11 +1,9 @@
 """What all of Spark's contracts share: a declared type, and the wording of a breach."""
 
-import opcode
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from flowdap import cpython
 from flowdap.contracts import Broken, Contract
 from flowdap.engines.spark.contracts.declared import Declared, parse
 from flowdap.engines.spark.contracts.flaws import Flaw
@@ -35,20 +33,10 @@ class SparkContract(Contract):
         self, value: object, args: Sequence[object], kwargs: Mapping[str, object]
     ) -> Broken | None:
         flaw = self.flaw_of(value, (*args, *kwargs.values()))
-        if flaw is None or _feeds_another_udf():
+        if flaw is None:
             return None
         label = self.declared.label
         if len(label) > _LONGEST_LABEL:
             label = label[:_LONGEST_LABEL] + "…"
         found = f"{flaw.found} in {flaw.path.removeprefix('.')}" if flaw.path else flaw.found
         return Broken(flaw.kind, self.promise(label), found, flaw.outcome)
-
-
-def _feeds_another_udf() -> bool:
-    """Spark runs `outer(inner(column))` as one function, and never converts the inner result."""
-    return any(
-        frame.f_code.co_qualname == "chain.<locals>.<lambda>"
-        and frame.f_code.co_filename.endswith("worker.py")
-        and opcode.opname[frame.f_code.co_code[frame.f_lasti]] == "CALL_FUNCTION_EX"
-        for frame in cpython.stack(cpython.get_frame(1))
-    )
