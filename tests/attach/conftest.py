@@ -1,7 +1,9 @@
 import json
 import os
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -53,12 +55,15 @@ def start(tmp_path, ps):
         pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
         command = [sys.executable, *map(str, args)]
         started.append(
-            subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.DEVNULL, text=True, **pipes)
+            subprocess.Popen(
+                command, cwd=tmp_path, stdin=subprocess.DEVNULL, text=True, process_group=0, **pipes
+            )
         )
         eventually(lambda: len(ps()) == len(started))
         return started[-1]
 
     yield start
     for each in started:
-        each.terminate()
+        with suppress(ProcessLookupError):
+            os.killpg(each.pid, signal.SIGTERM)  # its workers too
         each.__exit__(None, None, None)

@@ -194,3 +194,15 @@ def test_a_log_point_is_limited_and_says_what_it_left_out(debugger, script):
     left_out = [int(e.split()[2].replace(",", "")) for e in lines if e.startswith("Left out")]
     assert len(lines) - len(left_out) + sum(left_out) == 15_000
     assert lines[:10_000] == [f"row {n}" for n in range(10_000)]
+
+
+def test_an_editor_elsewhere_sees_its_own_paths(debugger, start, write, gates, tmp_path):
+    process = start((job := write()).path)
+    attach(debugger, pathMappings=[{"localRoot": "C:\\jobs", "remoteRoot": str(tmp_path)}])
+    source = {"path": "C:\\jobs\\job.py"}
+    debugger.request("setBreakpoints", source=source, breakpoints=[{"line": job.line("work")}])
+    gates.open("go")
+    gates.open("again")
+    assert debugger.start().stop().frames[0]["source"]["path"] == source["path"]
+    debugger.request("disconnect")
+    assert ending(process) == ("[0, 10, 20, 30, 40, 50]\n", "", 0)

@@ -1,6 +1,7 @@
 """What real runs leave, and what the server shows of it."""
 
 import os
+import re
 import stat
 import subprocess
 from pathlib import Path
@@ -11,6 +12,7 @@ from flowdap_adapter.summaries import store
 from flowdap_adapter.summaries.format import Summary
 from tests.lsp.editor import FLOWDAP
 from tests.support.dap import PATIENCE_SECONDS
+from tests.support.gates import eventually
 
 ERROR, WARNING, INFORMATION = 1, 2, 3
 
@@ -165,3 +167,17 @@ def test_udfs_have_the_names_that_a_run_gives_them(view):
     assert run(job.path).returncode == 0
     assert job.udfs() == before
     assert [title for _, title in job.titles()].count("1 row (last run)") == len(before) == 6
+
+
+def test_a_slow_udf_shows_its_time_and_a_quick_one_does_not(view):
+    job = view("""
+        import sys
+        from concurrent.futures import ThreadPoolExecutor
+        def quick(row): return row
+        def slow(row): return sys.stdin.read()
+        with ThreadPoolExecutor(1) as pool:
+            list(pool.map(slow, pool.map(quick, [1])))
+    """)
+    with subprocess.Popen([*FLOWDAP, "run", job.path], stdin=subprocess.PIPE):
+        eventually(lambda: re.search(r"0 rows, about \d+ s", str(job.titles())))
+        assert [title for _, title in job.titles()][1] == "1 row (live run)"

@@ -230,5 +230,5 @@ step("Save as Test, Apply Edits, Skip Row and Follow Row, in a terminal", async 
 step("the job picker says why it has no job to offer", async () => {
   await editor.runCommand("Debug: Select and Start Debugging");
   await editor.pick("Pick a job");
-  await editor.see(".notification-list-item-message", /^flowdap ps (failed|lists no live job)/);
+  await editor.see(".notification-list-item-message", /^flowdap ps lists no live job/);
 });

@@ -1,6 +1,7 @@
 """An adapter that has attached only passes messages on, to the process that hosts the job."""
 
 import asyncio
+import math
 from collections.abc import Callable
 
 from flowdap_adapter.attach import registry
@@ -30,6 +31,7 @@ class Relay:
             host = self._host = await registry.connect(found)
         except OSError:
             raise Problem.JOB_GONE() from None
+        host.limit = math.inf  # what it would send a client directly
         host.send(initialize | {"seq": _OURS})
         self.forward(request)
         self._pumping = asyncio.create_task(self._pump(host))

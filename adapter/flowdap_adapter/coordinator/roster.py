@@ -53,7 +53,7 @@ class Roster:
     def __init__(self) -> None:
         self.processes: dict[int, Process] = {}
         self._threads: dict[ThreadKey, Thread] = {}
-        self._of_ended: dict[Tally, Sequence[int]] = {}
+        self._of_ended: dict[Tally, Tally] = {}
         self._workers = itertools.count(1)
         self._clock = itertools.count(1)
 
@@ -106,7 +106,7 @@ class Roster:
         if is_new:
             self._threads[key] = Thread(key, self.processes[agent], state)
         thread = self._threads[key]
-        if is_new or state.tallies != thread.state.tallies:
+        if is_new or rows_by_udf(state.tallies) != rows_by_udf(thread.state.tallies):
             thread.last_progress = next(self._clock)
         thread.state = state
         if state.udf is not None and thread.worker is None and not thread.is_driver:
@@ -116,14 +116,17 @@ class Roster:
     def remove(self, key: ThreadKey) -> Thread:
         thread = self._threads.pop(key)
         for each in thread.state.tallies:
-            blank = each.replace(slot=None, counts=())
-            before = self._of_ended.get(blank, [0] * len(each.counts))
-            self._of_ended[blank] = list(map(add, before, each.counts))
+            blank = each.replace(slot=None, counts=(0,) * len(each.counts), seconds=0)
+            before = self._of_ended.get(blank, blank)
+            counts = list(map(add, before.counts, each.counts))
+            self._of_ended[blank] = blank.replace(
+                counts=counts, seconds=before.seconds + each.seconds
+            )
         return thread
 
     def tallies(self) -> Iterator[Tally]:
         """Those of threads that have ended too."""
-        yield from (blank.replace(counts=counts) for blank, counts in self._of_ended.items())
+        yield from self._of_ended.values()
         yield from (each for thread in self for each in thread.state.tallies)
 
     def pick_for_pause(self, asked_for: int | None) -> ThreadKey | None:

@@ -23,6 +23,7 @@ class Connection:
         self._sequence = itertools.count(1)
         self._skipped = b""
         self._is_lost = False
+        self.limit: float = MAX_MESSAGE_BYTES
 
     def send(self, message: Json) -> int:
         """Returns the `seq` that the message was given."""
@@ -93,7 +94,7 @@ class Connection:
         return int(digits)
 
     async def _read_body(self, length: int) -> bytes:
-        if length > MAX_MESSAGE_BYTES:
+        if length > self.limit:
             self._is_lost = True  # the length may be a lie, so look for the next header
             raise Malformed(f"at {length:,} bytes it is over the limit of {MAX_MESSAGE_BYTES:,}")
         return await self._reader.readexactly(length)

@@ -15,6 +15,8 @@ from flowdap_adapter.wording import counted
 
 DEBUG_COMMAND = "flowdap.debugUdf"
 """The editor's to carry out."""
+_SAMPLED_WELL = 2
+"""Seconds. Less comes from too few samples to show."""
 
 
 def lenses_for(document: Document, run: Run | None) -> list[types.CodeLens]:
@@ -62,6 +64,7 @@ def _program(document: Document, run: Run | None) -> str | None:
 
 def _describe(count: UdfCount, run: Run) -> str:
     parts = [counted(count.rows, "row")]
+    parts += [f"about {count.seconds:,.0f} s"] if count.seconds >= _SAMPLED_WELL else []
     parts += [counted(count.failures, "failure")] if count.failures else []
     parts += [counted(count.breaches, "contract break")] if count.breaches else []
     return f"{', '.join(parts)} ({run.label})"

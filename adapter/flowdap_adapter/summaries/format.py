@@ -24,6 +24,7 @@ class UdfCount(Struct, frozen=True):
     rows: int
     failures: int
     breaches: int
+    seconds: float = 0
 
 
 class Trouble(Struct, frozen=True):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
@@ -109,7 +109,9 @@ class Summarizer:
 
         tallies = list(job.roster.tallies())
         rows, causes, breaches = rows_by_udf(tallies), self._causes.copy(), Counter[str]()
+        seconds = defaultdict[str, float](float)
         for each in tallies:
+            seconds[each.udf] += each.seconds
             if breach := each.breach:
                 causes["breach", each.udf, breach.kind, breach.place, breach.text] += each.calls
                 breaches[each.udf] += each.calls
@@ -124,6 +126,7 @@ class Summarizer:
                 rows.get(name, 0),
                 self._failures[name],
                 breaches[name],
+                seconds[name],
             )
             for name, each in islice(job.dataflow.udfs.items(), MOST_ENTRIES)
         ]

@@ -59,6 +59,8 @@ class Control:
                 except WireError as error:  # nothing was sent, and somebody may be waiting for it
                     if isinstance(message, messages.Answer):
                         link.send(messages.Answer(message.id, error=f"Cannot show that: {error}."))
+                    elif isinstance(message, messages.Request):
+                        self._replies.pop(message.id).put(None)
 
     def request(self, subject: messages.Subject) -> Any:
         """Waits for the coordinator's reply, which is None if it has gone."""

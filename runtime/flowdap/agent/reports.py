@@ -1,6 +1,7 @@
 """Tells the coordinator what each thread is doing, when that has changed."""
 
 import threading
+import time
 from collections.abc import Callable
 from types import CodeType
 
@@ -22,13 +23,17 @@ class Reporter:
         self._is_shown = is_shown
         self._on_end = on_end
         self._orders = -1
+        self._sampled_at = time.monotonic()
         self._reported: dict[int, ThreadState] = {}
 
     def news(self, orders: int) -> Report | None:
         names = {thread.ident: thread.name for thread in threading.enumerate()}
+        before, self._sampled_at = self._sampled_at, time.monotonic()
         changed = []
         for thread in self._threads:
-            state = self._state(thread, names.get(thread.ident, "thread"))
+            state = self._state(
+                thread, names.get(thread.ident, "thread"), self._sampled_at - before
+            )
             is_listed = thread.seats or thread.has_been_held
             if is_listed or (state.is_main and self.is_driver):
                 if state != self._reported.get(thread.number):
@@ -43,11 +48,14 @@ class Reporter:
         self._orders = orders
         return Report(orders, changed)
 
-    def _state(self, thread: JobThread, name: str) -> ThreadState:
+    def _state(self, thread: JobThread, name: str, seconds: float) -> ThreadState:
         top = self._threads.top_frame(thread)
         stack = list(self._threads.stack(top))
         call = calls.find_call(stack)
         running = call.route.udf.name if call else None
+        # The thread that is asking has come on the agent's business, and is no fair sample.
+        if call and call.seat and not (thread.held_at or thread.busy):
+            call.seat.seconds += seconds
         previous = self._reported.get(thread.number)
         last = previous.udf if previous else None
         return ThreadState(

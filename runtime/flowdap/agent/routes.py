@@ -16,7 +16,7 @@ from flowdap.wire.messages import Breach, Tally
 class Seat:
     """One thread's place at one UDF. With a `breach`, it counts how often that happens."""
 
-    __slots__ = ("_blank", "begun", "calls", "slot", "token", "udf")
+    __slots__ = ("_blank", "begun", "calls", "seconds", "slot", "token", "udf")
 
     def __init__(self, udf: Udf, breach: Breach | None = None) -> None:
         self.udf = udf.name
@@ -27,6 +27,7 @@ class Seat:
 
     def reset(self) -> None:
         self.begun = 0
+        self.seconds = 0.0
         self.calls: MutableSequence[int] = [0] * COUNTS
         self.slot: int | None = None
         """Set once `calls` lies in the black box."""
@@ -43,7 +44,8 @@ class Seat:
         self.calls[ROWS_OUT] -= not (has_output or self._blank.counts_output)
 
     def tally(self) -> Tally:
-        return self._blank.replace(slot=self.slot, counts=list(self.calls[ENDED:]))
+        counts = list(self.calls[ENDED:])
+        return self._blank.replace(slot=self.slot, counts=counts, seconds=self.seconds)
 
 
 class Seats(threading.local):

@@ -355,6 +355,8 @@ class Tally(Record):
     """Where the black box has these counts."""
     counts: Sequence[int] = (0, 0, 0)
     """As in the black box, from ENDED on."""
+    seconds: float = 0
+    """Spent in calls, pauses aside. It is sampled at each report."""
 
     @property
     def calls(self) -> int:
