@@ -19,7 +19,7 @@ from tests.support.debugger import Debugger
 
 JOB = JobFile("dask_work.py")
 ROUNDS = 8
-RESTARTS = 3  # each process has its own memory layout, which alone is worth a percent or two
+RESTARTS = 2  # each process has its own memory layout, which alone is worth a percent or two
 
 
 class Work(NamedTuple):

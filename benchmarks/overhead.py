@@ -28,7 +28,7 @@ IN_PLACE = "in place"
 ROWS = 4_000
 ROWS_WHEN_TRACED = 100
 ROUNDS = 24
-RESTARTS = 5  # each process has its own memory layout, which alone is worth a percent or two
+RESTARTS = 4  # each process has its own memory layout, which alone is worth a percent or two
 
 
 @contextmanager

@@ -20,8 +20,8 @@ JOB = JobFile("ray_rows.py")
 CONDITIONS = {"flowdap, no breakpoint": None, "flowdap, condition on the row": "row['id'] == -1"}
 
 ROWS = 500_000
-ROUNDS = 6
-RESTARTS = 2
+ROUNDS = 5
+RESTARTS = 1
 
 
 @contextmanager

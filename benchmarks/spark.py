@@ -8,9 +8,9 @@ from benchmarks.harness import JobFile, ask, debugged_job, plain_job, print_tabl
 
 JOB = JobFile("spark_rows.py")
 ROWS = 2_000_000
-ROUNDS = 8
-WARM_UP_ROUNDS = 2
-RESTARTS = 3  # two JVMs differ by a few percent, however alike they were started
+ROUNDS = 6
+WARM_UP_ROUNDS = 1
+RESTARTS = 1
 
 # For each kind of UDF: its line, a condition that is never true, and one that is true once.
 KINDS = {

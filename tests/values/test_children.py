@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from pyspark.sql import Row
 
 from flowdap.values import Budget, children_of, complete, summarize
+
+Row = pytest.importorskip("pyspark.sql").Row
 
 COLUMNS = {"lat": [1.5, 2.5], "the city": ["Oslo", "Lima"]}
 

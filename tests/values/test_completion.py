@@ -6,9 +6,10 @@ from types import SimpleNamespace
 import pandas as pd
 import pyarrow as pa
 import pytest
-from pyspark.sql import Row
 
 from flowdap.values import Budget, complete
+
+Row = pytest.importorskip("pyspark.sql").Row
 
 NAMESPACE = {
     "row": {"user": SimpleNamespace(name="Ada"), "it's": 1, 3: 4},

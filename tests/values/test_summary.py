@@ -15,10 +15,11 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pyspark.sql import Row
 
 from flowdap import cpython
 from flowdap.values import Budget, summarize
+
+Row = pytest.importorskip("pyspark.sql").Row
 
 Point = namedtuple("Point", "x y")
 HUGE = 10_000_000
