@@ -13,11 +13,11 @@ VALUES = st.recursive(
     lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["name", "é", "@"]), inner),
     max_leaves=5,
 )
-BREAKPOINT = partial(messages.Breakpoint, older_lines=[])
+BREAKPOINT = partial(messages.Breakpoint, older_lines=[], terms=[], term_names=[])
 MESSAGES = st.one_of(
     st.builds(messages.Answer, st.integers(), VALUES),
     st.builds(messages.Ask, st.integers(), st.builds(messages.Complete, st.integers(), st.text())),
-    st.builds(messages.SetBreakpoints, st.lists(st.builds(BREAKPOINT, st.integers()))),
+    st.builds(messages.SetBreakpoints, st.lists(st.builds(BREAKPOINT, st.integers())), st.just([])),
     st.just(messages.End()),
 )
 
