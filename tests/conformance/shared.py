@@ -90,7 +90,7 @@ class SharedDebugger(Debugger):
         self._scripts_with_breakpoints.clear()
         self.break_in()
         self.request("setDataBreakpoints", breakpoints=[])
-        self.request("setExceptionBreakpoints", filters=["udf", "uncaught"])
+        self.request("setExceptionBreakpoints", filters=["udf", "contract", "uncaught"])
         self._first_message = len(self.messages)
 
     def close(self):

@@ -294,7 +294,7 @@ class Coordinator:
         number = next(self._numbers)
         agent = AgentLink(peer, partial(self._inbox.receive, number), partial(self._lose, number))
         self.agents[number] = agent
-        process = self.roster.join(number, hello.pid)
+        process = self.roster.join(number, hello.pid, hello.host)
         stop_on_entry = self._settings.stop_on_entry and not self.has_had_agents
         self.has_had_agents = True
         agent.send(

@@ -16,6 +16,8 @@ _thread_ids = itertools.count(1)  # not reused when a job is restarted
 class Process:
     pid: int
     is_driver: bool
+    host: str | None = None
+    """None for the driver's machine."""
 
 
 @dataclass
@@ -90,9 +92,10 @@ class Roster:
         process = self.processes.get(agent)
         return named.name if named else f"process {process.pid}" if process else "a worker"
 
-    def join(self, agent: int, pid: int) -> Process:
+    def join(self, agent: int, pid: int, host: str | None = None) -> Process:
         """Whichever process first runs the user's code is the driver, until it ends."""
-        process = self.processes[agent] = Process(pid, is_driver=self.driver is None)
+        is_driver = host is None and self.driver is None
+        process = self.processes[agent] = Process(pid, is_driver, host)
         return process
 
     def leave(self, agent: int) -> list[Thread]:

@@ -310,6 +310,8 @@ class Forget(Record):
 
 class Hello(Record):
     pid: int
+    host: str | None = None
+    """Set by a process that does not share the run's folder."""
 
 
 class Boxed(Record):
