@@ -4,9 +4,12 @@ import atexit
 import io
 import os
 import sys
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from importlib.machinery import SourceFileLoader
+from importlib.util import cache_from_source
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 from zipimport import zipimporter
@@ -72,8 +75,11 @@ class _Loading:
         self._already_imported = already_imported
 
     def import_code(self, get_code: Callable[..., CodeType], *args: Any) -> CodeType:
-        earlier = _peek(getattr(args[0], "path", None))
+        earlier = _peek(path := getattr(args[0], "path", ""))
         code = get_code(*args)
+        if earlier is not None and _cache_may_be_stale(path):
+            with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
+                code = args[0].source_to_code(earlier, path)
         self._give_way(code)
         return self._agent.adopt(code, earlier)
 
@@ -109,6 +115,13 @@ class _Loading:
         if self._already_imported is not None and origins.is_users(loading.co_filename):
             already_imported, self._already_imported = self._already_imported, None
             shadows.give_way(already_imported)
+
+
+def _cache_may_be_stale(path: str) -> bool:
+    """Python misses a save that keeps the file's size and falls in the same second as the last."""
+    with suppress(OSError):
+        return os.path.getmtime(cache_from_source(path)) < os.path.getmtime(path) + 2
+    return False
 
 
 def _is_source(path: object) -> bool:

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from flowdap import cpython, origins, udfs
 from flowdap.agent.routes import Route
-from flowdap.copies import originals
-from flowdap.edits import EditError, Versions, forks
+from flowdap.copies import content_of, originals
+from flowdap.edits import EditError, Versions, forks, version_of_source
 from flowdap.wire import messages
 
 if TYPE_CHECKING:
@@ -31,10 +31,11 @@ class Fixes:
         self._wanted = self._offered = messages.ApplyEdits(0, [])
         self.arrivals = 0
         """How often code has come by value, as it will again in its old version."""
+        self._imports = 0
         self._agent = agent
         self._editor: Editor | None = None
         self._lent: dict[tuple[str, str], tuple[Mapping[str, object] | None, float]] = {}
-        self._prepared: tuple[messages.ApplyEdits, Prepared, object] | None = None
+        self._prepared: tuple[messages.ApplyEdits, int, Prepared, object] | None = None
         self.reset_lock()
 
     def reset_lock(self) -> None:
@@ -68,9 +69,9 @@ class Fixes:
                 self._warm_up()
                 return {"copies": self._unmatched_copies()}
             self._offered = edits
-            stillness = self._stillness()
+            imports, stillness = self._imports, self._stillness()
             prepared = self._plan(edits)
-            self._prepared = edits, prepared, stillness
+            self._prepared = edits, imports, prepared, stillness
             return {
                 "notes": prepared.notes,
                 "calls": list(self._calls_in_progress(prepared)),
@@ -84,8 +85,8 @@ class Fixes:
                 return
             edits = self.wanted
             ready, self._prepared = self._prepared, None
-            if ready and ready[0] == edits:
-                _, prepared, stillness = ready
+            if ready and ready[:2] == (edits, self._imports):
+                _, _, prepared, stillness = ready
                 is_still = stillness == self._stillness() and prepared.only_swaps_code
                 self._put_in_force(prepared, prepared.heap if is_still else None)
             else:
@@ -121,12 +122,13 @@ class Fixes:
         return self._editor.successor(code) if self._editor else code
 
     def revised(self, module: CodeType) -> CodeType:
-        """What to import in place of an engine's copy of a file that has been edited since."""
+        """What to import in place of a text that has been edited since it was copied, or read."""
         _introduce(self.wanted)
-        filename = module.co_filename
-        for revision in self.wanted.revisions if originals.is_copy(filename) else ():
-            is_old = self.versions.of(module) in revision["steps"]
-            if is_old and revision["path"] == originals[filename]:
+        self._imports += 1
+        filename, version = module.co_filename, self.versions.of(module)
+        for revision in self.wanted.revisions:
+            is_old = version in revision["steps"] and revision["path"] == originals[filename]
+            if is_old and (originals.is_copy(filename) or version != _saved_version(filename)):
                 module = compile(revision["source"], filename, "exec", dont_inherit=True)
                 self.versions.register(module, revision["version"])
         return module
@@ -213,6 +215,10 @@ def _is_held(filename: str) -> bool:
             return True
         path = folder
     return False
+
+
+def _saved_version(filename: str) -> str:
+    return version_of_source(content_of(filename) or b"")
 
 
 def _introduce(edits: messages.ApplyEdits) -> None:
