@@ -1,6 +1,5 @@
-"""Connects a job's agents to the stop queue, the roster and the breakpoints. Keeps the clock."""
+"""Connects a job's agents to the stop queue, the roster and the breakpoints."""
 
-import asyncio
 import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -8,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 from flowdap.wire import messages
-from flowdap_adapter.coordinator.agents import AgentLink
+from flowdap_adapter.coordinator.agents import AgentLink, Agents
 from flowdap_adapter.coordinator.breaches import Breaches
 from flowdap_adapter.coordinator.breakpoints import Breakpoint, BreakpointTable, Kind
 from flowdap_adapter.coordinator.casebook import OnError, Policy, open_casebook
@@ -20,6 +19,7 @@ from flowdap_adapter.coordinator.filters import Filters
 from flowdap_adapter.coordinator.hangs import Hangs
 from flowdap_adapter.coordinator.inbox import Inbox
 from flowdap_adapter.coordinator.logs import LogLimit
+from flowdap_adapter.coordinator.patience import Patience
 from flowdap_adapter.coordinator.repairing import Repairing
 from flowdap_adapter.coordinator.roster import Roster, Thread
 from flowdap_adapter.coordinator.sources import Sources
@@ -32,18 +32,11 @@ from flowdap_adapter.coordinator.stops import (
     ThreadKey,
     Vanished,
 )
-from flowdap_adapter.errors import Problem, Refusal
+from flowdap_adapter.errors import Problem
 from flowdap_adapter.summaries.summarizer import Summarizer
 
 if TYPE_CHECKING:
     from flowdap_adapter.coordinator.spans.spans import Spans
-
-SLOW_SECONDS = 0.5
-"""After this, a step or an evaluation is taken to be waiting for threads that the pause holds."""
-BLOCKED_SECONDS = 3
-SILENT_SECONDS = 3
-"""How long a stop or a new breakpoint waits for an agent that does not answer."""
-ANSWER_SECONDS = 10
 
 _POST_MORTEM = {"udf": Problem.POST_MORTEM, "uncaught": Problem.STEP_AFTER_END}
 
@@ -72,6 +65,11 @@ class Coordinator:
     ) -> None:
         self.roster = Roster()
         self.queue = StopQueue(pause_job=settings.pause_job, pick_thread=self._pick_for_pause)
+        self.agents = Agents()
+        self.ask_agent, self.ask_all = self.agents.ask, self.agents.ask_all
+        self.catch_up = self.agents.catch_up
+        self._patience = Patience(self)
+        self.evaluate = self._patience.evaluate
         self.has_had_agents = False
         self.say = observer.say
         self.sources = Sources()
@@ -94,20 +92,16 @@ class Coordinator:
         self._settings = settings
         self._breakpoints = breakpoints
         self._observer = observer
-        self.agents: dict[int, AgentLink] = {}
         self._numbers = itertools.count(1)
         self._shown: Thread | None = None
         self._pause_target: int | None = None
-        self._asked: set[int] = set()
-        self._evaluations: set[asyncio.Task[Any]] = set()
-        self._patience: asyncio.TimerHandle | None = None
         self.is_ending = False
 
     # What the user asks for
 
     def pause(self, thread_id: int | None) -> None:
         self._pause_target = thread_id
-        self._cancel_evaluations()
+        self._patience.cancel_evaluations()
         self.carry_out(self.queue.pause())
 
     def resume(self) -> None:
@@ -127,7 +121,7 @@ class Coordinator:
         if self.spans:
             self.spans.followed = None
         self.send_breakpoints()
-        self.broadcast(self._filters_for_agents())
+        self.agents.broadcast(self._filters_for_agents())
         waits = self.casebook.policy.on_error == "stop"
         self.carry_out(self.queue.dismiss(lambda stop: not (waits and stop.failure)))
         self.resume()
@@ -149,10 +143,7 @@ class Coordinator:
             self._waive(stop)
         self._leave_stop()
         self.carry_out(self.queue.step(thread.key, kind, needs_workers=thread.worker is None))
-        if (serial := self.queue.running_step) is not None:
-            loop = asyncio.get_running_loop()
-            loop.call_later(SLOW_SECONDS, lambda: self.carry_out(self.queue.step_is_slow(serial)))
-            loop.call_later(BLOCKED_SECONDS, self._report_blocked_step, thread, serial)
+        self._patience.time_step(thread)
 
     async def breakpoints_changed(self, removed: set[int]) -> None:
         """Returns once the change is in force in every process that answers."""
@@ -162,7 +153,7 @@ class Coordinator:
 
     async def filters_changed(self, removed: set[str]) -> None:
         self.breaches.start_afresh()
-        self.broadcast(self._filters_for_agents())
+        self.agents.broadcast(self._filters_for_agents())
         self.carry_out(
             self.queue.dismiss(lambda stop: bool(stop.failure and stop.failure.filter in removed))
         )
@@ -186,7 +177,7 @@ class Coordinator:
             self._observer.breakpoint_changed(breakpoint)
         if (wanted := self._breakpoints_for_agents()) != self._sent_breakpoints:
             self._sent_breakpoints = wanted
-            self.broadcast(wanted)
+            self.agents.broadcast(wanted)
 
     def get_spans(self) -> "Spans":
         from flowdap_adapter.coordinator.spans.spans import Spans  # slow to import
@@ -212,10 +203,6 @@ class Coordinator:
         traced = self.spans.for_agents() if self.spans else []
         return self._breakpoints.for_agents(self.sources, traced)
 
-    def broadcast(self, message: object) -> None:
-        for agent in self.agents.values():
-            agent.send(message)
-
     def enqueue(self, stop: Stop) -> None:
         if stop.thread.agent in self.agents:
             self.carry_out(self.queue.hit(stop, counts=True))
@@ -227,45 +214,8 @@ class Coordinator:
         elif stop.thread.agent in self.agents and stop != self.queue.shown:
             self.carry_out(self.queue.hit(stop, counts=False))
 
-    async def catch_up(self) -> None:
-        """Waits until agents have taken all that was sent, and have reported their counts."""
-        await self.ask_all(messages.Ping(), SILENT_SECONDS)
-
     async def ask(self, thread: Thread, question: messages.Question) -> Any:
         return await self.ask_agent(thread.key.agent, question)
-
-    async def ask_agent(
-        self, agent: int, question: messages.Question, seconds: float = ANSWER_SECONDS
-    ) -> Any:
-        try:
-            return await asyncio.wait_for(self._link_to(agent, question).ask(question), seconds)
-        except TimeoutError:
-            raise Problem.WORKER_SILENT() from None
-
-    async def ask_all(
-        self, question: messages.Question, seconds: float = ANSWER_SECONDS
-    ) -> dict[int, Any]:
-        """By agent: its answer, or the `Refusal` that stands for it."""
-
-        async def answer_of(agent: int) -> tuple[int, Any]:
-            try:
-                return agent, await self.ask_agent(agent, question, seconds)
-            except Refusal as refusal:
-                return agent, refusal
-
-        return dict(await asyncio.gather(*map(answer_of, self.agents)))
-
-    async def evaluate(self, thread: Thread, question: messages.Question) -> Any:
-        """Asks a question that runs the user's code, and so may take any time."""
-        task = asyncio.create_task(self._link_to(thread.key.agent, question).ask(question))
-        self._evaluations.add(task)
-        try:
-            if not (await asyncio.wait([task], timeout=SLOW_SECONDS))[0]:
-                await self._wait_for_slow(task, thread)
-            return await task
-        finally:
-            task.cancel()
-            self._evaluations.discard(task)
 
     async def graph(self) -> dict[str, Any]:
         await self.catch_up()
@@ -293,7 +243,7 @@ class Coordinator:
     def greet(self, peer: Peer, hello: messages.Hello) -> AgentLink:
         number = next(self._numbers)
         agent = AgentLink(peer, partial(self._inbox.receive, number), partial(self._lose, number))
-        self.agents[number] = agent
+        self.agents.add(number, agent)
         process = self.roster.join(number, hello.pid, hello.host)
         stop_on_entry = self._settings.stop_on_entry and not self.has_had_agents
         self.has_had_agents = True
@@ -307,7 +257,7 @@ class Coordinator:
         return agent
 
     def _lose(self, agent: int) -> None:
-        del self.agents[agent]
+        self.agents.remove(agent)
         self.deaths.examine(agent)
         threads = self.roster.leave(agent)
         self.carry_out(self.queue.agent_left(agent))
@@ -330,58 +280,10 @@ class Coordinator:
                     self._leave_stop()
                     self._observer.say(f"{self._shown.name} went away while it was stopped.")
                     self._observer.continued(self._shown)
-        self._time_acknowledgements()
-
-    def _time_acknowledgements(self) -> None:
-        is_waiting = bool(self.queue.unacknowledged) and not self.is_ending
-        if is_waiting and self._patience is None:
-            self._patience = asyncio.get_running_loop().call_later(
-                SILENT_SECONDS, self._stop_waiting, self.queue.unacknowledged
-            )
-        elif not is_waiting and self._patience:
-            self._patience.cancel()
-            self._patience = None
-
-    def _stop_waiting(self, awaited: dict[int, int]) -> None:
-        self._patience = None
-        # Not those that have joined or answered meanwhile: they have not had their time.
-        silent = [agent for agent, _ in awaited.items() & self.queue.unacknowledged.items()]
-        for agent in silent if self.queue.is_paused else ():
-            self._observer.say(
-                f"Process {self.roster.processes[agent].pid} does not answer. If it is in native "
-                "code that keeps the GIL, it will pause when that returns."
-            )
-        self.carry_out(self.queue.stop_waiting(silent))
-
-    async def _wait_for_slow(self, task: asyncio.Task[Any], thread: Thread) -> None:
-        needs_workers = thread.worker is None
-        self.carry_out(self.queue.evaluation_is_slow(task, thread.key, needs_workers=needs_workers))
-        try:
-            if not (await asyncio.wait([task], timeout=BLOCKED_SECONDS - SLOW_SECONDS))[0]:
-                self._report_blocked("evaluation", thread, "Cancel it, or continue the job.")
-                await asyncio.wait([task])
-        finally:
-            self.carry_out(self.queue.evaluation_ended(task))
-        # So that the job is paused again by the time the user sees the answer.
-        await self.catch_up()
-
-    def _report_blocked_step(self, thread: Thread, serial: int) -> None:
-        if self.queue.running_step == serial and not self.is_ending:
-            self._report_blocked("step", thread, "Pause cancels it.")
-
-    def _report_blocked(self, what: str, thread: Thread, remedy: str) -> None:
-        cause = "" if thread.worker is None else ", and may be blocked by a paused thread"
-        self._observer.say(f"The {what} in {thread.name} is still running{cause}. {remedy}")
+        self._patience.time_acknowledgements()
 
     def _pick_for_pause(self) -> ThreadKey | None:
         return self.roster.pick_for_pause(self._pause_target)
-
-    def _link_to(self, agent: int, question: messages.Question) -> AgentLink:
-        if agent not in self.agents:
-            raise Problem.WORKER_GONE()
-        if not isinstance(question, messages.Ping):
-            self._asked.add(agent)
-        return self.agents[agent]
 
     def _filters_for_agents(self) -> messages.SetFilters:
         on, stops = self._filters.on, self.casebook.policy.on_error == "stop"
@@ -396,11 +298,5 @@ class Coordinator:
         self.carry_out(self.queue.dismiss(lambda e: e is not stop and self.breaches.is_waived(e)))
 
     def _leave_stop(self) -> None:
-        self._cancel_evaluations()
-        for agent in self._asked & self.agents.keys():
-            self.agents[agent].send(messages.Forget())
-        self._asked.clear()
-
-    def _cancel_evaluations(self) -> None:
-        for task in self._evaluations:
-            task.cancel()
+        self._patience.cancel_evaluations()
+        self.agents.forget_handles()

@@ -54,29 +54,27 @@ def rows_by_udf(tallies: Iterable[Tally]) -> dict[str, int]:
 class Roster:
     def __init__(self) -> None:
         self.processes: dict[int, Process] = {}
-        self._threads: dict[ThreadKey, Thread] = {}
+        self.driver: int | None = None
+        self._by_id: dict[int, Thread] = {}
+        self._by_agent: dict[int, dict[int, Thread]] = {}
         self._of_ended: dict[Tally, Tally] = {}
         self._workers = itertools.count(1)
         self._clock = itertools.count(1)
 
     def __iter__(self) -> Iterator[Thread]:
-        return iter(self._threads.values())
+        return iter(self._by_id.values())
 
     def __getitem__(self, key: ThreadKey) -> Thread:
-        return self._threads[key]
-
-    @property
-    def driver(self) -> int | None:
-        return next((agent for agent, each in self.processes.items() if each.is_driver), None)
+        return self._by_agent[key.agent][key.thread]
 
     def by_id(self, identifier: int) -> Thread | None:
-        return next((thread for thread in self if thread.id == identifier), None)
+        return self._by_id.get(identifier)
 
     def get(self, key: ThreadKey) -> Thread | None:
-        return self._threads.get(key)
+        return self._by_agent.get(key.agent, {}).get(key.thread)
 
     def threads_of(self, agent: int) -> list[Thread]:
-        return [thread for thread in self if thread.key.agent == agent]
+        return list(self._by_agent.get(agent, {}).values())
 
     def settle_rows(self, agent: int, by_slot: Mapping[int | None, Sequence[int]]) -> None:
         """Takes a process's final counts, which its last report may lag behind."""
@@ -87,28 +85,33 @@ class Roster:
 
     def name_of(self, agent: int, thread: int | None) -> str:
         """The thread's name or, with none given, that of a worker in the process."""
-        here = (each for each in self if each.key.agent == agent and each.worker is not None)
+        here = (each for each in self.threads_of(agent) if each.worker is not None)
         named = self.get(ThreadKey(agent, thread or 0)) or next(here, None)
         process = self.processes.get(agent)
         return named.name if named else f"process {process.pid}" if process else "a worker"
 
     def join(self, agent: int, pid: int, host: str | None = None) -> Process:
         """Whichever process first runs the user's code is the driver, until it ends."""
-        is_driver = host is None and self.driver is None
-        process = self.processes[agent] = Process(pid, is_driver, host)
+        if host is None and self.driver is None:
+            self.driver = agent
+        self._by_agent[agent] = {}
+        process = self.processes[agent] = Process(pid, agent == self.driver, host)
         return process
 
     def leave(self, agent: int) -> list[Thread]:
-        del self.processes[agent]
-        return [self.remove(key) for key in list(self._threads) if key.agent == agent]
+        threads = [self.remove(thread.key) for thread in self.threads_of(agent)]
+        del self.processes[agent], self._by_agent[agent]
+        if agent == self.driver:
+            self.driver = None
+        return threads
 
     def update(self, agent: int, state: ThreadState) -> tuple[Thread, bool]:
         """Also says whether the thread is new."""
         key = ThreadKey(agent, state.thread)
-        is_new = key not in self._threads
-        if is_new:
-            self._threads[key] = Thread(key, self.processes[agent], state)
-        thread = self._threads[key]
+        if is_new := self.get(key) is None:
+            new = Thread(key, self.processes[agent], state)
+            self._by_agent[agent][key.thread] = self._by_id[new.id] = new
+        thread = self[key]
         if is_new or rows_by_udf(state.tallies) != rows_by_udf(thread.state.tallies):
             thread.last_progress = next(self._clock)
         thread.state = state
@@ -117,7 +120,8 @@ class Roster:
         return thread, is_new
 
     def remove(self, key: ThreadKey) -> Thread:
-        thread = self._threads.pop(key)
+        thread = self._by_agent[key.agent].pop(key.thread)
+        del self._by_id[thread.id]
         for each in thread.state.tallies:
             blank = each.replace(slot=None, counts=(0,) * len(each.counts), seconds=0)
             before = self._of_ended.get(blank, blank)

@@ -1,12 +1,13 @@
 """The stop queue and the pause. Events go in and commands come out; there is no I/O and no clock.
 
-Each event changes a few facts. What every agent should be doing is then derived from the facts
-afresh, and whatever differs from its last orders is sent.
+Each event changes a few facts. What agents should be doing is then derived from the facts afresh,
+and whatever differs from their last orders is sent. All but the few agents that the facts name get
+the same orders, so an event that leaves those as they are costs the same in a job of any size.
 """
 
 import itertools
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -69,7 +70,9 @@ class _Motion:
 
 @dataclass
 class _Agent:
-    orders: Orders = field(default_factory=Orders)
+    wanted: Orders | None = None
+    """Its last orders, less their serial."""
+    serial: int = 0
     acknowledged: int = 0
     is_silent: bool = False
 
@@ -82,6 +85,10 @@ class StopQueue:
         self._pause_job = pause_job
         self._pick_thread = pick_thread
         self._agents: dict[int, _Agent] = {}
+        self._common = Orders()
+        self._singled_out: set[int] = set()
+        """The agents whose last orders may not be the common ones."""
+        self._awaited: set[int] = set()
         self._wants_pause = False
         self._user_paused = False
         self._step: _Motion | None = None
@@ -105,13 +112,13 @@ class StopQueue:
         return self._step_order.serial if self._step_order and is_running else None
 
     @property
+    def awaits_agents(self) -> bool:
+        return bool(self._awaited)
+
+    @property
     def unacknowledged(self) -> dict[int, int]:
         """The agents that a stop would wait for, and the last orders that each acknowledged."""
-        return {
-            number: agent.acknowledged
-            for number, agent in self._agents.items()
-            if agent.acknowledged < agent.orders.serial and not agent.is_silent
-        }
+        return {number: self._agents[number].acknowledged for number in self._awaited}
 
     def stop_of(self, thread: ThreadKey) -> Stop | None:
         return next(
@@ -122,10 +129,12 @@ class StopQueue:
 
     def agent_joined(self, agent: int) -> list[Command]:
         self._agents[agent] = _Agent()
+        self._singled_out.add(agent)
         return self.settle()
 
     def agent_left(self, agent: int) -> list[Command]:
         del self._agents[agent]
+        self._awaited.discard(agent)
         return self._forget(lambda thread: thread.agent == agent)
 
     def thread_ended(self, ended: ThreadKey) -> list[Command]:
@@ -134,6 +143,7 @@ class StopQueue:
     def acknowledged(self, agent: int, serial: int) -> list[Command]:
         self._agents[agent].acknowledged = serial
         self._agents[agent].is_silent = False
+        self._review(agent)
         return self.settle()
 
     def hit(self, stop: Stop, *, counts: bool, ends_step: int | None = None) -> list[Command]:
@@ -211,6 +221,7 @@ class StopQueue:
         """Agents that cannot answer, as in native code that keeps the GIL, delay no more stops."""
         for number in silent:
             self._agents[number].is_silent = True
+            self._review(number)
         return self.settle()
 
     # What follows
@@ -222,7 +233,7 @@ class StopQueue:
         if not self.is_paused:
             self._user_paused = False
         commands = self._orders()
-        if self.shown is None and self._step is None and not self.unacknowledged:
+        if self.shown is None and self._step is None and not self._awaited:
             self.shown = self._next_stop()
             if self.shown:
                 self._wants_pause = False
@@ -253,15 +264,31 @@ class StopQueue:
         return Stop(thread, "pause") if thread else None
 
     def _orders(self) -> list[Command]:
+        facts = self.shown, self._step, *self._evaluations.values()
+        named, common = {each.thread.agent for each in facts if each}, self._orders_for(None)
+        due: Iterable[int] = named | self._singled_out if common == self._common else self._agents
+        self._common, self._singled_out = common, named
+        serial = next(self._serials)
+        shared = common.replace(serial=serial)  # one object, which is then encoded once
         commands: list[Command] = []
-        for number, agent in self._agents.items():
-            wanted = self._orders_for(number)
-            if not agent.orders.serial or wanted != agent.orders.replace(serial=0):
-                agent.orders = wanted.replace(serial=next(self._serials))
-                commands.append(Send(number, agent.orders))
+        for number in due:
+            wanted = self._orders_for(number) if number in named else common
+            if (agent := self._agents.get(number)) and wanted != agent.wanted:
+                agent.wanted, agent.serial = wanted, serial
+                self._review(number)
+                orders = shared if wanted is common else wanted.replace(serial=serial)
+                commands.append(Send(number, orders))
         return commands
 
-    def _orders_for(self, agent: int) -> Orders:
+    def _review(self, number: int) -> None:
+        agent = self._agents[number]
+        if agent.acknowledged < agent.serial and not agent.is_silent:
+            self._awaited.add(number)
+        else:
+            self._awaited.discard(number)
+
+    def _orders_for(self, agent: int | None) -> Orders:
+        """None stands for any agent that the facts do not name."""
         step, evaluations = self._step, self._evaluations.values()
         order = self._step_order if step and step.thread.agent == agent else None
         if not self.holds_job:
