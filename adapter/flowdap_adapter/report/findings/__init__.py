@@ -1,0 +1,20 @@
+"""What a run shows, in plain words. docs/profiling.md gives the thresholds."""
+
+from flowdap_adapter.report.findings import costs, failures, imbalance
+from flowdap_adapter.report.findings.comparison import compare
+from flowdap_adapter.report.findings.finding import Finding
+from flowdap_adapter.report.runs import Run
+
+__all__ = ["Finding", "compare", "findings_of"]
+
+
+def findings_of(run: Run) -> list[Finding]:
+    """What went wrong comes first, then where the time went, and then why."""
+    troubles = [*failures.ending(run), *failures.failures(run)]
+    hints = [
+        *imbalance.skew(run),
+        *imbalance.stragglers(run),
+        *costs.transfer(run),
+        *costs.slow_rows(run),
+    ]
+    return [*troubles, *costs.costliest(run), *(hints or imbalance.evenness(run))]

@@ -1,0 +1,67 @@
+"""A finding, the test of whether it is worth making, and its turns of phrase."""
+
+import shlex
+from typing import Literal
+
+import msgspec
+
+from flowdap_adapter.recording.profile import SlowRow, Task
+from flowdap_adapter.report.runs import Run
+
+MOST_OF_A_KIND = 3
+LEAST_SECONDS = 0.2
+"""A busy machine delays any task by less than this."""
+LEAST_SHARE = 0.1
+
+
+class Step(msgspec.Struct):
+    """Something to do next."""
+
+    text: str
+    command: str | None
+    row: str | None = None
+
+
+class Finding(msgspec.Struct):
+    kind: str
+    level: Literal["problem", "warning", "note", "good"]
+    udf: str | None
+    title: str
+    detail: str
+    steps: list[Step] = []
+
+
+def matters(lost_seconds: float, run: Run) -> bool:
+    """Whether the run would be noticeably shorter if one worker had not lost this time."""
+    return lost_seconds >= max(LEAST_SECONDS, LEAST_SHARE * run.seconds)
+
+
+def command_to_stop_on(row: SlowRow, udf: str, run: Run) -> str | None:
+    if row.condition is None:
+        return None
+    program = shlex.quote(run.program) if run.program else "JOB"
+    return f"flowdap run -b {shlex.quote(f'{udf} if {row.condition}')} {program}"
+
+
+def task_name(task: Task, run: Run) -> str:
+    worker = run.worker_name(task.worker)
+    return f"{task.location} ({worker})" if task.location else f"a task of {worker}"
+
+
+def duration(seconds: float) -> str:
+    for unit, size, least in ("h", 3600, 7200), ("min", 60, 120), ("s", 1, 1), ("ms", 1e-3, 1e-3):
+        if seconds >= least:
+            return f"{_rounded(seconds / size)} {unit}"
+    return f"{_rounded(seconds * 1e6)} µs"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:,.{int(ratio < 10)}f} times"
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _rounded(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"

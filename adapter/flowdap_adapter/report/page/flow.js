@@ -1,0 +1,23 @@
+// Rows waiting and done over time.
+
+function showFlow(report) {
+  const key = legend([
+    [css("waiting"), "Waiting"],
+    [css("input"), "In a task"],
+    [CODE, "Done, in the UDF's colour"],
+  ]);
+  forEachRun("flow", report, key, (pane, run) =>
+    showLanes(pane, run, {
+      layersOf(udf) {
+        const { done, inTask, waiting } = rowsOf(udf, run, state.window);
+        return [
+          { name: "Rows done", colour: udf.colour, values: done },
+          { name: "In a task", colour: "input", values: inTask },
+          { name: "Waiting", colour: "waiting", values: waiting },
+        ];
+      },
+      heightOf: (udf) => udf.rowsIn,
+      format: (rows) => count(Math.max(rows, 0)),
+    }),
+  );
+}
