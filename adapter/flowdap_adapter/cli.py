@@ -138,7 +138,12 @@ def _debug(
     "--record",
     type=click.Path(file_okay=False),
     metavar="DIR",
-    help="Record failing rows in this new or empty folder, not in a temporary one.",
+    help="Record the run in this new or empty folder: its profile, and its failing rows.",
+)
+@click.option(
+    "--timing",
+    metavar="all|off|KIND,...",
+    help="Which kinds of UDF are timed, as %graph names them. Default all with --record, else off.",
 )
 @click.option(
     "--max-record-megabytes",
@@ -158,6 +163,7 @@ def run(
     on_error: str | None,
     max_skips: int | None,
     record: str | None,
+    timing: str | None,
     max_record_megabytes: float | None,
     pause: str,
     stop_on_entry: bool,
@@ -173,6 +179,7 @@ def run(
         "onError": on_error,
         "maxSkips": max_skips,
         "record": record,
+        "timing": timing,
         "maxRecordMegabytes": max_record_megabytes,
         "pause": pause,
         "stopOnEntry": stop_on_entry,

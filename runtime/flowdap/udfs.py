@@ -6,7 +6,7 @@ session the UDF comes back untouched.
 
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple, Protocol
@@ -132,8 +132,11 @@ class Debugger(Protocol):
     def pristine(self, code: CodeType) -> CodeType: ...
     def is_in_udf(self, frame: FrameType) -> bool: ...
     def notify(self, text: str) -> None: ...
-    def flush(self) -> None: ...
+    def flush(self, *, is_last: bool) -> None: ...
     def keep_batch(self, label: Label, payload: bytes | bytearray) -> None: ...
+    def begin_task(self) -> None: ...
+    def end_task(self, will_flush: bool) -> None: ...
+    def idle(self) -> AbstractContextManager[None]: ...
     def dismiss(self, pid: int) -> None: ...
 
 
@@ -268,6 +271,23 @@ def keep_batch(label: Label, payload: bytes | bytearray = b"") -> None:
         debugger.keep_batch(label, payload)
 
 
+def begin_task() -> None:
+    """This thread has been given work. Until its end, what is not a UDF's time is transfer."""
+    if debugger is not None:
+        debugger.begin_task()
+
+
+def end_task(*, will_flush: bool = False) -> None:
+    """Unless it `will_flush` before it exits, the process may be killed as soon as this returns."""
+    if debugger is not None:
+        debugger.end_task(will_flush)
+
+
+def idle() -> AbstractContextManager[None]:
+    """Around a task's wait for other tasks, which is no transfer."""
+    return nullcontext() if debugger is None else debugger.idle()
+
+
 def dismiss(pid: int) -> None:
     """The engine is about to end this worker or, given 0, its own process group. It is no death."""
     if debugger is not None:
@@ -277,4 +297,4 @@ def dismiss(pid: int) -> None:
 def flush() -> None:
     """Reports this process's row counts now. For a worker that is about to exit."""
     if debugger is not None:
-        debugger.flush()
+        debugger.flush(is_last=True)

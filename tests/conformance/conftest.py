@@ -39,6 +39,17 @@ def debugger(engine, idle_debuggers, tmp_path_factory):
 
 
 @pytest.fixture
+def recorded(engine, request, tmp_path_factory):
+    """As `debugger`, in a session that records to `run` in its folder."""
+    if engine.records:
+        yield request.getfixturevalue("debugger")
+        return
+    own = SharedDebugger(engine._replace(records=True), tmp_path_factory.mktemp("driver"))
+    yield own
+    own.close()
+
+
+@pytest.fixture
 def job(tmp_path):
     """Writes a script that maps `udf` over `range(rows)`, and prints the sorted results."""
 

@@ -6,8 +6,10 @@ import sys
 import textwrap
 from pathlib import Path
 
+from flowdap_adapter.recording import Recording
+from flowdap_adapter.recording.profile import Profile
 from tests.support.debugger import Debugger, Script, Stop
-from tests.support.gates import LIBRARY
+from tests.support.gates import LIBRARY, eventually
 
 END = "<end of script>\n"
 
@@ -47,7 +49,7 @@ class SharedDebugger(Debugger):
         os.mkfifo(requests := folder / "requests")
         self._requests = os.open(requests, os.O_RDWR)
         driver = str(Path(__file__).with_name("driver.py"))
-        keys = launch_keys(engine, folder)
+        keys = launch_keys(engine, folder) | ({"record": "run"} if engine.records else {})
         self.launch(program=driver, args=[str(requests)], cwd=str(folder), **keys)
         self.start()
 
@@ -83,6 +85,21 @@ class SharedDebugger(Debugger):
 
     def events(self, name):
         return [each.get("body") for each in self._recent() if each.get("event") == name]
+
+    def profile(self, udf):
+        """The UDF's tasks, once all that have begun are recorded as ended, and the whole."""
+
+        def read():
+            calls = self.node(udf)["calls"]
+            profile = Profile.of(Recording.open(self.folder / "run"))
+            tasks = [each for each in profile.tasks.values() if each.udf == udf]
+            is_whole = sum(each.calls for each in tasks if not each.is_open) == calls
+            return is_whole and (tasks, profile)
+
+        return eventually(read)
+
+    def node(self, udf):
+        return next(each for each in self.request("flowdap/graph")["nodes"] if each["id"] == udf)
 
     def reset(self):
         for script in list(self._scripts_with_breakpoints):

@@ -46,6 +46,14 @@ class Policy:
     record_stops: bool = False
     """Under `stop`, failures are recorded too, in case nobody turns out to be there."""
     is_replay: bool = False
+    timing: str | None = None
+    """`all`, `off`, or kinds of UDF. By default all are timed when recording, and else none."""
+
+    @property
+    def timed_kinds(self) -> list[str] | None:
+        """None is all."""
+        words = (self.timing or ("all" if self.record else "off")).lower().replace(",", " ").split()
+        return None if "all" in words else [each for each in words if each != "off"]
 
 
 class Casebook:

@@ -2,15 +2,14 @@
 
 import os
 import shlex
-from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from flowdap.wire import messages
+from flowdap_adapter.coordinator import tables
 from flowdap_adapter.coordinator.coordinator import Coordinator
-from flowdap_adapter.coordinator.roster import Thread, rows_by_udf
-from flowdap_adapter.coordinator.stops import ThreadKey
+from flowdap_adapter.coordinator.roster import Thread
 from flowdap_adapter.errors import Problem, Refusal
 from flowdap_adapter.wording import table
 
@@ -134,51 +133,17 @@ async def _help(context: Context) -> str:
 
 
 async def _workers(context: Context) -> str:
-    coordinator = context.coordinator
-    await coordinator.catch_up()
-    rows = [
-        (
-            thread.name,
-            str(thread.process.pid),
-            activity(coordinator, thread.key, thread.state.in_user_code),
-            ", ".join(f"{udf} {n:,}" for udf, n in rows_by_udf(thread.state.tallies).items()),
-        )
-        for thread in coordinator.roster
-    ]
-    return table([("thread", "pid", "state", "rows done"), *rows])
+    await context.coordinator.catch_up()
+    return tables.workers(context.coordinator)
 
 
 async def _graph(context: Context) -> str:
-    graph = await context.coordinator.graph()
-    numbers = {node["id"]: str(number) for number, node in enumerate(graph["nodes"], 1)}
-    inputs = defaultdict(list)
-    for edge in graph["edges"]:
-        inputs[edge["to"]].append(numbers[edge["from"]])
-    rows = [
-        (
-            numbers[node["id"]],
-            node["name"],
-            node.get("kind", ""),
-            ", ".join(inputs[node["id"]]),
-            *("" if node[key] is None else f"{node[key]:,}" for key in ("rowsIn", "rowsOut")),
-        )
-        for node in graph["nodes"]
-    ]
-    header = "", "operator", "UDF", "from", "rows in", "rows out"
-    if not rows:
-        return "The job has not handed a UDF to an engine yet."
-    states = [(e["term"], e["transfer"], f"{e['unknown']:,}") for e in graph["states"]]
-    below = f"\n\n{table([('state', 'transfer', 'rows unknown'), *states])}" if states else ""
-    return table([header, *rows]) + below
+    return tables.operators(await context.coordinator.graph())
 
 
-def activity(coordinator: Coordinator, thread: ThreadKey, in_user_code: bool) -> str:
-    queue = coordinator.queue
-    if stop := queue.stop_of(thread):
-        return "stopped" if stop is queue.shown else "waiting its turn"
-    if queue.holds_job:
-        return "paused" if in_user_code else "idle"
-    return "running"
+async def _slowest(context: Context) -> str:
+    await context.coordinator.catch_up()
+    return tables.slowest(context.coordinator.profiler)
 
 
 COMMANDS = {
@@ -194,7 +159,10 @@ COMMANDS = {
     "%reload": _Command(_reload, "", "Applies saved edits now."),
     "%all": _Command(_all, "STATEMENT", "Runs it in every worker of this UDF."),
     "%test": _Command(_test, "FILE", "Writes this call as a pytest case."),
-    "%graph": _Command(_graph, "", "Shows the dataflow, with the rows in and out of each UDF."),
-    "%workers": _Command(_workers, "", "Lists the driver and the workers, with their rows done."),
+    "%graph": _Command(_graph, "", "Shows the dataflow, with the rows and times of each UDF."),
+    "%workers": _Command(
+        _workers, "", "Lists the driver and the workers, with their rows and times."
+    ),
+    "%slowest": _Command(_slowest, "", "Lists each UDF's slowest rows, and how to stop at them."),
     "%help": _Command(_help, "", "Lists these commands."),
 }

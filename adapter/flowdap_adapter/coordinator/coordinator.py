@@ -36,6 +36,7 @@ from flowdap_adapter.errors import Problem
 from flowdap_adapter.summaries.summarizer import Summarizer
 
 if TYPE_CHECKING:
+    from flowdap_adapter.coordinator.profiler import Profiler
     from flowdap_adapter.coordinator.spans.spans import Spans
 
 _POST_MORTEM = {"udf": Problem.POST_MORTEM, "uncaught": Problem.STEP_AFTER_END}
@@ -80,6 +81,11 @@ class Coordinator:
         self.dataflow = Dataflow()
         self.spans: Spans | None = None
         """Set once a breakpoint has had a term."""
+        self.profiler: Profiler | None = None
+        if settings.policy.record or settings.policy.timed_kinds != []:
+            from flowdap_adapter.coordinator import profiler
+
+            self.profiler = profiler.Profiler(self, settings.policy.timed_kinds)
         self.log_limit = LogLimit(self.say)
         self.on_leaving: Callable[[int], None] = lambda status: None
         """Called while the driver waits to exit, with what its status looks set to be."""
@@ -219,7 +225,12 @@ class Coordinator:
 
     async def graph(self) -> dict[str, Any]:
         await self.catch_up()
+        return self.describe_graph()
+
+    def describe_graph(self) -> dict[str, Any]:
         graph = self.dataflow.describe(self.roster.tallies())
+        if self.profiler:
+            self.profiler.annotate(graph["nodes"])
         for node in graph["nodes"]:
             if node["udf"] and (place := self.dataflow.udfs[node["id"]].place):
                 node |= {"path": place.path, "line": self.sources.saved_line(place)}
@@ -231,6 +242,8 @@ class Coordinator:
         self.breaches.sum_up(self.roster.tallies())
         if self.spans:
             self.spans.close()
+        if self.profiler:
+            self.profiler.close()
         self.casebook.close(status)
         self.summarizer.close()
 
@@ -252,6 +265,8 @@ class Coordinator:
         )
         agent.send(self._breakpoints_for_agents())
         agent.send(self._filters_for_agents())
+        if self.profiler:
+            agent.send(self.profiler.settings_for(number))
         agent.send(self.editing.applied)
         self.carry_out(self.queue.agent_joined(number))
         return agent
@@ -259,6 +274,8 @@ class Coordinator:
     def _lose(self, agent: int) -> None:
         self.agents.remove(agent)
         self.deaths.examine(agent)
+        if self.profiler:
+            self.profiler.lose(agent)
         threads = self.roster.leave(agent)
         self.carry_out(self.queue.agent_left(agent))
         for thread in threads:
@@ -280,6 +297,8 @@ class Coordinator:
                     self._leave_stop()
                     self._observer.say(f"{self._shown.name} went away while it was stopped.")
                     self._observer.continued(self._shown)
+        if self.profiler:
+            self.profiler.note_paused(self.queue.holds_job)
         self._patience.time_acknowledgements()
 
     def _pick_for_pause(self) -> ThreadKey | None:

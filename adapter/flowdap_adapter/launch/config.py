@@ -54,6 +54,7 @@ class LaunchConfig(msgspec.Struct, rename="camel"):
     record: str | None = None
     max_record_megabytes: Annotated[float, msgspec.Meta(gt=0)] = DEFAULT_MAX_RECORD_MEGABYTES
     record_stops: bool = False
+    timing: str | list[str] | None = None
     replay: str | None = None
     token: str | None = None
 
@@ -87,6 +88,7 @@ class LaunchConfig(msgspec.Struct, rename="camel"):
             python="" if self.command else self._argv()[0],
             record_stops=self.record_stops,
             is_replay=is_replay,
+            timing=",".join(self.timing) if isinstance(self.timing, list) else self.timing,
         )
 
     def resolved(self) -> "LaunchConfig":

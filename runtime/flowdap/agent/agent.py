@@ -15,6 +15,7 @@ from flowdap import cpython, origins
 from flowdap.agent import calls, gate, tracing
 from flowdap.agent.breaches import Breaches
 from flowdap.agent.breakpoints import Breakpoints
+from flowdap.agent.clocks import Meter, Task
 from flowdap.agent.control import Control
 from flowdap.agent.failures import Failures
 from flowdap.agent.fixes import Fixes
@@ -33,6 +34,7 @@ from flowdap.wire import blackbox, messages
 
 if TYPE_CHECKING:
     from flowdap.agent.spans.spans import Spans
+    from flowdap.agent.timekeeper import Timekeeper
 
 
 class Agent:
@@ -59,7 +61,8 @@ class Agent:
         self.lock = threading.RLock()
         self.threads = Threads(inherited)
         self.testament = Testament(self, self._run_folder)
-        self._reporter = Reporter(self.threads, self.reactions.is_shown, self.testament.vacate)
+        self.timekeeper: Timekeeper | None = None
+        self._reporter = Reporter(self.threads, self.reactions.is_shown, self._vacate)
         self.traffic = Traffic(
             self.threads,
             self._tracer,
@@ -84,7 +87,7 @@ class Agent:
     def _build_gate(self, function: Function, udf: Udf) -> Function:
         key = udf.name, udf.counts_input, udf.counts_output
         seats = self._seats.get(key) or self._seats.setdefault(key, Seats(udf))
-        route = Route(function, udf)
+        route = Route(function, udf, is_timed=bool(self.timekeeper and self.timekeeper.times(udf)))
         with self.threads.current(), self.lock:
             self.routes.add(route)
         return gate.build(route, seats, self._keeper)
@@ -197,12 +200,32 @@ class Agent:
         with self.threads.current(), self.lock:
             self._watch_outdated()
 
-    def flush(self) -> None:
+    def flush(self, *, is_last: bool = False) -> None:
         with self.threads.current(), self.lock:
             if self.spans and (unknown := self.spans.downstream.news()):
                 self.send(unknown)
             if self.is_connected and (report := self._reporter.news(self.traffic.orders.serial)):
                 self.send(report)
+            if self.timekeeper:
+                self.timekeeper.send_news(is_last=is_last)
+
+    def begin_task(self) -> None:
+        if self.timekeeper or not self.is_connected:
+            self.end_task(True)
+            thread = self.threads.current()
+            thread.task = Task(thread, self.traffic.paused)
+
+    def end_task(self, will_flush: bool) -> None:
+        thread = self.threads.current()
+        task, thread.task = thread.task, None
+        if task and task.stints and self.timekeeper:
+            with thread, self.lock:
+                self.timekeeper.end(task)
+                if not will_flush:
+                    self.timekeeper.send_ended()
+
+    def idle(self) -> Meter:
+        return self.threads.current().idle
 
     def keep_batch(self, label: Label, payload: bytes | bytearray) -> None:
         self.testament.keep_batch(label, payload)
@@ -214,7 +237,7 @@ class Agent:
                     blackbox.dismiss(self._run_folder, each)
 
     def at_exit(self) -> None:
-        self.flush()
+        self.flush(is_last=True)
         self.testament.dismiss()  # daemon threads may be in the middle of rows
         if self._reporter.is_driver:
             with self.threads.current(), suppress(KeyboardInterrupt):
@@ -334,12 +357,22 @@ class Agent:
             if self.breakpoints.check_contracts(self.breaches.are_sought):
                 self.recompile()
 
+    def set_timing(self, message: messages.SetTiming) -> None:
+        from flowdap.agent.timekeeper import Timekeeper
+
+        self.timekeeper = Timekeeper(self, message)
+
     def want(self, edits: messages.ApplyEdits) -> None:
         """No call begins from now on until the edits are applied."""
         with self.lock:
             self.fixes.wanted = edits
             originals.look_near(self.fixes.edited_paths)
             self._after_change()
+
+    def _vacate(self, thread: JobThread) -> None:
+        if self.timekeeper:
+            self.timekeeper.forget(thread)
+        self.testament.vacate(thread)
 
     def _running_frames(self) -> list[FrameType]:
         return list(itertools.chain(*self.threads.running_frames().values()))

@@ -86,6 +86,11 @@ class Call:
         is_entry = self.route.anatomy.is_entry
         return is_entry(frame.f_code) and all(each.f_code is not frame.f_code for each in callers)
 
+    def as_arrived(self) -> Arguments:
+        """It takes no notes, which would cost the call its quick way out."""
+        notes = noted.get(self.frame) or Notes(self.args, self.kwargs, self._saved, self._claim)
+        return notes.input.as_arrived()
+
     def as_recorded(self) -> Arguments:
         """The input as it arrived. Of an iterator there is only the item that was drawn last."""
         args, kwargs = self.notes.input.as_arrived()

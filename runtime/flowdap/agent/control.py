@@ -101,6 +101,8 @@ class Control:
                 self._agent.set_breakpoints(message)
             case messages.SetFilters():
                 self._agent.set_filters(message)
+            case messages.SetTiming():
+                self._agent.set_timing(message)
             case messages.ApplyEdits():
                 self._agent.want(message)
             case messages.Reply(identifier, value):

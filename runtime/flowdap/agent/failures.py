@@ -50,6 +50,8 @@ class Failures:
             return
         if isinstance(error, call.route.udf.signals):
             return
+        if call.seat:
+            call.seat.errors += 1
         is_quiet = self._agent.traffic.orders.mode == messages.Mode.QUIET
         if self.reports_failures and not is_quiet and self._report(thread, call, error):
             call.notes.verdict = calls.SKIP
@@ -123,6 +125,8 @@ class Failures:
             call.function, args, kwargs, frames, iterates=udf.iterates, error=error, cause=cause
         )
         facts = captured.facts | self._whereabouts(call, frames) | {"position": call.position}
+        if stint := self._agent.timekeeper and self._agent.timekeeper.stint_of(call.seat):
+            facts["task"] = stint.id
         if udf.locate:
             facts["location"] = dict(udf.locate())
         places = [self._agent.place_of(frame.f_code, line) for frame, line in frames]
@@ -145,6 +149,8 @@ class Failures:
         digest = captured.facts.get("operator_digest")
         if digest in self._recorded_operators:
             captured.blobs = [each for each in captured.blobs if each[0] != "operator"]
+        if self._agent.timekeeper:
+            self._agent.flush()  # the engine may end this process next
         why_not = _why_fatal(error) or verdicts.why_not_skip(call, whole_batch=False)
         ruling = self._agent.request(messages.Failed(captured, why_not))
         if not isinstance(ruling, messages.Ruling):  # the coordinator has gone

@@ -13,6 +13,7 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any, Protocol
 
 from flowdap import cpython, udfs
+from flowdap.agent.clocks import Stopwatch, clock
 from flowdap.agent.routes import Route, Seat, Seats, Tap
 from flowdap.callables import Function
 from flowdap.probes import GENERATED_FILENAME, compile_quietly, kinds
@@ -47,6 +48,8 @@ class Keeper(Protocol):
     def attend(self, route: Route, seat: Seat) -> None: ...
     def conclude(self, value: object, items: object = None) -> object: ...
     def recover(self, error: BaseException) -> Retry | Result | None: ...
+    def clock_off(self, seconds: float) -> None: ...
+    def note_slow(self, seconds: float) -> None: ...
 
 
 # `calls.Call` reads the gate's variables by these names.
@@ -57,7 +60,8 @@ def build(route, seats, keeper):
     {async_}def gate({arguments}):
         seat = seats.mine                                           # if roams
         seat.calls[{BEGUN}] = seat.begun = seat.begun + 1
-        tap = Tap(seat, route.udf)                                  # if draws
+        watch = Stopwatch(seat, keeper.note_slow)                   # if laps
+        tap = Tap(seat, route.udf, {watch})                         # if draws
         args = tap.fit(args)                                        # if draws
         seat.add({ROWS_IN}, route.udf.count_rows, {arguments})      # if takes_batches
         while True:
@@ -79,16 +83,22 @@ def build(route, seats, keeper):
                     if claim: claim.stake(saved, {values})          # if shares
                     choose = preparation.choose
                     callee = route.function if choose is None else choose({arguments})
-                value = {await_}callee({arguments})                 # if not iterates
+                watch.start()                                       # if laps
+                began = clock()                                     # if is_clocked
+                {call}                                              # if not iterates
+                watch.end_row()                                     # if laps and not iterates
                 if noted or {is_suspect}:                           # if not iterates
                     value = keeper.conclude(value)                  # if not iterates
                 items = callee({arguments})                         # if iterates
                 {async_}for value in items:                         # if iterates
+                    watch.stop()                                    # if laps and iterates
                     if noted or {is_suspect}:                       # if iterates
                         value = keeper.conclude(value, items)       # if iterates
                     has_yielded = True                              # if iterates
                     {count_output}                                  # if iterates
                     yield value                                     # if iterates
+                    watch.start()                                   # if laps and iterates
+                watch.end_row()                                     # if laps and iterates
                 if noted: keeper.conclude(EXHAUSTED)                # if iterates
                 {count_output}                                      # if gives_batches
                 seat.calls[{ENDED}] {count_end}
@@ -96,6 +106,7 @@ def build(route, seats, keeper):
                 return                                              # if iterates
             except BaseException as error:
                 items = None                                        # if iterates
+                watch.stop()                                        # if laps
                 outcome = keeper.recover(error)
                 if outcome is None:
                     hide_current_frame(error)
@@ -121,6 +132,7 @@ def build(route, seats, keeper):
         calls, preparation = seat.calls, route.preparation
         callee = preparation and preparation.plain
         calls[{BEGUN}] = {SWEEPING}
+        began = clock()                                             # if is_clocked
         try:
             for position, {arguments} in enumerate(rows, seat.begun + 1):
                 try:
@@ -129,7 +141,8 @@ def build(route, seats, keeper):
                     return ({arguments},)
                 {save_quickly}
                 try:
-                    value = callee({arguments})
+                    {call}
+                    began = seat.returned                           # if is_clocked
                     if noted: value = keeper.conclude(value)
                 except BaseException as error:
                     if (outcome := keeper.recover(error)) is None: raise
@@ -151,6 +164,14 @@ def build(route, seats, keeper):
     return gate
 """
 
+_CLOCKED_CALL = """\
+try:
+    {call}
+finally:
+    seat.returned = clock()
+    seat.seconds += (took := seat.returned - began)
+    if took > seat.slow: keeper.clock_off(took)"""
+
 EXHAUSTED = object()
 """In place of a value: the result that the engine iterates over has ended."""
 
@@ -162,7 +183,9 @@ _GLOBALS: dict[str, Any] = {
     "SCALARS": kinds.SCALARS,
     "Claim": Claim,
     "Retry": Retry,
+    "Stopwatch": Stopwatch,
     "Tap": Tap,
+    "clock": clock,
     "hide_current_frame": cpython.hide_current_frame,
 }
 
@@ -179,11 +202,20 @@ class _Shape(Record):
     roams: bool
     shares: bool
     is_suspect: str
+    is_timed: bool
     sweeps: bool = False
 
     @property
     def gives_batches(self) -> bool:
         return self.counts_output and not self.iterates
+
+    @property
+    def laps(self) -> bool:
+        return self.is_timed and (self.is_async or self.iterates or self.draws)
+
+    @property
+    def is_clocked(self) -> bool:
+        return self.is_timed and not self.laps
 
 
 def build(route: Route, seats: Seats, keeper: Keeper) -> Function:
@@ -242,17 +274,23 @@ def _shape_of(route: Route) -> _Shape:
         roams=udf.roams or udf.shares_arguments,
         shares=udf.shares_arguments,
         is_suspect=f"not ({udf.contract.quick_test})" if udf.contract and is_tested_here else "0",
+        is_timed=route.is_timed,
     )
 
 
 @lru_cache(maxsize=256)
 def _builder(shape: _Shape, shortcut: Shortcut) -> Any:
     def is_wanted(line: str) -> bool:
-        condition = line.partition("# if ")[2]
-        flag = condition.removeprefix("not ")
-        return not condition or getattr(shape, flag) == (flag == condition)
+        terms = filter(None, line.partition("# if ")[2].split(" and "))
+        return all(getattr(shape, e.removeprefix("not ")) != e.startswith("not ") for e in terms)
 
-    lines = filter(is_wanted, (_SWEEP if shape.sweeps else _GATE).splitlines())
+    def with_call(line: str) -> str:
+        call = "value = {await_}callee({arguments})"
+        block = _CLOCKED_CALL.replace("{call}", call) if shape.is_clocked else call
+        indent, found, _ = line.partition("{call}")
+        return indent + block.replace("\n", f"\n{indent}") if found else line
+
+    lines = map(with_call, filter(is_wanted, (_SWEEP if shape.sweeps else _GATE).splitlines()))
     # A thread's plain calls do not overlap, which spares a read of shared memory.
     overlaps = shape.is_async or shape.iterates
     source = "\n".join(lines).format(
@@ -263,6 +301,7 @@ def _builder(shape: _Shape, shortcut: Shortcut) -> Any:
         is_quick=shortcut.test,
         save_quickly=shortcut.saved and f"saved = {shortcut.saved}",
         is_suspect=shape.is_suspect,
+        watch="watch" if shape.laps else "None",
         count_end="+= 1" if overlaps else "= seat.begun",
         count_output=f"seat.add({blackbox.ROWS_OUT}, route.udf.count_output, value)"
         if shape.counts_output

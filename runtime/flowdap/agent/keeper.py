@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from types import FrameType
 from typing import TYPE_CHECKING
 
 from flowdap import cpython
 from flowdap.agent import calls, verdicts
+from flowdap.agent.clocks import clock
 from flowdap.agent.gate import EXHAUSTED, Result, Retry
 from flowdap.agent.routes import Preparation, Route, Seat
 from flowdap.wire.messages import Mode, Notice
@@ -33,6 +35,21 @@ class Keeper:
             while not self._admit(route, seat, frame):
                 agent.traffic.hold_if_ordered(thread, frame)
             self._begin_afresh(frame)
+
+    def clock_off(self, seconds: float) -> None:
+        """A call has been slow, or has been held, which is no time of its own."""
+        seat = calls.Call(cpython.get_frame(1)).seat
+        assert seat is not None
+        held = seat.held.total - seat.held_before
+        seat.seconds -= held
+        self.note_slow(seconds - held)
+        seat.held_before, seat.returned = seat.held.total, clock()
+
+    def note_slow(self, seconds: float) -> None:
+        agent, call = self._agent, calls.find_call(cpython.stack(cpython.get_frame(1)))
+        if call and agent.timekeeper and (thread := agent.free_thread(call.frame)):
+            with thread, thread.idle, suppress(Exception):  # as when the stack is all but full
+                agent.timekeeper.note_slow(call, seconds)
 
     def conclude(self, value: object, items: object = None) -> object:
         """The UDF has returned, or `items` has yielded, perhaps after swallowing an abandonment.
@@ -65,7 +82,7 @@ class Keeper:
         call, outcome = calls.Call(frame), None
         try:
             if not verdicts.is_pending(frame) and (thread := agent.free_thread(frame)):
-                with thread:
+                with thread, thread.holding():
                     agent.failures.on_udf_error(thread, call, error)
             if verdicts.is_pending(frame) and not isinstance(error, GeneratorExit):
                 outcome = self._carry_out(call)
@@ -91,6 +108,9 @@ class Keeper:
             # A thread that steps through a pause has to ask again at its next row.
             if agent.traffic.orders.mode in (Mode.RUN, Mode.QUIET):
                 seat.token = route.token
+            if agent.timekeeper:
+                seat.is_timed = route.is_timed
+                agent.timekeeper.admit(thread, seat, route.udf)
             return True
 
     def _begin_afresh(self, frame: FrameType) -> None:

@@ -54,7 +54,7 @@ class Reporter:
         call = calls.find_call(stack)
         running = call.route.udf.name if call else None
         # The thread that is asking has come on the agent's business, and is no fair sample.
-        if call and call.seat and not (thread.held_at or thread.busy):
+        if call and call.seat and not (call.seat.is_timed or thread.held_at or thread.busy):
             call.seat.seconds += seconds
         previous = self._reported.get(thread.number)
         last = previous.udf if previous else None

@@ -7,16 +7,22 @@ from collections.abc import Callable, Iterator, MutableSequence
 from typing import Any
 
 from flowdap import cpython
+from flowdap.agent.clocks import Meter, Stopwatch
 from flowdap.callables import Function, dissect
 from flowdap.udfs import Udf
 from flowdap.wire.blackbox import COUNTS, ENDED, ROWS_IN, ROWS_OUT
 from flowdap.wire.messages import Breach, Tally
 
+_NEVER_HELD = Meter()
+
 
 class Seat:
     """One thread's place at one UDF. With a `breach`, it counts how often that happens."""
 
-    __slots__ = ("_blank", "begun", "calls", "seconds", "slot", "token", "udf")
+    __slots__ = (
+        *("_blank", "begun", "calls", "slot", "token", "udf"),
+        *("errors", "held", "held_before", "is_timed", "returned", "seconds", "slow"),
+    )
 
     def __init__(self, udf: Udf, breach: Breach | None = None) -> None:
         self.udf = udf.name
@@ -26,8 +32,12 @@ class Seat:
         self.reset()
 
     def reset(self) -> None:
-        self.begun = 0
-        self.seconds = 0.0
+        self.begun = self.errors = 0
+        self.is_timed = False
+        self.seconds = self.returned = self.held_before = 0.0
+        self.held = _NEVER_HELD
+        self.slow = float("inf")
+        """A timed call that takes longer goes to the keeper. So does one that has been held."""
         self.calls: MutableSequence[int] = [0] * COUNTS
         self.slot: int | None = None
         """Set once `calls` lies in the black box."""
@@ -42,6 +52,11 @@ class Seat:
         """For a call that has not ended in the usual way."""
         self.calls[ENDED] += 1
         self.calls[ROWS_OUT] -= not (has_output or self._blank.counts_output)
+
+    def rows(self) -> tuple[int, int, int]:
+        """The calls that have ended, and the rows in and out."""
+        tally = self.tally()
+        return tally.calls, tally.rows_in, tally.rows_out
 
     def tally(self) -> Tally:
         counts = list(self.calls[ENDED:])
@@ -77,11 +92,15 @@ class Preparation:
 class Route:
     """How calls reach one callable."""
 
-    __slots__ = ("__weakref__", "anatomy", "function", "gates", "preparation", "token", "udf")
+    __slots__ = (
+        *("__weakref__", "anatomy", "function", "gates"),
+        *("is_timed", "preparation", "token", "udf"),
+    )
 
-    def __init__(self, function: Function, udf: Udf) -> None:
+    def __init__(self, function: Function, udf: Udf, *, is_timed: bool = False) -> None:
         self.function = function
         self.udf = udf
+        self.is_timed = is_timed
         self.anatomy = dissect(function)
         self.token: object = object()
         self.preparation: Preparation | None = None
@@ -92,9 +111,10 @@ class Route:
 class Tap:
     """Watches a UDF draw from the iterator that is its last argument. It never draws ahead."""
 
-    __slots__ = ("_count", "_seat", "drawn", "failure", "last")
+    __slots__ = ("_count", "_seat", "_watch", "drawn", "failure", "last")
 
-    def __init__(self, seat: Seat, udf: Udf) -> None:
+    def __init__(self, seat: Seat, udf: Udf, watch: Stopwatch | None = None) -> None:
+        self._watch = watch
         self.last: object = None
         self.drawn = 0
         self.failure: int | None = None
@@ -111,16 +131,24 @@ class Tap:
         return args
 
     def _pass_on(self, source: Iterator[object]) -> Iterator[object]:
-        seat, count = self._seat, self._count
+        seat, count, watch = self._seat, self._count, self._watch
         try:
+            if watch:
+                watch.stop()
             for self.last in source:
                 self.drawn += 1
                 if count is None:
                     seat.calls[ROWS_IN] += 1
                 else:
                     seat.add(ROWS_IN, count, self.last)
+                if watch:
+                    watch.start()
                 yield self.last
+                if watch:
+                    watch.end_row()
         except BaseException as error:
             self.failure = id(error)
             cpython.hide_current_frame(error)
             raise
+        if watch:
+            watch.start()

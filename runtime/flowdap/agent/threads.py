@@ -5,11 +5,13 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from queue import SimpleQueue
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from flowdap import cpython, origins
+from flowdap.agent.clocks import Meter, Task
 from flowdap.agent.gate import is_gate
 from flowdap.agent.routes import Seat
 
@@ -37,6 +39,9 @@ class JobThread:
         self.post_mortem: list[tuple[FrameType, int]] = []
         """The frames that it has left, which are shown in place of the thread's own."""
         self.has_been_held = False
+        self.held, self.idle = Meter(), Meter()
+        """Neither is compute or transfer. It is idle while its task waits for another."""
+        self.task: Task | None = None
         self.is_on_errand = False
         self.mailbox: SimpleQueue[Errand | None] = SimpleQueue()
         """Read while the thread is held. None only wakes it."""
@@ -46,6 +51,16 @@ class JobThread:
 
     def __exit__(self, *_: object) -> None:
         self.busy -= 1
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """The debugger keeps the thread from its work, perhaps in the middle of a timed call."""
+        try:
+            with self.held:
+                yield
+        finally:
+            for seat in self.seats:
+                seat.token, seat.slow = None, -1
 
     def call_to_attention(self) -> None:
         """Sends the thread's next UDF call through the gate's slow path."""

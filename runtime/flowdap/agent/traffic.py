@@ -6,6 +6,7 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 
 from flowdap.agent import verdicts
+from flowdap.agent.clocks import Meter
 from flowdap.agent.gate import is_gate
 from flowdap.agent.steps import Step
 from flowdap.agent.threads import Errand, JobThread, Threads
@@ -34,6 +35,7 @@ class Traffic:
         report: Callable[[], None],
     ) -> None:
         self.orders = Orders()
+        self.paused = Meter()
         self._threads = threads
         self._tracer = tracer
         self._lock = lock
@@ -45,6 +47,7 @@ class Traffic:
     def obey(self, orders: Orders) -> None:
         with self._lock:
             previous, self.orders = self.orders, orders
+            self.paused.switch(orders.mode in (Mode.HOLD, Mode.FINISH_ROWS))
             for thread in self._threads:
                 thread.call_to_attention()
                 if thread.step and thread.step.serial is not None and orders.step != previous.step:
@@ -166,13 +169,16 @@ class Traffic:
 
     def _wait(self, thread: JobThread, frame: FrameType) -> None:
         try:
-            while True:
-                with self._lock:
-                    stays = thread.ticket is not None or self.must_hold(thread, frame)
-                    if not stays and not thread.is_on_errand:
-                        thread.held_at = None
-                        return
-                if errand := thread.mailbox.get():
-                    errand()
+            with thread.holding():
+                while self._stays(thread, frame):
+                    if errand := thread.mailbox.get():
+                        errand()
         finally:
             thread.held_at, thread.is_on_errand = None, False
+
+    def _stays(self, thread: JobThread, frame: FrameType) -> bool:
+        with self._lock:
+            if thread.ticket is not None or thread.is_on_errand or self.must_hold(thread, frame):
+                return True
+            thread.held_at = None
+            return False

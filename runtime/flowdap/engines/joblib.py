@@ -8,6 +8,7 @@ from typing import Any
 
 from flowdap import cpython, hooks, origins, udfs
 from flowdap.callables import Function, Wrappers, dissect
+from flowdap.engines import pool_tasks
 from flowdap.engines.fitting import Fitting
 
 _LOKY = "joblib.externals.loky"
@@ -27,6 +28,9 @@ def install(module: ModuleType) -> None:
     )
     fitting.around(f"{_LOKY}.backend.queues", "dumps", _ship, takes="obj")
     fitting.around(f"{_LOKY}.process_executor", "kill_process_tree", _kill, takes="process")
+    fitting.around(
+        f"{_LOKY}.process_executor", "_process_worker", _work, takes="call_queue result_queue"
+    )
     hooks.when_imported(f"{_LOKY}.process_executor", partial(_watch_faulthandler, fitting))
 
 
@@ -132,6 +136,17 @@ def _declare(function: Function, is_unary: bool, in_processes: bool) -> Function
 def _ship(dumps: Callable[..., object], /, *args: Any, **kwargs: Any) -> object:
     with udfs.shipping():
         return dumps(*args, **kwargs)
+
+
+def _work(work: Callable[..., None], calls: Any, results: Any, /, *args: Any) -> None:
+    def beginning(receive: Callable[[], bytes]) -> bytes:
+        payload = receive()
+        udfs.begin_task()
+        return payload
+
+    hooks.around(calls, "_recv_bytes", beginning)
+    pool_tasks.mark_results([results])
+    work(calls, results, *args)
 
 
 def _kill(kill: Callable[..., None], process: Any, /, *args: Any, **kwargs: Any) -> None:

@@ -1,8 +1,9 @@
-"""What the process pools do for the report of a death: keep each task, and own up to kills."""
+"""What the process pools do for the report of a death and for timing: keep and mark each task, and
+own up to kills."""
 
 import io
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -53,6 +54,7 @@ def _work(
     def keeping(receive: Callable[[], bytes]) -> bytes:
         payload = receive()
         if payload.find(_MARK, 0, _MARK_WITHIN) >= 0:
+            udfs.begin_task()
             udfs.keep_batch(label, payload)
         return payload
 
@@ -60,7 +62,20 @@ def _work(
     source = getattr(tasks, part, None) if part else tasks
     if hasattr(source, method):  # a pool of threads pickles nothing
         hooks.around(source, method, keeping)
+        mark_results(args[1:2])
     work(*args, **kwargs)
+
+
+def mark_results(queues: Iterable[Any]) -> None:
+    """A task ends with its result pickled. Once that is sent, the pool may kill the worker."""
+
+    def sending(send: Callable[..., None], *args: Any) -> None:
+        udfs.end_task()
+        send(*args)
+
+    for queue in queues:
+        if hasattr(getattr(queue, "_writer", None), "send_bytes"):
+            hooks.around(queue._writer, "send_bytes", sending)
 
 
 def find_in_pool_task(payload: bytes, udf: str, index: int) -> udfs.Found | None:

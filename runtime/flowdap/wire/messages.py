@@ -88,6 +88,15 @@ class SetFilters(Record):
     """Broken contracts are counted, though their filter is off."""
 
 
+class SetTiming(Record):
+    """Tasks are to be reported. It comes once, before the first row."""
+
+    kinds: list[str] | None
+    """Of the UDFs to time, in lower case. None is all."""
+    first_id: int
+    is_recording: bool
+
+
 class ApplyEdits(Record):
     """The newest revision of each edited file. `generation` counts the job's edits.
 
@@ -358,7 +367,7 @@ class Tally(Record):
     counts: Sequence[int] = (0, 0, 0)
     """As in the black box, from ENDED on."""
     seconds: float = 0
-    """Spent in calls, pauses aside. It is sampled at each report."""
+    """Spent in calls, pauses aside. Unless the UDF is timed, it is sampled at each report."""
 
     @property
     def calls(self) -> int:
@@ -416,6 +425,40 @@ class ThreadState(Record):
 class Report(Record):
     orders: int
     threads: list[ThreadState]
+
+
+COUNTERS = "CPU seconds", "page faults", "times preempted", "peak memory, MB"
+SLOWEST_KEPT = 5
+
+
+class Stint(Record):
+    """What one thread has done at one UDF in one task. A later one with its id replaces it."""
+
+    id: int
+    udf: str
+    thread: int
+    times: list[float]
+    """By the wall clock: the start, the first call, the last return, and the end."""
+    compute: float | None
+    transfer: float | None
+    counts: list[int]
+    """Calls, rows in, rows out, and errors."""
+    location: dict[str, object]
+    counters: list[float] | None
+    """As COUNTERS names them, where they are known. None until the task has ended."""
+
+
+class Stints(Record):
+    stints: list[Stint]
+
+
+class SlowRow(Record):
+    udf: str
+    thread: int
+    stint: int
+    seconds: float
+    preview: str
+    condition: str | None
 
 
 class Loaded(Record):

@@ -17,5 +17,6 @@ ENGINES = {
         frozenset({"partition", "task", "attempt"}),
         keeps_rows=False,
         prefix=ISOLATED,
+        records=True,
     ),
 }

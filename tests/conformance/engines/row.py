@@ -18,3 +18,5 @@ class Engine(NamedTuple):
     """Rows run on a worker's main thread, so the report of a death has their location."""
     prefix: tuple[str, ...] = ()
     """A command that must run whatever starts the engine: the adapter, or an undebugged job."""
+    records: bool = False
+    """Its session is recorded. So is the shared one of an engine too slow to start twice."""

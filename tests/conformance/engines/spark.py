@@ -17,6 +17,10 @@ def run(udf, count):
 
 ENGINES = {
     "spark": Engine(
-        SPARK, "pyspark", frozenset({"stage", "partition", "task", "attempt"}), keeps_rows=False
+        SPARK,
+        "pyspark",
+        frozenset({"stage", "partition", "task", "attempt"}),
+        keeps_rows=False,
+        records=True,
     ),
 }

@@ -1,9 +1,9 @@
 """What an editor's Dataflow view and table view ask for, beside `flowdap/graph`."""
 
 from flowdap.wire import messages
-from flowdap_adapter.coordinator.commands import activity
 from flowdap_adapter.coordinator.roster import rows_by_udf
 from flowdap_adapter.coordinator.stops import Stop
+from flowdap_adapter.coordinator.tables import activity
 from flowdap_adapter.dap import arguments as a
 from flowdap_adapter.dap.connection import Json
 from flowdap_adapter.dap.handlers.registry import handles
@@ -27,7 +27,7 @@ async def workers(session: Session, args: a.Arguments) -> Json:
             "number": thread.worker,
             "pid": thread.process.pid,
             "udf": thread.state.udf,
-            "state": activity(coordinator, thread.key, thread.state.in_user_code).split()[0],
+            "state": activity(coordinator, thread).split()[0],
             "rows": rows_by_udf(thread.state.tallies),
         }
         for thread in coordinator.roster

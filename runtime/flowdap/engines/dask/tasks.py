@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from flowdap import udfs
 from flowdap.engines.fitting import Fitting
 
 
@@ -35,10 +36,12 @@ def locate() -> Mapping[str, object]:
 def _run(original: Callable[..., object], task: object, /, *args: Any, **kwargs: Any) -> object:
     if is_outermost := current.task is None:
         current.task = task
+        udfs.begin_task()
     try:
         return original(task, *args, **kwargs)
     finally:
         if is_outermost:
             current.task = None
+            udfs.end_task()
             while current.undo:
                 current.undo.pop()()

@@ -18,6 +18,9 @@ def install() -> None:
     if "pyspark.daemon" in sys.orig_argv:
         _hook_daemon()
     FITTING.around("pyspark.worker", "chain", _chain, takes="f g")
+    for reader in "read_command", "read_udfs", "read_udtf":
+        FITTING.around("pyspark.worker", reader, _read)
+    FITTING.around("pyspark.worker", "report_times", _report_times)
 
 
 def locate() -> Mapping[str, object]:
@@ -44,6 +47,18 @@ def _hook_daemon() -> None:
         send(pid, number)
 
     hooks.around_system_call("kill", kill)
+
+
+def _read(read: Callable[..., object], /, *args: object, **kwargs: object) -> object:
+    """The imports that its UDFs need are no part of a task's time."""
+    found = read(*args, **kwargs)
+    udfs.begin_task()
+    return found
+
+
+def _report_times(report: Callable[..., None], /, *args: object, **kwargs: object) -> None:
+    udfs.end_task()
+    report(*args, **kwargs)
 
 
 def _chain(chain: Callable[..., Function], inner: Function, outer: Function) -> Function:

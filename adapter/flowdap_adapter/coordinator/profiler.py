@@ -1,0 +1,164 @@
+"""Where the job's time goes: live sums for the console, and each task for the recording."""
+
+from __future__ import annotations
+
+import shlex
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
+
+from flowdap.wire import messages
+from flowdap_adapter.coordinator import tables
+from flowdap_adapter.coordinator.stops import ThreadKey
+from flowdap_adapter.recording import profile
+from flowdap_adapter.recording.profile_writer import ProfileWriter
+
+if TYPE_CHECKING:
+    from flowdap_adapter.coordinator.coordinator import Coordinator
+
+_IDS_FOR_EACH_AGENT = 1 << 32
+
+
+@dataclass
+class Spent:
+    compute: float | None = None
+    transfer: float | None = None
+    errors: int = 0
+
+    def add(self, other: Spent | profile.Task) -> None:
+        self.errors += other.errors
+        if other.compute is not None:
+            self.compute = (self.compute or 0) + other.compute
+            self.transfer = (self.transfer or 0) + (other.transfer or 0)
+
+
+class Profiler:
+    def __init__(self, job: Coordinator, kinds: list[str] | None) -> None:
+        """`kinds` are those of UDF that are timed. None is all."""
+        self.slowest: defaultdict[str, list[profile.SlowRow]] = defaultdict(list)
+        self._job, self._kinds = job, kinds
+        self._began = time.time()
+        self._open: defaultdict[int, dict[int, profile.Task]] = defaultdict(dict)
+        self._by_udf: defaultdict[str, Spent] = defaultdict(Spent)
+        self._by_worker: defaultdict[int, dict[int, Spent]] = defaultdict(dict)
+        """For each agent that is still there."""
+        self._paused_at: float | None = None
+        policy = job.casebook.policy
+        self.writer: ProfileWriter | None = None
+        if policy.record:
+            limit = int(policy.max_record_megabytes * 2**20)
+            self.writer = ProfileWriter(policy.record, self._began, limit, self._graph, job.say)
+
+    def settings_for(self, agent: int) -> messages.SetTiming:
+        return messages.SetTiming(self._kinds, agent * _IDS_FOR_EACH_AGENT, bool(self.writer))
+
+    def since_start(self, unix_time: float) -> float:
+        return round(unix_time - self._began, 6)
+
+    def receive(self, agent: int, message: messages.Stints | messages.SlowRow) -> None:
+        if isinstance(message, messages.Stints):
+            for stint in message.stints:
+                self._add(agent, stint)
+            return
+        udf, thread, task, seconds, preview, condition = message
+        row = profile.SlowRow(seconds, self._worker(agent, thread), task, preview, condition)
+        rows = sorted([*self.slowest[udf], row], key=attrgetter("seconds"), reverse=True)
+        self.slowest[udf] = rows[: messages.SLOWEST_KEPT]
+        if self.writer and row in self.slowest[udf]:
+            self.writer.replace(udf, profile.Slowest(udf, self.slowest[udf]))
+
+    def note_paused(self, is_paused: bool) -> None:
+        if is_paused != (self._paused_at is not None):
+            now = self.since_start(time.time())
+            if self.writer and self._paused_at is not None:
+                self.writer.add(profile.Pause(self._paused_at, now))
+            self._paused_at = now if is_paused else None
+
+    def lose(self, agent: int) -> None:
+        self._by_worker.pop(agent, None)
+        for task in self._open.pop(agent, {}).values():
+            self._by_udf[task.udf].add(task)
+
+    def of_worker(self, agent: int, worker: int | None) -> Spent:
+        open_tasks = (e for e in self._open.get(agent, {}).values() if e.worker == (worker or 0))
+        return _sum([self._by_worker.get(agent, {}).get(worker or 0, Spent()), *open_tasks])
+
+    def annotate(self, nodes: Iterable[dict[str, Any]]) -> None:
+        parts: dict[str, list[Spent | profile.Task]] = defaultdict(list)
+        for task in (task for tasks in self._open.values() for task in tasks.values()):
+            parts[task.udf].append(task)
+        for node in nodes:
+            if node["udf"]:
+                spent = _sum([self._by_udf.get(node["id"], Spent()), *parts[node["id"]]])
+                node["computeSeconds"], node["transferSeconds"] = spent.compute, spent.transfer
+                node["errors"] = spent.errors
+
+    def close(self) -> None:
+        self.note_paused(False)
+        for agent in list(self._open):
+            self.lose(agent)
+        found = {udf.kind.lower(): udf.kind for udf in self._job.dataflow.udfs.values()}
+        if missing := [kind for kind in self._kinds or () if kind not in found]:
+            self._job.say(
+                f"Timing was asked for {', '.join(missing)}, but the job had no such UDF. "
+                f"Its kinds were: {', '.join(found.values()) or 'none'}."
+            )
+        if self.writer:
+            self.writer.close()
+        if self._by_udf and (folder := self._job.casebook.policy.record):
+            self._job.say(f"To see where the time went: flowdap report {shlex.quote(folder)}")
+        elif self._by_udf:
+            self._job.say(tables.operators(self._job.describe_graph()))
+
+    def _add(self, agent: int, stint: messages.Stint) -> None:
+        worker = self._worker(agent, stint.thread)
+        start, first_call, last_return, end = map(self.since_start, stint.times)
+        calls, rows_in, rows_out, errors = stint.counts
+        task = profile.Task(
+            *(stint.id, stint.udf, worker),
+            *(start, first_call, last_return, end),
+            compute=stint.compute and round(stint.compute, 7),
+            transfer=stint.transfer and round(stint.transfer, 7),
+            calls=calls,
+            rows_in=rows_in,
+            rows_out=rows_out,
+            errors=errors,
+            is_open=stint.counters is None,
+            location=", ".join(f"{name} {value}" for name, value in stint.location.items()),
+            counters={
+                name: round(value, 4)
+                for name, value in zip(messages.COUNTERS, stint.counters or (), strict=False)
+            },
+        )
+        if task.is_open:
+            self._open[agent][task.id] = task
+        else:
+            self._open[agent].pop(task.id, None)
+            self._by_udf[task.udf].add(task)
+            self._by_worker[agent][worker].add(task)
+        if self.writer:
+            self.writer.add_task(task)
+
+    def _worker(self, agent: int, thread: int) -> int:
+        known = self._job.roster.get(ThreadKey(agent, thread))
+        worker = (known and known.worker) or 0
+        if worker not in self._by_worker[agent]:
+            self._by_worker[agent][worker] = Spent()
+            if self.writer:
+                process = self._job.roster.processes[agent]
+                self.writer.add(profile.Worker(worker, process.pid, process.host))
+        return worker
+
+    def _graph(self) -> profile.Graph:
+        graph = self._job.describe_graph()
+        return profile.Graph(graph["nodes"], graph["edges"])
+
+
+def _sum(parts: Iterable[Spent | profile.Task]) -> Spent:
+    total = Spent()
+    for each in parts:
+        total.add(each)
+    return total

@@ -1,0 +1,90 @@
+"""What the gate and the engines need to keep time. `timekeeper` makes sense of it, if asked to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from flowdap.agent.routes import Seat
+    from flowdap.agent.threads import JobThread
+    from flowdap.agent.timekeeper import Stint
+
+clock = perf_counter
+
+
+class Meter:
+    """Adds up the time that is spent in some state. Any thread may read it."""
+
+    __slots__ = ("_depth", "_since", "total")
+
+    def __init__(self) -> None:
+        self.total = 0.0
+        """Without the spell that is going on."""
+        self._since: float | None = None
+        self._depth = 0
+
+    def switch(self, on: bool) -> None:
+        since, self._since = self._since, (self._since or clock()) if on else None
+        if since and not on:
+            self.total += clock() - since
+
+    def read(self) -> float:
+        since = self._since
+        return self.total + (clock() - since if since else 0)
+
+    def __enter__(self) -> None:
+        self._depth += 1
+        self.switch(True)
+
+    def __exit__(self, *_: object) -> None:
+        self._depth -= 1
+        self.switch(self._depth > 0)
+
+
+class Task:
+    """One of the engine's units of work, from the arrival of its input to the end of its output."""
+
+    __slots__ = ("_marks", "_meters", "start", "stints", "usage")
+
+    def __init__(self, thread: JobThread, paused: Meter) -> None:
+        self.start = clock()
+        self.stints: list[Stint] = []
+        self.usage: tuple[float, ...] = ()
+        self._meters = thread.held, thread.idle, paused
+        self._marks = thread.held.total, thread.idle.total, paused.read()
+
+    @property
+    def away(self) -> float:
+        """For how long it could not get on. A task that waits for its input is held by a pause."""
+        held, idle, paused = (e.read() - m for e, m in zip(self._meters, self._marks, strict=True))
+        return max(held + idle, paused)
+
+
+class Stopwatch:
+    """Times a call that leaves the user's code and comes back: to yield, or to draw an item."""
+
+    __slots__ = ("_began", "_lap", "_on_slow", "_seat")
+
+    def __init__(self, seat: Seat, on_slow: Callable[[float], None]) -> None:
+        self._seat, self._on_slow = seat, on_slow
+        self._began: float | None = None
+        self._lap = 0.0
+
+    def start(self) -> None:
+        self._began = clock() - self._seat.held.total
+
+    def stop(self) -> None:
+        if self._began is not None:
+            seat = self._seat
+            seat.returned = now = clock()
+            took, self._began = now - seat.held.total - self._began, None
+            seat.seconds += took
+            self._lap += took
+
+    def end_row(self) -> None:
+        self.stop()
+        lap, self._lap = self._lap, 0.0
+        if lap > self._seat.slow:
+            self._on_slow(lap)
