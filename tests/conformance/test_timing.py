@@ -20,7 +20,7 @@ def test_rows_and_seconds_are_exact_and_a_pause_is_left_out(recorded, job):
     )
     recorded.break_at(script, "return", condition="n == 2")
     stop = recorded.run(script).stop()
-    assert stop.evaluate("n") == "2"
+    assert stop["n"] == "2"
     time.sleep(HELD_SECONDS)  # this is the pause to be left out, and no wait
     stop.resume()
     assert recorded.finish() == str(list(range(8)))

@@ -58,17 +58,17 @@ class Profiler:
     def since_start(self, unix_time: float) -> float:
         return round(unix_time - self._began, 6)
 
-    def receive(self, agent: int, message: messages.Stints | messages.SlowRow) -> None:
-        if isinstance(message, messages.Stints):
-            for stint in message.stints:
-                self._add(agent, stint)
-            return
-        udf, thread, task, seconds, preview, condition = message
-        row = profile.SlowRow(seconds, self._worker(agent, thread), task, preview, condition)
-        rows = sorted([*self.slowest[udf], row], key=attrgetter("seconds"), reverse=True)
-        self.slowest[udf] = rows[: messages.SLOWEST_KEPT]
-        if self.writer and row in self.slowest[udf]:
-            self.writer.replace(udf, profile.Slowest(udf, self.slowest[udf]))
+    def receive(self, agent: int, message: object) -> None:
+        match message:
+            case messages.Stints(stints):
+                for stint in stints:
+                    self._add(agent, stint)
+            case messages.SlowRow(udf, thread, task, seconds, preview, condition):
+                worker = self._worker(agent, thread)
+                self._rank(udf, profile.SlowRow(seconds, worker, task, preview, condition))
+            case messages.Touched(touches) if self.writer:
+                for task, when, kind, name, how in touches:
+                    self.writer.add(profile.Touch(task, self.since_start(when), kind, name, how))
 
     def note_paused(self, is_paused: bool) -> None:
         if is_paused != (self._paused_at is not None):
@@ -141,6 +141,12 @@ class Profiler:
             self._by_worker[agent][worker].add(task)
         if self.writer:
             self.writer.add_task(task)
+
+    def _rank(self, udf: str, row: profile.SlowRow) -> None:
+        rows = sorted([*self.slowest[udf], row], key=attrgetter("seconds"), reverse=True)
+        self.slowest[udf] = rows[: messages.SLOWEST_KEPT]
+        if self.writer and row in self.slowest[udf]:
+            self.writer.replace(udf, profile.Slowest(udf, self.slowest[udf]))
 
     def _worker(self, agent: int, thread: int) -> int:
         known = self._job.roster.get(ThreadKey(agent, thread))

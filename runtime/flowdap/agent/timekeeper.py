@@ -6,7 +6,7 @@ import itertools
 import resource
 import time
 from operator import sub
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from flowdap.agent.calls import Call
 from flowdap.agent.clocks import Task, clock
@@ -26,7 +26,7 @@ _CLEARLY_SLOWER = 1.1
 
 _USAGE_OF = getattr(resource, "RUSAGE_THREAD", resource.RUSAGE_SELF)
 
-_Figures = tuple[float, int, int, int, int]
+_Figures = tuple[float, ...]
 """Seconds, calls, rows in, rows out, errors."""
 _NOTHING: _Figures = 0, 0, 0, 0, 0
 
@@ -154,8 +154,7 @@ class Timekeeper:
         now, shares = clock(), []
         for each in stints:
             each.told = self._figures(each.seat)
-            since: list[Any] = list(map(sub, each.told, self._accounted.get(each.seat, _NOTHING)))
-            seconds, counts = since[0], since[1:]
+            seconds, *counts = map(sub, each.told, self._accounted.get(each.seat, _NOTHING))
             if counters is None and each.is_in_call and not each.thread.held_at:
                 held = each.thread.held.total - each.seat.held_before
                 seconds += max(0, now - each.seat.returned - held)

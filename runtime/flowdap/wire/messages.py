@@ -461,6 +461,11 @@ class SlowRow(Record):
     condition: str | None
 
 
+class Touched(Record):
+    touches: list[tuple[int, float, Literal["env", "file", "column"], str, str]]
+    """Each has a stint's id, the time by the wall clock, a kind of thing, its name, and how."""
+
+
 class Loaded(Record):
     path: str
     text: bytes
