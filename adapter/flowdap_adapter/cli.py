@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 import click
 
+from flowdap_adapter.report.command import report
 from flowdap_adapter.wording import counted, table
 
 _PS_COLUMNS = "id", "pid", "state", "program"
@@ -19,6 +20,9 @@ _PS_COLUMNS = "id", "pid", "state", "program"
 @click.version_option(package_name="flowdap")
 def main() -> None:
     """One debug session over every Python UDF worker of a data job."""
+
+
+main.add_command(report)
 
 
 class _JobCommand(click.Command):

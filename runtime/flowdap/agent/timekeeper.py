@@ -5,8 +5,9 @@ from __future__ import annotations
 import itertools
 import resource
 import time
+from collections.abc import Sequence
 from operator import sub
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from flowdap.agent.calls import Call
 from flowdap.agent.clocks import Task, clock
@@ -80,7 +81,7 @@ class Timekeeper:
         counters = []
         if task.usage:
             *used, peak = _usage()
-            counters = [*map(sub, used, task.usage), peak]
+            counters = [*_less(used, task.usage), peak]
         self._ended += self._describe(task.stints, counters)
         for stint in task.stints:
             self._close(stint)
@@ -154,7 +155,7 @@ class Timekeeper:
         now, shares = clock(), []
         for each in stints:
             each.told = self._figures(each.seat)
-            seconds, *counts = map(sub, each.told, self._accounted.get(each.seat, _NOTHING))
+            seconds, *counts = _less(each.told, self._accounted.get(each.seat, _NOTHING))
             if counters is None and each.is_in_call and not each.thread.held_at:
                 held = each.thread.held.total - each.seat.held_before
                 seconds += max(0, now - each.seat.returned - held)
@@ -180,6 +181,10 @@ class Timekeeper:
                 )
             )
         return described
+
+
+def _less(now: Sequence[float], before: Sequence[float]) -> list[Any]:
+    return list(map(sub, now, before))
 
 
 def _usage() -> tuple[float, ...]:
