@@ -133,7 +133,7 @@ class Timekeeper:
             call.seat.slow = self._threshold(call.seat)
 
     def _threshold(self, seat: Seat) -> float:
-        slowest = self._slowest.get(seat, ())
+        slowest = self._slowest.get(seat, [])
         is_full = len(slowest) == messages.SLOWEST_KEPT
         return slowest[0] * _CLEARLY_SLOWER if is_full else SLOW_SECONDS
 
