@@ -6,6 +6,7 @@ import { currentFolder, findInterpreter, pythonExtension } from "./interpreters"
 import { LanguageServer } from "./languageServer";
 import { Launcher } from "./launching";
 import { showError } from "./messages";
+import { openReport } from "./report";
 import { saveAndSend, saveAsTest, send } from "./rowCommands";
 import { viewAsTable } from "./tableView";
 
@@ -33,6 +34,7 @@ export function activate(context: vscode.ExtensionContext): void {
     command("debugUdf", debugUdf),
     command("showDataflow", () => dataflow.show()),
     command("viewAsTable", viewAsTable.bind(null, context.extensionUri)),
+    command("openReport", openReport.bind(null, installer)),
     command("install", async () => installer.offer(await findInterpreter(currentFolder()))),
     installer.onDidInstall(() => server.restart()),
     vscode.workspace.onDidChangeConfiguration(
@@ -53,10 +55,13 @@ export async function deactivate(): Promise<void> {
   await languageServer?.dispose();
 }
 
-function command<Argument>(name: string, run: (argument: Argument) => unknown): vscode.Disposable {
-  return vscode.commands.registerCommand(`flowdap.${name}`, async (argument: Argument) => {
+function command<Arguments extends unknown[]>(
+  name: string,
+  run: (...args: Arguments) => unknown,
+): vscode.Disposable {
+  return vscode.commands.registerCommand(`flowdap.${name}`, async (...args: Arguments) => {
     try {
-      await run(argument);
+      await run(...args);
     } catch (error) {
       void showError(error);
     }
