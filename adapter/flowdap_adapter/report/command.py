@@ -22,6 +22,7 @@ def report(folder: str, other: str | None, output: str | None, as_json: bool) ->
     Writes one page that works offline, and prints its path. The page shows the slowest rows and
     the errors' messages, so only you can read the file. Nothing in the recording is run.
     """
+    import gc
     import json
     from pathlib import Path
 
@@ -33,6 +34,7 @@ def report(folder: str, other: str | None, output: str | None, as_json: bool) ->
 
     if as_json and output is not None:
         raise click.UsageError("Choose one of -o and --json.")
+    gc.disable()  # it would look through every task many times, and find nothing
     try:
         recordings = [Recording.open(each) for each in (folder, other) if each is not None]
         labels = labels_of([each.folder for each in recordings])

@@ -13,9 +13,7 @@ from networkx.utils import UnionFind
 
 from flowdap_adapter.report.runs import Edge, Node
 
-_SHUFFLE = re.compile(
-    r"exchange|shuffle|repartition|partitionBy|ByKey|^(sort|aggregate)_?\d+$", re.I
-)
+_SHUFFLE = re.compile(r"exchange|shuffle|repartition|partitionBy|ByKey|^aggregate$", re.I)
 _KEY_FUNCTIONS = "key", "other_key"
 
 
@@ -32,6 +30,7 @@ def groups_of(nodes: Sequence[Node], edges: Sequence[Edge]) -> list[Group | str]
     A level with one group, and a group with one member, are left out.
     """
     node = {each.id: each for each in nodes}
+    position = {each: index for index, each in enumerate(node)}
     flow_of = _components(edges, lambda edge: True)
     stage_of = _components(edges, lambda edge: not _shuffles(node[edge.source]))
 
@@ -50,7 +49,8 @@ def groups_of(nodes: Sequence[Node], edges: Sequence[Edge]) -> list[Group | str]
         ]
 
     def stages(ids: list[str]) -> list[Group | str]:
-        return _numbered("stage", [runs(stage) for stage in _split(ids, stage_of)])
+        in_order = sorted(_split(ids, stage_of), key=lambda stage: position[stage[-1]])
+        return _numbered("stage", [runs(stage) for stage in in_order])
 
     return _numbered("flow", [stages(flow) for flow in _split(node, flow_of)])
 

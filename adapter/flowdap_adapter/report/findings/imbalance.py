@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from statistics import median
-from typing import NamedTuple
+
+import msgspec
 
 from flowdap_adapter.recording.profile import Task
 from flowdap_adapter.report.figures import Figures, seconds_of
@@ -26,7 +27,7 @@ _Found = tuple[float, Finding] | None
 """With the seconds that it cost."""
 
 
-class _Share(NamedTuple):
+class _Share(msgspec.Struct, gc=False):
     """A task's part of a UDF's work, or a worker's."""
 
     task: Task

@@ -14,7 +14,7 @@ class TimeChart {
     this.left = left;
     this.surface = element(".surface");
     this.band = element(".band", { hidden: true });
-    this.frame = element(".chart", this.surface, this.band);
+    this.frame = element(".chart", { inert: true }, this.surface, this.band);
     parent.append(this.frame);
     this.echarts = echarts.init(this.surface, null, { height: 1 });
     this.#listen({ tipAt, udfAt, onDrag });
@@ -45,9 +45,20 @@ class TimeChart {
       axisTick: { show: false },
       splitLine: { lineStyle: { color: paint("rule") } },
       ...options,
-      axisLabel: { color: paint("muted"), fontSize: 11, hideOverlap: true, formatter, ...options.axisLabel },
+      axisLabel: {
+        color: paint("muted"),
+        fontSize: 11,
+        hideOverlap: true,
+        formatter,
+        ...options.axisLabel,
+      },
     });
-    const xAxis = { min, max, splitNumber: width / 130, axisLabel: { show: this.hasAxis, showMinLabel: min === 0, showMaxLabel: false } };
+    const xAxis = {
+      min,
+      max,
+      splitNumber: width / 130,
+      axisLabel: { show: this.hasAxis, showMinLabel: min === 0, showMaxLabel: false },
+    };
     const drawn = { type: "group", children: [...shapes, ...this.#pauses()] };
     const option = {
       animation: false,
@@ -55,9 +66,12 @@ class TimeChart {
       grid: { left: x, top: y, width, height, outerBoundsMode: "none" },
       xAxis: axis(xAxis, (time) => moment(time, state.window)),
       yAxis: axis(yAxis, yAxis.format),
-      series: [...series, { type: "custom", data: [[min, 0]], renderItem: () => drawn }].map((each) => ({ silent: true, ...each })),
+      series: [...series, { type: "custom", data: [[min, 0]], renderItem: () => drawn }].map(
+        (each) => ({ silent: true, ...each }),
+      ),
     };
     this.echarts.setOption(option, { notMerge: true });
+    this.frame.inert = false;
   }
 
   label(text, y, { isStrong = false, isFaint = false } = {}) {
@@ -91,7 +105,12 @@ class TimeChart {
     const [from, to] = state.window;
     const across = clamp(event.clientX - box.x - x, 0, width);
     const down = clamp((event.clientY - box.y - y) / height, 0, 1 - 1e-9);
-    return { x: x + across, y: y + down * height, time: from + (across / width) * (to - from), down };
+    return {
+      x: x + across,
+      y: y + down * height,
+      time: from + (across / width) * (to - from),
+      down,
+    };
   }
 
   #listen({ tipAt, udfAt, onDrag }) {
@@ -142,6 +161,12 @@ function forEachRun(section, report, key, add) {
     card.append(pane);
     add(pane, run);
   }
+}
+
+/** In pixels. One task among a thousand, as in a straggler's tail, must still be seen. */
+function thickness(value, whole, room) {
+  const pixels = (value / (whole || 1)) * room;
+  return value >= 0.5 ? Math.max(pixels, 1.5) : pixels;
 }
 
 /** A stepped band between two heights in pixels, each given for every step of the window. */

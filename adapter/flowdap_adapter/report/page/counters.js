@@ -13,7 +13,9 @@ function showCounters(report) {
   const tipAt = (time, down) => {
     const task = counter && nearestTask(chart, udf, counter, time, down);
     const tip = task && taskTip(state.run, task);
-    return tip && { ...tip, lines: [[counter.name, format(counter.values[task.index])], ...tip.lines] };
+    return (
+      tip && { ...tip, lines: [[counter.name, format(counter.values[task.index])], ...tip.lines] }
+    );
   };
   const chart = new TimeChart(pane, state.run, { tipAt, left: 64 });
 
@@ -21,20 +23,28 @@ function showCounters(report) {
     udf = udfInFocus();
     const counters = udf?.counters ?? [];
     counter = counters.find((each) => each.name === chosen) ?? counters[0];
-    fill(list, counters.map((each) => {
-      const onclick = () => {
-        chosen = each.name;
-        draw();
-      };
-      return element(
-        "button.counter",
-        { onclick, ariaPressed: each === counter },
-        element("span.name", { title: each.name }, each.name),
-        meter([[each.variation, udf.colour]], Math.max(counters[0].variation, 1)),
-        element("span.number", each.variation.toFixed(2)),
-      );
-    }));
-    fill(heading, counter ? [udfName(udf), `: ${counter.name}, by each task's start`] : "The selected UDF has no tasks in this run.");
+    fill(
+      list,
+      counters.map((each) => {
+        const onclick = () => {
+          chosen = each.name;
+          draw();
+        };
+        return element(
+          "button.counter",
+          { onclick, ariaPressed: each === counter },
+          element("span.name", { title: each.name }, each.name),
+          meter([[each.variation, udf.colour]], Math.max(counters[0].variation, 1)),
+          element("span.number", each.variation.toFixed(2)),
+        );
+      }),
+    );
+    fill(
+      heading,
+      counter
+        ? [udfName(udf), `: ${counter.name}, by each task's start`]
+        : "The selected UDF has no tasks in this run.",
+    );
     chart.frame.hidden = !counter;
     if (counter) {
       chart.run = state.run;
@@ -42,12 +52,14 @@ function showCounters(report) {
       chart.draw(scatter(udf, counter));
     }
   };
-  watch([...REDRAWN_ON, "run"], draw);
+  watchInTurn([...REDRAWN_ON, "run"], draw);
 }
 
 function scatter(udf, { values, isTime }) {
   const [from, to] = state.window;
-  const tasks = udf.taskList.filter(({ start, index }) => start >= from && start <= to && values[index] !== null);
+  const tasks = udf.taskList.filter(
+    ({ start, index }) => start >= from && start <= to && values[index] !== null,
+  );
   const series = {
     type: "scatter",
     data: tasks.map(({ start, index }) => [start, values[index]]),
@@ -57,7 +69,9 @@ function scatter(udf, { values, isTime }) {
     symbolSize: tasks.length > 2000 ? 3 : 8,
     itemStyle: { color: paint(udf.colour), opacity: 0.75 },
   };
-  const format = isTime ? duration : (value) => (value < 1e4 ? rounded(value) : shortNumbers.format(value));
+  const format = isTime
+    ? duration
+    : (value) => (value < 1e4 ? rounded(value) : shortNumbers.format(value));
   return { series: [series], yAxis: { format, splitNumber: 4 } };
 }
 

@@ -20,13 +20,29 @@ function showDetail() {
         udf.errors > 0 && errorCount(worker.errors),
       ],
     }));
-    const headings = ["Worker", "", "Your code", "Transfer", "Rows in", "Rows out", udf.errors > 0 && "Errors"];
-    const slowRow = ({ seconds, preview, command }) => stepItem({ text: duration(seconds), row: preview, command });
+    const headings = [
+      "Worker",
+      "",
+      "Your code",
+      "Transfer",
+      "Rows in",
+      "Rows out",
+      udf.errors > 0 && "Errors",
+    ];
+    const slowRow = ({ seconds, preview, command }) =>
+      stepItem({ text: duration(seconds), row: preview, command });
     fill(
       byId("detail"),
       element("h3", udfName(udf), udf.kind && element("span.badge.note", udf.kind)),
-      rows.length ? element(".scrolls", table(headings, rows)) : element("p.note", "No task of it was recorded."),
-      workers.length > limit && element("button.plain", { onclick: () => draw(Infinity) }, `Show all ${count(workers.length)} workers`),
+      rows.length
+        ? element(".scrolls", table(headings, rows))
+        : element("p.note", "No task of it was recorded."),
+      workers.length > limit &&
+        element(
+          "button.plain",
+          { onclick: () => draw(Infinity) },
+          `Show all ${count(workers.length)} workers`,
+        ),
       udf.slowestRows.length > 0 && [element("h3", "Slowest rows"), udf.slowestRows.map(slowRow)],
     );
   };

@@ -4,26 +4,35 @@ const MARKS = { problem: "×", warning: "!", note: "i", good: "✓" };
 
 function showFindings(report) {
   const list = (findings) => element("ul.card.findings", findings.map(findingItem));
-  const titled = (title, findings) => findings.length > 0 && element("", element("h2", title), list(findings));
+  const titled = (title, findings) =>
+    findings.length > 0 && element("", element("h2", title), list(findings));
   fill(
     byId("findings"),
     report.runs.length === 1
       ? titled("Findings", report.runs[0].findings)
       : [
           titled("What changed", report.comparison),
-          element(".pair", report.runs.map((run) => titled(runTag(run, report), run.findings))),
+          element(
+            ".pair",
+            report.runs.map((run) => titled(runTag(run, report), run.findings)),
+          ),
         ],
   );
 }
 
 function findingItem({ level, udf, title, detail, steps }) {
-  const heading = udf === null ? element("strong", title) : element("button.title", { onclick: () => toggleSelected(udf) }, title);
+  const heading =
+    udf === null
+      ? element("strong", title)
+      : element("button.title", { onclick: () => toggleSelected(udf) }, title);
   const item = element(
     `li.finding.${level}`,
     element("span.mark", { ariaLabel: level, role: "img" }, MARKS[level]),
     element("", heading, detail && element("p", detail), steps.map(stepItem)),
   );
-  watch(["selected"], () => item.classList.toggle("selected", udf !== null && udf === state.selected));
+  watch(["selected"], () =>
+    item.classList.toggle("selected", udf !== null && udf === state.selected),
+  );
   return item;
 }
 

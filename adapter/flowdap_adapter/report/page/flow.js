@@ -18,6 +18,14 @@ function showFlow(report) {
       },
       heightOf: (udf) => udf.rowsIn,
       format: (rows) => count(Math.max(rows, 0)),
+      decorate: (chart, udfs) => udfs.map((udf, index) => veil(chart, spanBox(chart, udf, index))),
     }),
   );
+}
+
+/** Fades a lane after the UDF's last task. */
+function veil({ plot }, span) {
+  const x = span.x + span.width;
+  const shape = { ...span, x, width: plot.x + plot.width - x };
+  return { type: "rect", z2: 1, shape, style: { fill: paint("card"), opacity: 0.8 } };
 }

@@ -1,7 +1,8 @@
 // The dataflow graph.
 
 const WIDEST_ARROW = 9;
-const SMALLEST_SCALE = 0.6;
+const SMALLEST_SCALE = 0.75;
+const TALLEST_GRAPH = 750;
 
 function showGraph(report) {
   const view = element(".viewport");
@@ -10,10 +11,15 @@ function showGraph(report) {
   let cards = [];
 
   const mark = () =>
-    cards.forEach(({ nodes, element }) => element.classList.toggle("selected", nodes.some((node) => node.id === state.selected)));
+    cards.forEach(({ nodes, element }) =>
+      element.classList.toggle(
+        "selected",
+        nodes.some((node) => node.id === state.selected),
+      ),
+    );
   const fit = () => {
     const drawing = view.querySelector(".drawing");
-    drawing?.style.setProperty("zoom", clamp(view.clientWidth / parseFloat(drawing.style.width), SMALLEST_SCALE, 1));
+    drawing?.style.setProperty("zoom", scaleToFit(drawing, view));
   };
   const draw = () => {
     const folded = folds.get(state.run);
@@ -23,20 +29,44 @@ function showGraph(report) {
     };
     const layout = layOut(state.run, folded);
     const longest = greatest(state.run.udfs.map((udf) => udf.seconds));
-    cards = layout.cards.map((card) => ({ ...card, element: cardElement(card, longest, toggleFold) }));
+    cards = layout.cards.map((card) => ({
+      ...card,
+      element: cardElement(card, longest, toggleFold),
+    }));
     const handles = layout.frames.map(({ group }) =>
-      element("button.handle", { ariaExpanded: true, onclick: () => toggleFold(group) }, `▾ ${group.name}`),
+      element(
+        "button.handle",
+        { ariaExpanded: true, onclick: () => toggleFold(group) },
+        `▾ ${group.name}`,
+      ),
     );
-    fill(view, layout.size ? drawingOf(layout, cards, handles) : [
-      element("p.note", "Too many operators to draw arrows between.", handles),
-      element(".heap", cards.map((card) => card.element)),
-    ]);
+    fill(
+      view,
+      layout.size
+        ? drawingOf(layout, cards, handles)
+        : [
+            element("p.note", "Too many operators to draw arrows between.", handles),
+            element(
+              ".heap",
+              cards.map((card) => card.element),
+            ),
+          ],
+    );
     mark();
     fit();
   };
   watch(["run"], draw);
   watch(["selected"], mark);
   watch(["width"], fit);
+}
+
+/** Past the smallest scale at which its text can be read, it scrolls. */
+function scaleToFit({ style }, view) {
+  const scale = Math.min(
+    view.clientWidth / parseFloat(style.width),
+    TALLEST_GRAPH / parseFloat(style.height),
+  );
+  return clamp(scale, SMALLEST_SCALE, 1);
 }
 
 function drawingOf({ frames, arrows, size }, cards, handles) {
@@ -49,8 +79,14 @@ function drawingOf({ frames, arrows, size }, cards, handles) {
   return element(
     ".drawing",
     { style: { width: `${size.width}px`, height: `${size.height}px` } },
-    frames.map((frame, index) => place(element(`.frame.${frame.group.kind}`, handles[index]), frame)),
-    shape("svg", { width: size.width, height: size.height }, arrows.map((arrow) => arrowShape(arrow, most))),
+    frames.map((frame, index) =>
+      place(element(`.frame.${frame.group.kind}`, handles[index]), frame),
+    ),
+    shape(
+      "svg",
+      { width: size.width, height: size.height },
+      arrows.map((arrow) => arrowShape(arrow, most)),
+    ),
     cards.map((card) => place(card.element, card)),
   );
 }
@@ -60,12 +96,19 @@ function cardElement({ kind, group, nodes, width, height }, longest, toggleFold)
   const [node] = nodes;
   if (group) {
     const udfs = nodes.filter((each) => each.udf);
-    const names = (udfs.length ? udfs : nodes).slice(0, 20).map((each) => each.name).join(", ");
+    const names = (udfs.length ? udfs : nodes)
+      .slice(0, 20)
+      .map((each) => each.name)
+      .join(", ");
     const seconds = udfs.reduce((sum, udf) => sum + udf.seconds, 0);
     return element(
       `button.node.folded.${kind}`,
       { style, title: names, ariaExpanded: false, onclick: () => toggleFold(group) },
-      element(".line", element("span.name", `▸ ${group.name}`), seconds > 0 && element("span.muted", duration(seconds))),
+      element(
+        ".line",
+        element("span.name", `▸ ${group.name}`),
+        seconds > 0 && element("span.muted", duration(seconds)),
+      ),
       kind !== "steps" && element(".name.muted", names),
     );
   }
@@ -79,7 +122,10 @@ function cardElement({ kind, group, nodes, width, height }, longest, toggleFold)
     timeMeter(node, node.colour, longest),
     element(
       ".line.muted",
-      element("span.name", `${counted(node.workers.length, "worker")}, ${counted(node.tasks, "task")}`),
+      element(
+        "span.name",
+        `${counted(node.workers.length, "worker")}, ${counted(node.tasks, "task")}`,
+      ),
       node.errors > 0 && element("span.errors", counted(node.errors, "error")),
     ),
   );
@@ -99,12 +145,17 @@ function arrowShape({ from, to, points, rows }, most) {
     const middle = (before.y + end.y) / 2;
     return `C${before.x},${middle} ${end.x},${middle} ${end.x},${end.y}`;
   });
-  const label = bends[bends.length >> 1] ?? { x: (start.x + base.x) / 2, y: (start.y + base.y) / 2 };
+  const label = bends[bends.length >> 1] ?? {
+    x: (start.x + base.x) / 2,
+    y: (start.y + base.y) / 2,
+  };
   return shape(
     "g",
     { class: "arrow" },
     shape("path", { d: `M${start.x},${start.y}${curves.join("")}`, "stroke-width": width }),
-    shape("polygon", { points: `${tip.x},${tip.y} ${base.x - head},${base.y} ${base.x + head},${base.y}` }),
+    shape("polygon", {
+      points: `${tip.x},${tip.y} ${base.x - head},${base.y} ${base.x + head},${base.y}`,
+    }),
     rows !== null && shape("text", { x: label.x + 12, y: label.y + 4 }, counted(rows, "row")),
   );
 }

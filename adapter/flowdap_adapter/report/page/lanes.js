@@ -12,9 +12,21 @@ function udfsWithLanes(run) {
   return { shown, left: busy.length - shown.length };
 }
 
+/** From the UDF's first task to its last, in the lane of this index. */
+function spanBox(chart, udf, index) {
+  const { x, y, width } = chart.plot;
+  const [from, to] = [udf.start, udf.end].map((time) => clamp(chart.xOf(time), x, x + width));
+  return {
+    x: from,
+    y: y + index * LANE_HEIGHT + LANE_MARGIN,
+    width: to - from,
+    height: LANE_HEIGHT - 2 * LANE_MARGIN,
+  };
+}
+
 /**
  * `layersOf(udf)` gives `{ name, colour, values }` from the foot up, and `heightOf(udf, sums)` the
- * value that fills its lane. `decorate(chart, udfs)` may add shapes.
+ * value that fills its lane. `decorate(chart, udfs)` adds shapes.
  */
 function showLanes(pane, run, { layersOf, heightOf, format, decorate }) {
   let lanes = [];
@@ -32,22 +44,27 @@ function showLanes(pane, run, { layersOf, heightOf, format, decorate }) {
     const top = chart.plot.y + index * LANE_HEIGHT;
     const sums = [new Array(STEPS).fill(0)];
     layers.forEach(({ values }) => sums.push(sums.at(-1).map((sum, step) => sum + values[step])));
-    const scale = (LANE_HEIGHT - 2 * LANE_MARGIN) / (heightOf(udf, sums.at(-1)) || 1);
-    const edges = sums.map((each) => each.map((sum) => top + LANE_HEIGHT - LANE_MARGIN - sum * scale));
+    const whole = heightOf(udf, sums.at(-1));
+    const yOf = (sum) =>
+      top + LANE_HEIGHT - LANE_MARGIN - thickness(sum, whole, LANE_HEIGHT - 2 * LANE_MARGIN);
+    const edges = sums.map((each) => each.map(yOf));
     const opacity = isDimmed(udf) ? FAINT : 1;
     return [
-      chart.label(udf.name, top + LANE_HEIGHT / 2, { isStrong: udf.id === state.selected, isFaint: isDimmed(udf) }),
+      chart.label(udf.name, top + LANE_HEIGHT / 2, {
+        isStrong: udf.id === state.selected,
+        isFaint: isDimmed(udf),
+      }),
       ...layers.map(({ colour }, level) =>
         bandShape(chart.plot, edges[level], edges[level + 1], { fill: paint(colour), opacity }),
       ),
     ];
   };
 
-  watch(REDRAWN_ON, () => {
+  watchInTurn(REDRAWN_ON, () => {
     const { shown, left } = udfsWithLanes(run);
     lanes = shown.map((udf) => ({ udf, layers: layersOf(udf) }));
     chart.resize(lanes.length * LANE_HEIGHT);
-    chart.draw({ shapes: [...(decorate?.(chart, shown) ?? []), ...lanes.flatMap(shapesOf)] });
+    chart.draw({ shapes: [...decorate(chart, shown), ...lanes.flatMap(shapesOf)] });
     fill(note, left > 0 && `Not shown: ${counted(left, "cheaper UDF")}. Select one to see it.`);
   });
 }

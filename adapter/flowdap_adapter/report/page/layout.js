@@ -3,18 +3,27 @@
 const COMFORTABLE = 40;
 const MOST_CARDS = 150;
 const MOST_ARROWS = 400;
-const SIZES = { udf: [216, 70], step: [150, 28], steps: [150, 28], stage: [216, 54], flow: [216, 54] };
+const SIZES = {
+  udf: [216, 70],
+  step: [150, 28],
+  steps: [150, 28],
+  stage: [216, 54],
+  flow: [216, 54],
+};
 
 const isGroup = (member) => typeof member !== "string";
 const idsIn = (member) => (isGroup(member) ? member.members.flatMap(idsIn) : [member]);
-const groupsIn = (members) => members.filter(isGroup).flatMap((group) => [group, ...groupsIn(group.members)]);
+const groupsIn = (members) =>
+  members.filter(isGroup).flatMap((group) => [group, ...groupsIn(group.members)]);
 
 /** The engine's steps, and in a large graph the stages too, and then the flows. */
 function foldedAtFirst(run) {
   const folded = new Set();
   for (const kind of ["steps", "stage", "flow"]) {
     if (kind === "steps" || visibleParts(run, folded).cards.length > COMFORTABLE) {
-      groupsIn(run.groups).filter((group) => group.kind === kind).forEach((group) => folded.add(group));
+      groupsIn(run.groups)
+        .filter((group) => group.kind === kind)
+        .forEach((group) => folded.add(group));
     }
   }
   return folded;
@@ -42,12 +51,18 @@ function visibleParts(run, folded) {
 function arrowsBetween(cards, run) {
   const cardOf = new Map(cards.flatMap((card) => card.nodes.map((node) => [node.id, card])));
   const inputs = Map.groupBy(run.edges, (edge) => edge.to);
-  const rowsOn = ({ from, to }) => run.node.get(from).rowsOut ?? (inputs.get(to).length === 1 ? run.node.get(to).rowsIn : null);
+  const rowsOn = ({ from, to }) =>
+    run.node.get(from).rowsOut ?? (inputs.get(to).length === 1 ? run.node.get(to).rowsIn : null);
   const crossing = run.edges.filter(({ from, to }) => cardOf.get(from) !== cardOf.get(to));
-  const bundles = Map.groupBy(crossing, ({ from, to }) => `${cardOf.get(from).key} ${cardOf.get(to).key}`);
+  const bundles = Map.groupBy(
+    crossing,
+    ({ from, to }) => `${cardOf.get(from).key} ${cardOf.get(to).key}`,
+  );
   return [...bundles.values()].map((edges) => {
     // A node gives the same rows to each of its readers.
-    const known = [...new Map(edges.map((edge) => [edge.from, rowsOn(edge)])).values()].filter((rows) => rows !== null);
+    const known = [...new Map(edges.map((edge) => [edge.from, rowsOn(edge)])).values()].filter(
+      (rows) => rows !== null,
+    );
     const rows = known.length ? known.reduce((a, b) => a + b) : null;
     return { from: cardOf.get(edges[0].from), to: cardOf.get(edges[0].to), rows };
   });
@@ -61,8 +76,14 @@ function layOut(run, folded) {
     return { cards, frames };
   }
   const graph = new dagre.graphlib.Graph({ compound: true });
-  const isNested = frames.length > 0; // each border of a frame takes a rank
-  graph.setGraph({ ranksep: isNested ? 22 : 34, nodesep: 28, edgesep: 24, marginx: 20, marginy: 20 });
+  const isNested = frames.length > 0; // frames add gaps of their own
+  graph.setGraph({
+    ranksep: isNested ? 32 : 44,
+    nodesep: 28,
+    edgesep: 24,
+    marginx: 20,
+    marginy: 20,
+  });
   const parts = [...frames, ...cards];
   const places = parts.map(({ width, height }) => (width ? { width, height } : {}));
   parts.forEach((part, index) => graph.setNode(part.key, places[index]));

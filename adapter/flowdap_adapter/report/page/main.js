@@ -19,5 +19,8 @@ if (hasTasks) {
 views.forEach((show) => show(report));
 
 new ResizeObserver(() => update({ width: document.body.clientWidth })).observe(document.body);
-addEventListener("keydown", ({ key }) => key === "Escape" && update({ selected: null, window: report.whole }));
+addEventListener(
+  "keydown",
+  ({ key }) => key === "Escape" && update({ selected: null, window: report.whole }),
+);
 document.body.classList.add("ready");

@@ -19,7 +19,11 @@ const cost = (udf) => udf.computeSeconds ?? udf.seconds;
 function unpack(run) {
   run.node = new Map(run.nodes.map((node) => [node.id, node]));
   run.udfs = run.nodes.filter((node) => node.udf);
-  run.udfs.forEach((udf) => (udf.taskList = tasksOf(udf)));
+  for (const udf of run.udfs) {
+    udf.taskList = tasksOf(udf);
+    udf.start = udf.taskList[0]?.start;
+    udf.end = greatest(udf.taskList.map((task) => task.end));
+  }
   run.tasks = run.udfs.flatMap((udf) => udf.taskList).sort((a, b) => a.start - b.start);
 }
 

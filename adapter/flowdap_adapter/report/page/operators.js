@@ -3,17 +3,29 @@
 /** `parts` are amounts with their colours. */
 function meter(parts, whole) {
   const part = ([amount, colour]) =>
-    element("span", { style: { width: `${(100 * amount) / (whole || 1)}%`, background: css(colour) } });
+    element("span", {
+      style: { width: `${(100 * amount) / (whole || 1)}%`, background: css(colour) },
+    });
   return element("span.meter", parts.map(part));
 }
 
 function timeMeter({ computeSeconds, transferSeconds, seconds }, colour, whole) {
-  const parts = computeSeconds === null ? [[seconds, "waiting"]] : [[computeSeconds, colour], [transferSeconds, "between"]];
+  const parts =
+    computeSeconds === null
+      ? [[seconds, "waiting"]]
+      : [
+          [computeSeconds, colour],
+          [transferSeconds, "between"],
+        ];
   return meter(parts, whole);
 }
 
 function udfName(udf) {
-  return element("span.udf-name", swatch(css(udf.colour)), element("span.name", { title: udf.name }, udf.name));
+  return element(
+    "span.udf-name",
+    swatch(css(udf.colour)),
+    element("span.name", { title: udf.name }, udf.name),
+  );
 }
 
 const errorCount = (errors) => element(errors ? "span.errors" : "span.muted", count(errors));
@@ -26,8 +38,10 @@ function showOperators(report) {
       .filter((run) => run.node.get(name)?.udf)
       .map((run, index) => {
         const udf = run.node.get(name);
-        const perRow = udf.computeSeconds === null || !udf.rowsIn ? null : udf.computeSeconds / udf.rowsIn;
-        const letter = isPair && element("span.letter", { title: run.run }, "AB"[report.runs.indexOf(run)]);
+        const perRow =
+          udf.computeSeconds === null || !udf.rowsIn ? null : udf.computeSeconds / udf.rowsIn;
+        const letter =
+          isPair && element("span.letter", { title: run.run }, "AB"[report.runs.indexOf(run)]);
         const contents = [
           index === 0 && element("button.title", udfName(udf)),
           element(".lettered", letter, timeMeter(udf, udf.colour, longest)),
@@ -35,12 +49,30 @@ function showOperators(report) {
           ...[udf.rowsIn, udf.rowsOut, udf.tasks, udf.workers.length].map(count),
           errorCount(udf.errors),
         ];
-        return { contents, udfId: name, className: index ? "again" : "", onclick: () => toggleSelected(name) };
+        return {
+          contents,
+          udfId: name,
+          className: index ? "again" : "",
+          onclick: () => toggleSelected(name),
+        };
       }),
   );
-  const headings = ["UDF", "", "Your code", "Transfer", "Per row", "Rows in", "Rows out", "Tasks", "Workers", "Errors"];
+  const headings = [
+    "UDF",
+    "",
+    "Your code",
+    "Transfer",
+    "Per row",
+    "Rows in",
+    "Rows out",
+    "Tasks",
+    "Workers",
+    "Errors",
+  ];
   const card = byId("operators").appendChild(element(".card.scrolls", table(headings, rows)));
   watch(["selected"], () =>
-    card.querySelectorAll("tbody tr").forEach((row) => row.classList.toggle("selected", row.udfId === state.selected)),
+    card
+      .querySelectorAll("tbody tr")
+      .forEach((row) => row.classList.toggle("selected", row.udfId === state.selected)),
   );
 }

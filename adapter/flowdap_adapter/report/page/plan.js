@@ -29,15 +29,7 @@ function showPlan(report) {
 
 /** A box from each UDF's first task to its last, and a line to it from each UDF that feeds it. */
 function spansAndArrows(chart, udfs) {
-  const { x, y, width } = chart.plot;
-  const xOf = (time) => clamp(chart.xOf(time), x, x + width);
-  const boxes = new Map(
-    udfs.map((udf, index) => {
-      const [from, to] = [xOf(udf.taskList[0].start), xOf(greatest(udf.taskList.map((task) => task.end)))];
-      const top = y + index * LANE_HEIGHT + LANE_MARGIN;
-      return [udf.id, { x: from, y: top, width: to - from, height: LANE_HEIGHT - 2 * LANE_MARGIN }];
-    }),
-  );
+  const boxes = new Map(udfs.map((udf, index) => [udf.id, spanBox(chart, udf, index)]));
   return udfs.flatMap((udf) => {
     const box = boxes.get(udf.id);
     const middle = box.y + box.height / 2;
@@ -47,8 +39,17 @@ function spansAndArrows(chart, udfs) {
       .map((from) => {
         const turn = Math.min(from.x + from.width, box.x - 7);
         const start = from.y + from.height / 2;
-        const points = [[Math.max(turn, from.x), start], [turn, start], [turn, middle], [box.x, middle]];
-        return { type: "polyline", shape: { points }, style: { stroke: paint("edge"), fill: "none" } };
+        const points = [
+          [Math.max(turn, from.x), start],
+          [turn, start],
+          [turn, middle],
+          [box.x, middle],
+        ];
+        return {
+          type: "polyline",
+          shape: { points },
+          style: { stroke: paint("edge"), fill: "none" },
+        };
       });
     const style = { fill: paint(udf.colour), opacity: isDimmed(udf) ? 0.05 : 0.13 };
     return [...arrows, { type: "rect", shape: box, style }];

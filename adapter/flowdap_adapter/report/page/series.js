@@ -43,7 +43,8 @@ class RunningTotal {
 
 const clamp = (number, least, most) => Math.min(Math.max(number, least), most);
 const greatest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), 0);
-const stepAt = (time, [from, to]) => clamp(Math.floor(((time - from) / (to - from)) * STEPS), 0, STEPS - 1);
+const stepAt = (time, [from, to]) =>
+  clamp(Math.floor(((time - from) / (to - from)) * STEPS), 0, STEPS - 1);
 
 /** How many tasks are in each phase. */
 function phasesOf(tasks, window) {
@@ -56,7 +57,12 @@ function phasesOf(tasks, window) {
     between.add(firstCall, lastReturn, span - inCode);
     output.add(lastReturn, end, end - lastReturn);
   }
-  return { input: input.rates, compute: compute.rates, between: between.rates, output: output.rates };
+  return {
+    input: input.rates,
+    compute: compute.rates,
+    between: between.rates,
+    output: output.rates,
+  };
 }
 
 /** How many workers are in a task. The tasks are in order of their start. */
@@ -86,10 +92,14 @@ function progressOf(tasks, window) {
 function rowsOf(udf, run, window) {
   const { taken, done } = progressOf(udf.taskList, window);
   const atOnce = new RunningTotal(window);
-  atOnce.add(udf.taskList[0].start, udf.taskList[0].start, 1);
-  const feeders = udf.feeders.map((name) => run.node.get(name)).filter((each) => each.taskList.length && each.rowsIn);
+  atOnce.add(udf.start, udf.start, 1);
+  const feeders = udf.feeders
+    .map((name) => run.node.get(name))
+    .filter((each) => each.taskList.length && each.rowsIn);
   const shares = feeders.length
-    ? feeders.map((each) => progressOf(each.taskList, window).done.map((rows) => rows / each.rowsIn))
+    ? feeders.map((each) =>
+        progressOf(each.taskList, window).done.map((rows) => rows / each.rowsIn),
+      )
     : [atOnce.totals.slice(1)];
   const arrived = (x) => udf.rowsIn * Math.min(...shares.map((share) => share[x]));
   return {

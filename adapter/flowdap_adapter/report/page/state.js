@@ -11,6 +11,7 @@ const state = {
   width: null,
 };
 const watchers = [];
+const stale = new Set();
 
 function watch(keys, draw) {
   watchers.push({ keys, draw });
@@ -27,11 +28,34 @@ function update(changes) {
   }
 }
 
+/** For charts, which take turns so that the page answers while a large run is being drawn. */
+function watchInTurn(keys, draw) {
+  watch(keys, () => {
+    if (stale.size === 0) {
+      setTimeout(drawNext);
+    }
+    stale.add(draw);
+    document.body.ariaBusy = true;
+  });
+}
+
+function drawNext() {
+  const [draw] = stale;
+  stale.delete(draw);
+  document.body.ariaBusy = stale.size > 0;
+  if (stale.size > 0) {
+    setTimeout(drawNext);
+  }
+  draw();
+}
+
 const toggleSelected = (name) => update({ selected: state.selected === name ? null : name });
 const isDimmed = (udf) => state.selected !== null && state.selected !== udf.id;
 
 /** The one to describe: the selected UDF, or else the costliest. It may be absent. */
 function udfInFocus() {
   const { run, selected } = state;
-  return selected === null ? run.udfs.toSorted((a, b) => cost(b) - cost(a))[0] : run.node.get(selected);
+  return selected === null
+    ? run.udfs.toSorted((a, b) => cost(b) - cost(a))[0]
+    : run.node.get(selected);
 }

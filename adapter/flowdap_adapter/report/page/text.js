@@ -15,7 +15,8 @@ const shortNumbers = new Intl.NumberFormat("en", { notation: "compact" });
 
 const count = (number) => (number == null ? UNKNOWN : wholeNumbers.format(number));
 const rounded = (number) => (Math.abs(number) >= 100 ? count(number) : threeDigits.format(number));
-const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+const plural = (number, noun) => (number === 1 ? noun : `${noun}s`);
+const counted = (number, noun) => `${count(number)} ${plural(number, noun)}`;
 const unitFor = (seconds) => UNITS.find(([, , least]) => Math.abs(seconds) >= least);
 
 function duration(seconds) {

@@ -2,10 +2,13 @@
 
 const TALLEST_TIMELINE = 560;
 const TALLEST_ROW = 22;
+const MOST_ROWS = 8;
 const LABEL_HEIGHT = 15;
 
 function showTimeline(report) {
-  const coloured = report.names.slice(0, UDF_COLOURS).map((name, rank) => [css(`udf-${rank}`), name]);
+  const coloured = report.names
+    .slice(0, UDF_COLOURS)
+    .map((name, rank) => [css(`udf-${rank}`), name]);
   const has = (test) => report.runs.some(test);
   const key = legend(
     [
@@ -14,7 +17,10 @@ function showTimeline(report) {
       [css("input"), "Input"],
       [css("output"), "Output"],
       has((run) => run.tasks.some((task) => task.errors)) && [css("problem"), "Errors"],
-      has((run) => run.pauses.length) && [`repeating-linear-gradient(${css("muted")} 0 2px, #0000 0 4px) center / 1px no-repeat`, "A pause"],
+      has((run) => run.pauses.length) && [
+        `repeating-linear-gradient(${css("muted")} 0 2px, #0000 0 4px) center / 1px no-repeat`,
+        "A pause",
+      ],
     ].filter(Boolean),
   );
   const workers = greatest(report.runs.map((run) => Object.keys(run.workerNames).length));
@@ -32,14 +38,21 @@ function showParallelism(pane, run, workers) {
     return { title: `At ${moment(time, state.window)}`, lines };
   };
   const chart = new TimeChart(pane, run, { tipAt });
-  watch(REDRAWN_ON, () => {
+  watchInTurn(REDRAWN_ON, () => {
     const udf = run.node.get(state.selected);
     all = busyWorkers(run.tasks, state.window);
     own = udf && busyWorkers(udf.taskList, state.window);
     const plot = chart.resize(64, { hasAxis: false });
     const band = (values, colour) => {
-      const heights = values.map((busy) => plot.y + plot.height * (1 - busy / workers));
-      return bandShape(plot, heights.map(() => plot.y + plot.height), heights, { fill: paint(colour) });
+      const heights = values.map(
+        (busy) => plot.y + plot.height - thickness(busy, workers, plot.height),
+      );
+      return bandShape(
+        plot,
+        heights.map(() => plot.y + plot.height),
+        heights,
+        { fill: paint(colour) },
+      );
     };
     chart.draw({
       yAxis: { min: 0, max: workers, interval: workers, format: count },
@@ -55,13 +68,17 @@ function showParallelism(pane, run, workers) {
 /** A worker has several rows if its tasks overlap, as those of UDFs that run in one task do. */
 function rowsOfWorkers(run) {
   const workers = new Map(Object.keys(run.workerNames).map((worker) => [Number(worker), []]));
-  const MOST_ROWS = 8;
   for (const task of run.tasks) {
     const rows = workers.get(task.worker);
     const free = rows.find((row) => row.at(-1).end <= task.start);
-    (free ?? (rows.length < MOST_ROWS ? (rows[rows.length] = []) : rows.at(-1))).push(task);
+    if (!free && rows.length < MOST_ROWS) {
+      rows.push([]);
+    }
+    (free ?? rows.at(-1)).push(task);
   }
-  return [...workers].flatMap(([worker, rows]) => rows.map((tasks, index) => ({ worker, tasks, isFirst: index === 0 })));
+  return [...workers].flatMap(([worker, rows]) =>
+    rows.map((tasks, index) => ({ worker, tasks, isFirst: index === 0 })),
+  );
 }
 
 function showTasks(pane, run, report) {
@@ -70,7 +87,8 @@ function showTasks(pane, run, report) {
   const taskAt = (time, down) => {
     const reach = (2 * (state.window[1] - state.window[0])) / chart.plot.width;
     const { tasks } = rows[Math.floor(down * rows.length)];
-    const near = (slack) => tasks.find((task) => task.start - slack <= time && time <= task.end + slack);
+    const near = (slack) =>
+      tasks.find((task) => task.start - slack <= time && time <= task.end + slack);
     return near(0) ?? near(reach);
   };
   const chart = new TimeChart(pane, run, {
@@ -79,10 +97,11 @@ function showTasks(pane, run, report) {
     // Only rows that are too thin to name are worth zooming into.
     onDrag:
       allRows.length * LABEL_HEIGHT > TALLEST_TIMELINE &&
-      ((top, foot) => (rows = rows.slice(Math.floor(top * rows.length), Math.floor(foot * rows.length) + 1))),
+      ((top, foot) =>
+        (rows = rows.slice(Math.floor(top * rows.length), Math.floor(foot * rows.length) + 1))),
   });
   chart.frame.classList.add("tasks");
-  watch(REDRAWN_ON, () => {
+  watchInTurn(REDRAWN_ON, () => {
     if (state.window === report.whole) {
       rows = allRows;
     }
@@ -97,7 +116,9 @@ function showTasks(pane, run, report) {
       free = y + (pitch < LABEL_HEIGHT ? 2 * LABEL_HEIGHT : 0);
       return chart.label(run.workerNames[worker], y, { isFaint: true });
     });
-    chart.draw({ shapes: [...labels, { type: "image", style: { image: picture(rows, plot), ...plot } }] });
+    chart.draw({
+      shapes: [...labels, { type: "image", style: { image: picture(rows, plot), ...plot } }],
+    });
   });
 }
 
@@ -129,7 +150,9 @@ function picture(rows, plot) {
       const left = xOf(task.start);
       const isWide = xOf(task.end) - left >= 4 * ratio;
       const right = isWide ? xOf(task.end) - ratio : Math.max(xOf(task.end), left + 0.5);
-      const [first, last] = isWide ? [task.firstCall, task.lastReturn].map((time) => Math.min(xOf(time), right)) : [left, right];
+      const [first, last] = isWide
+        ? [task.firstCall, task.lastReturn].map((time) => Math.min(xOf(time), right))
+        : [left, right];
       bar(first, last, task.udf.colour);
       if (isWide) {
         bar(left, first, "input");
