@@ -2,16 +2,20 @@
 
 import asyncio
 import os
+import re
 import signal
+import subprocess
 from unittest.mock import Mock
 
 import psutil
 import pytest
 
 from flowdap.wire.messages import Term
+from flowdap_adapter.attach.exits import ExitWatch
 from flowdap_adapter.coordinator.breakpoints import BreakpointTable
 from flowdap_adapter.coordinator.coordinator import Coordinator, Settings
 from flowdap_adapter.coordinator.filters import Filters
+from tests.attach.guests import attach, ending
 from tests.support.dap import PATIENCE_SECONDS, Refused
 from tests.support.gates import eventually
 
@@ -32,6 +36,7 @@ if __name__ == "__main__":
     pool.terminate()
 """
 POOL = "pool = multiprocessing.get_context({!r}).Pool(2)"
+LINUX = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 RUN = "-m", "flowdap_adapter", "run"
 
 
@@ -41,17 +46,6 @@ def write(script):
         return script(JOB.format(options=options, fails_on=fails_on, before=before, after=after))
 
     return write
-
-
-def attach(debugger, **keys):
-    debugger.request("initialize", adapterID="flowdap", clientName="An Editor")
-    debugger.request("attach", **keys)
-    debugger.event("initialized")
-    return debugger
-
-
-def ending(process):
-    return *process.communicate(timeout=PATIENCE_SECONDS), process.returncode
 
 
 @pytest.mark.parametrize(
@@ -88,7 +82,7 @@ def test_attach_fix_leave_and_attach_again(new_debugger, start, write, gates, ps
     gates.open("again")
     stop = second.stop().step()
     assert stop["total"] == "51"
-    assert stop.resume().next_stop() is None
+    assert stop.resume().finish() == 0
     assert ending(process) == ("[0, 10, 20, 30, 41, 51]\n", "", 0)
     eventually(lambda: ps() == [])
 
@@ -186,14 +180,25 @@ def test_only_a_folder_that_is_this_users_alone_is_trusted(start, write, ps, tmp
     assert ps() == []
 
 
-def test_a_log_point_is_limited_and_says_what_it_left_out(debugger, script):
-    job = script("for n in range(15_000):\n    pass  # @log")
-    debugger.launch(job).break_at(job, "log", logMessage="row {n}")
-    assert debugger.start().finish() == 0
-    lines = debugger.output("console").splitlines()
-    left_out = [int(e.split()[2].replace(",", "")) for e in lines if e.startswith("Left out")]
-    assert len(lines) - len(left_out) + sum(left_out) == 15_000
-    assert lines[:10_000] == [f"row {n}" for n in range(10_000)]
+@pytest.mark.parametrize(
+    ("last_line", "status"),
+    [("raise SystemExit(3)", 3), ("import os; os.kill(os.getpid(), 9)", 137)],
+)
+def test_a_client_learns_the_status_of_an_enabled_job(
+    debugger, start, script, gates, last_line, status
+):
+    start(script(f"import flowdap, gates; flowdap.enable(); gates.wait('go'); {last_line}").path)
+    attach(debugger).start()
+    gates.open("go")
+    assert debugger.finish() == status
+
+
+@pytest.mark.skipif(LINUX < (6, 15), reason="the kernel forgets the status")
+def test_a_status_is_known_after_the_parent_has_collected_it():
+    with subprocess.Popen(["sh", "-c", "read _; exit 3"], stdin=subprocess.PIPE) as process:
+        watch = ExitWatch(process.pid)
+    assert asyncio.run(watch.status(PATIENCE_SECONDS)) == 3
+    watch.close()
 
 
 def test_an_editor_elsewhere_sees_its_own_paths(debugger, start, write, gates, tmp_path):

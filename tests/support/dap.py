@@ -52,6 +52,8 @@ class DapClient:
         self._taken = set()
         self._arrival = threading.Condition()
         self._has_hung_up = False
+        self.is_reading = threading.Event()
+        self.is_reading.set()
         threading.Thread(target=self._read, args=(reader,), daemon=True).start()
 
     def send_bytes(self, data):
@@ -113,7 +115,7 @@ class DapClient:
         assert len(answered) == len(set(answered)), "a request was answered twice"
 
     def _read(self, reader):
-        while header := reader.readline():
+        while self.is_reading.wait() and (header := reader.readline()):
             reader.readline()
             message = json.loads(reader.read(int(header.removeprefix(b"Content-Length:"))))
             with self._arrival:
@@ -140,6 +142,7 @@ class Adapter(DapClient):
         super().__init__(self.process.stdout, self.process.stdin)
 
     def close(self):
+        self.is_reading.set()
         self.process.stdin.close()
         self.process.wait(PATIENCE_SECONDS)
         self.wait_until(lambda: self._has_hung_up)

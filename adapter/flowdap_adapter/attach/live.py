@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from flowdap_adapter.attach import registry
 from flowdap_adapter.attach.audience import Audience
+from flowdap_adapter.attach.exits import ExitWatch
 from flowdap_adapter.coordinator.breakpoints import BreakpointTable
 from flowdap_adapter.coordinator.casebook import OnError
 from flowdap_adapter.coordinator.coordinator import Coordinator
@@ -18,6 +19,7 @@ Serve = Callable[["LiveJob", asyncio.StreamReader, asyncio.StreamWriter], Awaita
 
 _SAVE_POLL_SECONDS = 0.5
 _PARTING_SECONDS = 2
+_EXIT_SECONDS = 20
 
 
 @dataclass
@@ -32,6 +34,7 @@ class LiveJob:
     id: str = field(default_factory=registry.new_id)
     _guest: Client | None = None
     _unattended: OnError = "stop"
+    _driver_exit: ExitWatch | None = None
     _server: asyncio.Server | None = None
     _tasks: set[asyncio.Task[None]] = field(default_factory=set)
     _following: asyncio.Task[None] | None = None
@@ -49,18 +52,24 @@ class LiveJob:
             self.audience.say(f"Nobody will be able to attach to this job: {error}.")
 
     async def close(self, status: int | None) -> None:
-        """The job has ended, with a status that only a launcher knows for sure."""
+        """The job has ended. With no launcher to give a status, the driver is about to exit."""
         registry.remove(self.id)
         if self._server:
             self._server.close()
         if self._following:
             self._following.cancel()
         if guest := self._guest:
+            if status is None and self._driver_exit:
+                await self.see_off(guest)  # or a stop could keep the driver from exiting
+                status = await self._driver_exit.status(_EXIT_SECONDS)
             self._guest = self.audience.guest = None
             if status is not None:
                 guest.event("exited", exitCode=status)
             guest.event("terminated")
-            await asyncio.wait(self._tasks, timeout=_PARTING_SECONDS)
+            if self._tasks:
+                await asyncio.wait(self._tasks, timeout=_PARTING_SECONDS)
+        if self._driver_exit:
+            self._driver_exit.close()
 
     @property
     def status(self) -> Json:
@@ -81,6 +90,8 @@ class LiveJob:
             self.audience.continued(roster[queue.shown.thread])
         self._guest = self.audience.guest = guest
         self.holder = guest.name
+        if self._driver_exit is None and (pid := self.status["pid"]):
+            self._driver_exit = ExitWatch(pid)
         policy = self.coordinator.casebook.policy
         self._unattended = policy.on_error
         if policy.on_error == "fail":  # a job that skips has been told not to stop

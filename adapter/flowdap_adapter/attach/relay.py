@@ -33,13 +33,14 @@ class Relay:
             raise Problem.JOB_GONE() from None
         host.limit = math.inf  # what it would send a client directly
         host.send(initialize | {"seq": _OURS})
-        self.forward(request)
         self._pumping = asyncio.create_task(self._pump(host))
+        await self.forward(request)
 
-    def forward(self, request: Json) -> None:
+    async def forward(self, request: Json) -> None:
         assert self._host is not None
         self._unanswered[request["seq"]] = request
         self._host.send(request)
+        await self._host.drain()
 
     async def close(self) -> None:
         """Returns once the host has let go of the job, and has answered all that it was asked."""

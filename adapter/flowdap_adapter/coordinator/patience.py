@@ -23,7 +23,8 @@ class Patience:
     def __init__(self, coordinator: Coordinator) -> None:
         self._job = coordinator
         self._queue = coordinator.queue
-        self._evaluations: set[asyncio.Task[Any]] = set()
+        self._evaluations: dict[asyncio.Task[Any], int] = {}
+        """And the agent of each."""
         self._deadline: asyncio.TimerHandle | None = None
 
     def time_step(self, thread: Thread) -> None:
@@ -35,18 +36,19 @@ class Patience:
     async def evaluate(self, thread: Thread, question: messages.Question) -> Any:
         """Asks a question that runs the user's code, and so may take any time."""
         task = asyncio.create_task(self._job.agents.ask(thread.key.agent, question, seconds=None))
-        self._evaluations.add(task)
+        self._evaluations[task] = thread.key.agent
         try:
             if not (await asyncio.wait([task], timeout=SLOW_SECONDS))[0]:
                 await self._wait_for_slow(task, thread)
             return await task
         finally:
             task.cancel()
-            self._evaluations.discard(task)
+            del self._evaluations[task]
 
     def cancel_evaluations(self) -> None:
-        for task in self._evaluations:
-            task.cancel()
+        for task, agent in self._evaluations.items():
+            if agent in self._job.agents:  # else it is about to say that its worker has ended
+                task.cancel()
 
     def time_acknowledgements(self) -> None:
         is_waiting = self._queue.awaits_agents and not self._job.is_ending

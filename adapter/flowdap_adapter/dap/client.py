@@ -9,8 +9,13 @@ from flowdap_adapter.coordinator.stops import Stop
 from flowdap_adapter.dap.connection import Connection, Json
 from flowdap_adapter.dap.handles import Handles
 from flowdap_adapter.dap.places import Places
+from flowdap_adapter.dap.threads import ThreadNews
 from flowdap_adapter.errors import Problem
 from flowdap_adapter.launch.config import LaunchConfig
+from flowdap_adapter.wording import counted
+
+BEHIND_BYTES = 4 << 20
+"""A client with this much unread is spared what would otherwise pile up without end."""
 
 
 class Client:
@@ -23,11 +28,19 @@ class Client:
         self.is_our_terminal = False
         self.is_nvim_dap = False
         self.known_breakpoints: set[int] = set()
+        self.threads = ThreadNews(
+            lambda reason, thread: self.event("thread", reason=reason, threadId=thread),
+            self._is_behind,
+        )
         self._connection = connection
+        self._left_out = 0
+        self._catching_up: asyncio.Task[None] | None = None
         self._responses: dict[int, asyncio.Future[Json]] = {}
 
     def event(self, name: str, /, **body: object) -> None:
         """Sent on the loop's next turn, so that a response goes out before the events it causes."""
+        if name in ("exited", "terminated"):
+            self._say_what_was_left_out()
         message = {"type": "event", "event": name, "body": body}
         asyncio.get_running_loop().call_soon(self._connection.send, message)
 
@@ -69,6 +82,8 @@ class Client:
             hit |= {"description": what, "text": headline(stop.failure.chain[0])}
         elif stop.text:
             hit |= {"description": stop.text, "text": stop.text}
+        self.threads.tell_all()
+        self.threads.listed([thread.id])
         self.event(
             "stopped", reason=stop.reason, threadId=thread.id, allThreadsStopped=whole_job, **hit
         )
@@ -78,14 +93,19 @@ class Client:
         self.event("continued", threadId=thread.id, allThreadsContinued=True)
 
     def thread_changed(self, thread: Thread, started: bool) -> None:
-        self.event("thread", reason="started" if started else "exited", threadId=thread.id)
+        (self.threads.started if started else self.threads.ended)(thread.id)
 
     def breakpoint_changed(self, breakpoint: Breakpoint) -> None:
         if breakpoint.id in self.known_breakpoints:
             self.event("breakpoint", reason="changed", breakpoint=self.describe(breakpoint))
 
     def logged(self, breakpoint: Breakpoint, text: str) -> None:
-        self.event("output", category="console", output=text + "\n", **self._place_of(breakpoint))
+        """The job does not wait for a slow client here, as it does with its own output."""
+        if self._left_out or self._is_behind():
+            self._leave_out()
+        else:
+            place = self._place_of(breakpoint)
+            self.event("output", category="console", output=text + "\n", **place)
 
     def printed(self, text: str) -> None:
         self.event("output", category="stdout", output=text)
@@ -94,6 +114,23 @@ class Client:
         """A text that quotes the job's data comes with a wording that is fit for a log."""
         data = {} if without_data is None else {"data": {"withoutData": without_data + "\n"}}
         self.event("output", category="console", output=text + "\n", **data)
+
+    def _is_behind(self) -> bool:
+        return self._connection.backlog > BEHIND_BYTES
+
+    def _leave_out(self) -> None:
+        if not self._left_out:
+            self._catching_up = asyncio.create_task(self._own_up())
+        self._left_out += 1
+
+    async def _own_up(self) -> None:
+        await self._connection.drain()
+        self._say_what_was_left_out()
+
+    def _say_what_was_left_out(self) -> None:
+        count, self._left_out = self._left_out, 0
+        if count:
+            self.say(f"Left out {counted(count, 'message')} of log points while the client lagged.")
 
     # For the job
 

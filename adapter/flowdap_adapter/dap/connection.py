@@ -33,6 +33,11 @@ class Connection:
             self._writer.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
         return seq
 
+    @property
+    def backlog(self) -> int:
+        """The bytes that wait here for the peer to read."""
+        return self._writer.transport.get_write_buffer_size()
+
     async def drain(self) -> None:
         """Waits while the peer is behind with its reading."""
         try:
@@ -66,7 +71,7 @@ class Connection:
 
     def abort(self) -> None:
         """For a peer that has stopped reading."""
-        if self._writer.transport.get_write_buffer_size():
+        if self.backlog:
             self._writer.transport.abort()
 
     async def _read_header(self) -> bytes:

@@ -10,7 +10,7 @@ import msgspec
 from flowdap_adapter.attach.live import LiveJob
 from flowdap_adapter.attach.relay import Relay
 from flowdap_adapter.dap import arguments
-from flowdap_adapter.dap.client import Client
+from flowdap_adapter.dap.client import BEHIND_BYTES, Client
 from flowdap_adapter.dap.connection import Connection, Json, Malformed
 from flowdap_adapter.dap.guest import Guest
 from flowdap_adapter.dap.handlers import HANDLERS
@@ -21,6 +21,9 @@ _T = TypeVar("_T")
 
 # To cancel one of the others would leave it half done.
 _CANCELLABLE = frozenset({"evaluate", "setVariable", "variables", "completions", "stackTrace"})
+
+_DEAF_BYTES = 4 * BEHIND_BYTES
+"""A client with this much unread is not listened to, or its answers would pile up."""
 
 _PARTING_SECONDS = 5
 """After a signal, how long a client that does not read its last messages may keep us."""
@@ -88,6 +91,8 @@ class _Server:
                 await asyncio.sleep(0)  # lets the request begin before the next is read
                 if message.get("command") == "disconnect":
                     return
+            if self._connection.backlog > _DEAF_BYTES:
+                await self._connection.drain()
 
     async def _take(self, message: Json) -> None:
         match message:
@@ -102,7 +107,7 @@ class _Server:
         command, session = request.get("command"), self._session
         self._initialize = request if command == "initialize" else self._initialize
         if self._relay.is_active:
-            self._relay.forward(request)
+            await self._relay.forward(request)
         elif command == "attach" and not (session.job or isinstance(session, Guest)):
             try:
                 self._authorize(command, given := request.get("arguments") or {})

@@ -15,6 +15,7 @@ from flowdap_adapter.errors import Problem
 @handles("threads")
 async def threads(session: Session, args: a.Arguments) -> Json:
     roster = session.coordinator.roster if session.live else ()
+    session.client.threads.listed(thread.id for thread in roster)
     return {"threads": [{"id": thread.id, "name": thread.name} for thread in roster]}
 
 
