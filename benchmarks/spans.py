@@ -3,8 +3,8 @@
 from benchmarks.harness import JobFile, ask, debugged_job, on_one_core, print_table, spread
 
 JOB = JobFile("spanning.py")
-ROWS = 300
-ROUNDS = 7
+ROWS = 1000
+ROUNDS = 3
 
 # The method, the state in KB, one row in how many asks for it, and the operators in between.
 CASES = [

@@ -1,7 +1,12 @@
-"""Two UDFs of about 1 ms, with some that do nothing between. Answers with CPU seconds a row."""
+"""Two UDFs of about 1 ms, with some that do nothing between.
+
+It answers with the whole job's CPU time in units of the UDFs' own loops, which takes the machine's
+changing speed out of the figure.
+"""
 
 import resource
 import sys
+import time
 from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Client
@@ -12,10 +17,10 @@ WORDS = [f"word{n:03}" for n in range(1000)]  # ten bytes each in a pickle
 
 
 def work():
-    total = 0
-    for step in range(18_000):
+    began, total = time.thread_time(), 0
+    for step in range(24_000):
         total += step % 7
-    return total
+    return time.thread_time() - began
 
 
 def sentiment(words, row):
@@ -29,7 +34,7 @@ def between(row):
 
 def tagger(words, row):
     tokens = WORDS[:words]
-    return row[0] + work() + len(tokens)  # @downstream
+    return row[0] + len(tokens), row[1] + work()  # @downstream
 
 
 def cpu_seconds():
@@ -43,7 +48,8 @@ def run(rows, words, operators):
         stream = stream.map(between)
     before = cpu_seconds()
     output = stream.map(partial(tagger, words), name="tagger").collect()
-    return cpu_seconds() - before, output
+    seconds, (results, loops) = cpu_seconds() - before, zip(*output, strict=True)
+    return seconds / sum(loops), results
 
 
 if __name__ == "__main__":
