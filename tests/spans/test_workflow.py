@@ -110,6 +110,7 @@ def test_a_term_that_cannot_work_leaves_it_unverified(debugger, launch, conditio
 
 def test_rows_that_passed_before_it_was_set_are_counted_and_never_stop(debugger, launch):
     job = launch(JOB)
+    debugger.request("setExceptionBreakpoints", filters=["raised"])  # nor as exceptions
     job.edit("def tag(n):", "def tag(n):\n    gates.wait('set')")
     debugger.break_at(job, "first", condition="n == 5")
     stop = debugger.start().stop()

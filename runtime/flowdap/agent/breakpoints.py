@@ -245,7 +245,9 @@ class Breakpoints:
 
     def _arm(self, spec: Breakpoint, line: int) -> Armed:
         if (spec.id, line) not in self._armed:
-            self._armed[spec.id, line] = Armed(spec, line, self._reactor)
+            armed = self._armed[spec.id, line] = Armed(spec, line, self._reactor)
+            if self.spans and spec.terms:
+                self.spans.give_screen(armed)
         return self._armed[spec.id, line]
 
     def _first_place(self, code: CodeType) -> _Place:

@@ -15,7 +15,7 @@ from flowdap.agent.routes import Preparation, Route, Seat, Tap
 from flowdap.callables import Function
 
 if TYPE_CHECKING:
-    from flowdap.agent.spans.upstream import Slate
+    from flowdap.agent.spans.slates import Slate
     from flowdap.snapshots.input import Input
 
 Arguments = tuple[tuple[object, ...], dict[str, object]]
@@ -27,8 +27,8 @@ SKIP = "skip"
 class Notes:
     """What the agent remembers of a call that the user, or a probe, has looked at."""
 
-    def __init__(self, *input: Any) -> None:
-        self._input = input
+    def __init__(self, gate_frame: FrameType) -> None:
+        self._gate_frame = gate_frame
         self.returned_from: tuple[FrameType, int] | None = None
         """The UDF's frame and its last offset, kept for a result that may break the contract."""
         self.slate: Slate | None = None
@@ -39,11 +39,15 @@ class Notes:
 
     @cached_property
     def input(self) -> Input:
-        return snapshots.Input(*self._input)
+        return Call(self._gate_frame).saved_input()
 
 
 noted: dict[FrameType, Notes] = {}
 """By the gate's frame, which takes its entry along when it ends."""
+
+
+def notes_of(gate_frame: FrameType) -> Notes:
+    return noted.get(gate_frame) or noted.setdefault(gate_frame, Notes(gate_frame))
 
 
 class Call:
@@ -72,9 +76,7 @@ class Call:
 
     @property
     def notes(self) -> Notes:
-        if self.frame not in noted:
-            noted.setdefault(self.frame, Notes(self.args, self.kwargs, self._saved, self._claim))
-        return noted[self.frame]
+        return notes_of(self.frame)
 
     @property
     def row(self) -> object:
@@ -88,8 +90,10 @@ class Call:
 
     def as_arrived(self) -> Arguments:
         """It takes no notes, which would cost the call its quick way out."""
-        notes = noted.get(self.frame) or Notes(self.args, self.kwargs, self._saved, self._claim)
-        return notes.input.as_arrived()
+        return (noted.get(self.frame) or Notes(self.frame)).input.as_arrived()
+
+    def saved_input(self) -> Input:
+        return snapshots.Input(self.args, self.kwargs, self._saved, self._claim)
 
     def as_recorded(self) -> Arguments:
         """The input as it arrived. Of an iterator there is only the item that was drawn last."""

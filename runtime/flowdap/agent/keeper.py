@@ -57,6 +57,11 @@ class Keeper:
         Returns what the engine is to have.
         """
         agent, frame = self._agent, cpython.get_frame(1)
+        notes, has_returned = self.noted.get(frame), items is None and value is not EXHAUSTED
+        slate = notes.slate if notes and has_returned and notes.verdict is None else None
+        if slate and not slate.is_keyed and (spans := agent.spans):  # as every row of a term has
+            del self.noted[frame]
+            return spans.upstream.attach(slate, value)
         call = calls.Call(frame)
         is_due = call.route.udf.contract and value is not EXHAUSTED
         if is_due and not verdicts.is_pending(frame) and (thread := agent.free_thread(frame)):

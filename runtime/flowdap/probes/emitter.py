@@ -59,13 +59,15 @@ class Emitter:
 
         `bound` has the slots of variables that are sure to have a value there.
         """
-        condition = self._inline_condition(probe)
+        condition = self._inline(probe.condition, probe)
+        if (condition or not probe.condition) and (screen := self._inline(probe.screen, probe)):
+            condition = ast.BoolOp(ast.And(), [condition, screen]) if condition else screen
         if condition is None:
             method = probe.fire if probe.condition is None else probe.check
             emitted = self._translate(ast.parse("__hook__()"), then, __hook__=method)
         else:
             test = ast.Module([ast.If(condition, ast.parse("__hook__()").body, [])], [])
-            hooks = {"__hook__": probe.fire, "__row__": probe.find_row}
+            hooks = {"__hook__": probe.fire, "__row__": probe.find_row, **probe.helpers}
             emitted = self._translate(test, then, probe.names, **hooks)
             rescue = self._translate(ast.parse("__hook__(__error__)"), then, __hook__=probe.fail)
             rescue.insert(-1, Instruction("POP_TOP"))
@@ -81,26 +83,26 @@ class Emitter:
             instruction.handler = instruction.handler or like.handler
         return emitted
 
-    def _inline_condition(self, probe: Probe) -> ast.expr | None:
-        """The condition as an expression that can run in the host's own frame, if it can."""
-        if probe.condition is None:
+    def _inline(self, test: str | None, probe: Probe) -> ast.expr | None:
+        """The test as an expression that can run in the host's own frame, if it can."""
+        if test is None:
             return None
         if probe.names is not None:
-            return expressions.parse(probe.condition)
-        tree = expressions.mangle(expressions.parse(probe.condition), self._host)
+            return expressions.parse(test)
+        tree = expressions.mangle(expressions.parse(test), self._host)
         names = expressions.names_in(tree)
-        if names & self._borrowed or any(map(self._cannot_inline, ast.walk(tree))):
+        if names & self._borrowed or any(self._cannot_inline(e, probe) for e in ast.walk(tree)):
             return None
         if expressions.ROW in names and not expressions.has_own_row(self._host):
             inlined: ast.expr = _RowAsCall().visit(tree)
             return inlined
         return tree
 
-    def _cannot_inline(self, node: ast.AST) -> bool:
+    def _cannot_inline(self, node: ast.AST, probe: Probe) -> bool:
         match node:
             # The callee might lead back to this probe, which only `check` is guarded against.
             case ast.Call(func=ast.Name(id=name)):
-                return not hasattr(builtins, name)
+                return not (hasattr(builtins, name) or name in probe.helpers)
             case ast.Attribute(attr=name):
                 return name == self._host.co_name
         return isinstance(node, _NEEDS_A_SCOPE)

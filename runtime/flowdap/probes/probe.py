@@ -1,7 +1,7 @@
 """What is compiled into code, and where it ends up."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import FrameType
 
 from flowdap.records import Record
@@ -17,11 +17,16 @@ class Probe(ABC):
     names: Mapping[str, object] | None = None
     """Given for a condition of our own. It sees just these, builtins and, at RETURN, `value`."""
 
+    screen: str | None = None
+    """A further test that is compiled in where it can be, and spares `fire` when it is false."""
+    helpers: Mapping[str, Callable[..., object]] = {}
+    """What the screen may call. Each is also given the frame, as its first argument."""
+
     @abstractmethod
     def fire(self, frame: FrameType) -> None:
         """The frame has reached the line, and the condition holds."""
 
-    # The rest is called only for a probe that has a condition.
+    # The rest is called only for a probe that has a condition or a screen.
 
     def check(self, frame: FrameType) -> None:
         """The frame has reached the line, and the condition is yet to be evaluated."""

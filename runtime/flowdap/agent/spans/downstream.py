@@ -42,7 +42,13 @@ class Downstream:
             raise NameError("`at` and `ever` work only in a frame under a UDF")
         if term.key is not None:
             return self._by_key(term, call, packing.key_text(*key))
-        if not call.route.udf.carries or term.id not in luggage.inbound:
+        if not call.route.udf.carries:
+            raise UnknownState(term)
+        return self.recall(term)
+
+    def recall(self, term: Term) -> Any:
+        """From the states that the row in hand has brought."""
+        if term.id not in luggage.inbound:
             raise UnknownState(term)
         state = luggage.inbound[term.id]
         if term.kind != "at":

@@ -10,11 +10,29 @@ from flowdap.probes.kinds import SCALARS
 
 MAX_STATE_BYTES = 8 << 20
 _LONGEST_FINGERPRINTED = 64
+_FEWEST_JOINED = 64
+
+
+class _Words:
+    """A list of strings, such as tokens. As one text it pickles and loads in half the time."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str.split, (self._text, "\0")
+
+    @classmethod
+    def or_as_it_is(cls, value: object) -> object:
+        if type(value) is not list or len(value) < _FEWEST_JOINED or set(map(type, value)) != {str}:
+            return value
+        text = "\0".join(value)
+        return cls(text) if text.count("\0") == len(value) - 1 else value
 
 
 def pack(value: object) -> bytes:
     try:
-        payload = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        payload = pickle.dumps(_Words.or_as_it_is(value), pickle.HIGHEST_PROTOCOL)
     except (pickle.PicklingError, AttributeError):  # as for a class that came by value
         if udfs.pickle_by_value is None:
             raise

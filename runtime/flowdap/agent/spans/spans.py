@@ -15,7 +15,8 @@ from flowdap.agent.errands import Refusal
 from flowdap.agent.spans import packing
 from flowdap.agent.spans.downstream import Ambiguous, Downstream, UnknownState
 from flowdap.agent.spans.shelf import Shelf
-from flowdap.agent.spans.upstream import Capture, Slate, Upstream
+from flowdap.agent.spans.slates import Slate, open_keyed_slate, open_plain_slate
+from flowdap.agent.spans.upstream import Capture, Upstream
 from flowdap.callables import Function
 from flowdap.copies import originals
 from flowdap.probes import RETURN, expressions, terms
@@ -23,6 +24,7 @@ from flowdap.wire.messages import Breakpoint, Term
 
 if TYPE_CHECKING:
     from flowdap.agent.agent import Agent
+    from flowdap.agent.armed import Armed
     from flowdap.agent.routes import Route
     from flowdap.agent.views import View
 
@@ -57,8 +59,9 @@ class Spans:
 
     def opening(self, route: Route, choose: _Choose | None) -> _Choose | None:
         """For a UDF that some term names: a chooser that also gives each call a slate."""
-        own = [term for term in self._captured() if term.udf == route.udf.name]
-        function, open_slate = route.function, self.upstream.open
+        own = {term.id: term for term in self._captured() if term.udf == route.udf.name}
+        function, is_keyed = route.function, any(term.key for term in own.values())
+        open_slate = open_keyed_slate if is_keyed else open_plain_slate
 
         def open_and_choose(*args: object, **kwargs: object) -> Function:
             open_slate(cpython.get_frame(1), own)
@@ -73,20 +76,25 @@ class Spans:
             raise Refusal("Only a UDF call that has begun can be followed.")
         if key is not None:
             return packing.key_text(view.run(key)[1])
-        call.notes.slate = call.notes.slate or Slate(())
+        call.notes.slate = call.notes.slate or Slate({})
         call.notes.slate.sent[term] = True
         return None
 
     # Downstream
 
+    def give_screen(self, probe: Armed) -> None:
+        """A row that carries its states can be ruled out in the UDF's own frame."""
+        spec, recall = probe.spec, self.downstream.recall
+        own = {each: self.terms[each] for each in spec.terms}
+        if spec.condition and all(each.key is None for each in own.values()):
+            probe.screen = self._with_look_ups(spec, spec.condition)
+            probe.helpers = {terms.LOOK_UP: lambda _, term: recall(own[term])}
+
     def evaluate(self, spec: Breakpoint, source: str, frame: FrameType, **extras: object) -> Any:
         """A condition, or a part of a log message. Raises UnknownState."""
-        if (spec.id, source) not in self._rewritten:
-            own = [self.terms[each] for each in spec.terms]
-            self._rewritten[spec.id, source] = _rewrite(source, spec.term_names, own)
         call = calls.find_call(cpython.stack(frame))
         extras[terms.LOOK_UP] = partial(self._look_up, call)
-        return calls.evaluate(self._rewritten[spec.id, source], frame, **extras)
+        return calls.evaluate(self._with_look_ups(spec, source), frame, **extras)
 
     def holds(self, spec: Breakpoint, frame: FrameType, **extras: object) -> bool:
         if not self.terms.keys() >= set(spec.terms):  # a running frame's, and gone
@@ -122,6 +130,12 @@ class Spans:
                         yield str(spelling), self._look_up(view.call, term.id, *key)
                     except Ambiguous as ambiguity:
                         yield str(spelling), ambiguity
+
+    def _with_look_ups(self, spec: Breakpoint, source: str) -> str:
+        if (spec.id, source) not in self._rewritten:
+            own = [self.terms[each] for each in spec.terms]
+            self._rewritten[spec.id, source] = _rewrite(source, spec.term_names, own)
+        return self._rewritten[spec.id, source]
 
     def _captured(self) -> Iterator[Term]:
         return (term for term in self.terms.values() if term.kind != "follow")

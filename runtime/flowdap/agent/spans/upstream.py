@@ -5,17 +5,16 @@ from __future__ import annotations
 import gc
 import itertools
 import os
-from binascii import b2a_base64
-from collections.abc import Iterable, Iterator
+from functools import partial
 from types import FrameType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from flowdap import cpython, luggage, values
 from flowdap.agent import calls
-from flowdap.agent.gate import is_gate
 from flowdap.agent.signals import is_interruption
 from flowdap.agent.spans import packing
 from flowdap.agent.spans.shelf import Shelf
+from flowdap.agent.spans.slates import LOST, Slate, slate_above
 from flowdap.callables import Anatomy
 from flowdap.probes import RETURN
 from flowdap.probes.probe import Probe
@@ -28,46 +27,10 @@ if TYPE_CHECKING:
 EMBEDDED_BYTES = 4096
 """Under `auto`, a larger value is stored."""
 _MESSAGE_CHARACTERS = 1 << 22
-_REMEMBERED_KEYS = 256
 _MOST_WRAPPERS = 16
+_KEEP = "__keep__"
 
 _NOT_RUN = packing.pack(None)
-_LOST = object()
-
-
-class Slate:
-    """What one call has captured so far."""
-
-    def __init__(self, terms: Iterable[Term], fingerprint: int | None = None) -> None:
-        self.terms = {term.id: term for term in terms}
-        self.fingerprint = fingerprint
-        self.found: dict[tuple[int, str | None], Any] = {}
-        """By term and key: a bool or a pickle. None is no key, or one not yet known."""
-        self.unstored: dict[tuple[int, str], Any] = {}
-        """Those with a key that are new since the last result."""
-        self.sent: dict[int, Any] = {}
-        """The states on the last result, which the next shares unless they are captured anew."""
-
-    def write(self, term: Term, key: str | None, state: object) -> None:
-        if self.found.get((term.id, key)) is not True:
-            self.found[term.id, key] = state
-            self.sent.pop(term.id, None)
-            if key is not None:
-                self.unstored[term.id, key] = state
-
-    def take_unstored(self) -> Iterator[tuple[int, str, str | None]]:
-        """Old keys are forgotten, as a generator may have no end of them."""
-        unstored, self.unstored = self.unstored, {}
-        for (term, key), state in unstored.items():
-            if self.terms[term].is_batched:
-                del self.found[term, key]
-            if isinstance(state, bytes):
-                yield term, key, b2a_base64(state, newline=False).decode()
-            else:
-                yield term, key, None if state is _LOST else str(state)
-        if len(self.found) > 2 * _REMEMBERED_KEYS:
-            for each in [e for e in self.found if e[1] is not None][:-_REMEMBERED_KEYS]:
-                del self.found[each]
 
 
 class Capture(Probe):
@@ -79,6 +42,9 @@ class Capture(Probe):
         is_inline = term.kind == "ever" and not term.is_batched and line != RETURN
         self.condition = term.expression if is_inline else None
         self._term, self._upstream = term, upstream
+        if term.kind == "at" and term.key is None and line != RETURN:
+            self.screen = f"{_KEEP}(({term.expression}\n))"
+            self.helpers = {_KEEP: partial(upstream.keep, term)}
 
     def fire(self, frame: FrameType) -> None:
         self._upstream.visit(self._term, frame, self.line, is_true=self.condition is not None)
@@ -101,23 +67,24 @@ class Upstream:
         self._captures = itertools.count()
         self._said: set[tuple[int, str]] = set()
 
-    def open(self, gate_frame: FrameType, terms: list[Term]) -> None:
-        call = calls.Call(gate_frame)
-        is_keyed = any(term.key and not term.is_batched for term in terms)
-        fingerprint = packing.fingerprint([*call.args, *call.kwargs.values()]) if is_keyed else None
-        call.notes.slate = Slate(terms, fingerprint)
-
     def visit(self, term: Term, frame: FrameType, line: int, *, is_true: bool = False) -> None:
-        gate_frame = next(filter(is_gate, cpython.stack(frame)), None)
-        notes = gate_frame and calls.noted.get(gate_frame)
-        slate, thread = notes and notes.slate, self._agent.threads.current()
-        if not (gate_frame and slate and term.id in slate.terms) or thread.busy:
+        slate, thread = slate_above(frame), self._agent.threads.current()
+        if not (slate and term.id in slate.terms) or thread.busy:
             return
         with thread:
             if line != RETURN:
                 self._capture(slate, term, frame, is_true)
-            elif (call := calls.Call(gate_frame)).is_own_frame(frame) and not call.has_yielded:
+                return
+            call = calls.find_call(cpython.stack(frame))
+            if call and call.is_own_frame(frame) and not call.has_yielded:
                 self._leave(slate, term, frame)
+
+    def keep(self, term: Term, frame: FrameType, value: object) -> None:
+        """As `visit`, for a value that the UDF's own frame has worked out. It may raise."""
+        slate, thread = slate_above(frame), self._agent.threads.current()
+        if slate and term.id in slate.terms and not thread.busy:
+            with thread:
+                slate.write(term, None, packing.pack(value))
 
     def send_on(self, call: calls.Call, slate: Slate, value: object, items: object) -> object:
         """Returns what the engine is to have in place of `value`."""
@@ -125,6 +92,9 @@ class Upstream:
             for term in slate.terms.values():
                 self._leave(slate, term, frame)
         self._store(slate)
+        return self.attach(slate, value)
+
+    def attach(self, slate: Slate, value: object) -> object:
         for term in slate.terms.values():
             if term.key is None and term.id not in slate.sent:
                 self._embed(slate, term)
@@ -140,7 +110,7 @@ class Upstream:
             if is_inner and (term.id, None) in slate.found:
                 return  # a comprehension lacks the name, which its function had on this line
             self._report(term, error)
-            state = False if term.kind == "ever" else _LOST
+            state = False if term.kind == "ever" else LOST
         slate.write(term, self._key(term, frame, may_wait=True), state)
 
     def _leave(self, slate: Slate, term: Term, frame: FrameType) -> None:
@@ -175,7 +145,7 @@ class Upstream:
                 self._report(term, error)
                 return
             state = (os.getpid(), next(self._captures)), held
-        if state is not _LOST:
+        if state is not LOST:
             slate.sent[term.id] = state
 
     def _store(self, slate: Slate) -> None:
@@ -204,7 +174,7 @@ class Upstream:
 
 def _default(term: Term) -> object:
     if term.line == RETURN:  # the result came from a decorator, or from `%return`
-        return _LOST
+        return LOST
     return _NOT_RUN if term.kind == "at" else False
 
 
