@@ -94,7 +94,8 @@ class Reactions:
                 agent.traffic.end_if_off_the_end(thread, step, left_udf=is_gate)
 
     def on_raise(self, frame: FrameType, error: BaseException) -> None:
-        if not isinstance(error, verdicts.Abandoned):
+        is_a_conditions = self._agent.breakpoints.store.is_in_probe(frame)
+        if not (is_a_conditions or isinstance(error, verdicts.Abandoned)):
             with self._turn(frame) as thread:
                 if thread and self._join(thread, frame):
                     self._agent.failures.on_raise(thread, frame, error)
