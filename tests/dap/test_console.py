@@ -1,3 +1,6 @@
+import os
+import signal
+
 import pytest
 
 from tests.support.dap import Refused
@@ -61,6 +64,16 @@ def test_handles_of_an_earlier_stop_are_refused(debugger, stop):
     ):
         with pytest.raises(Refused, match="earlier stop"):
             stale()
+
+
+def test_a_stack_that_comes_after_the_stop_was_left_is_withheld(debugger, stop):
+    pid = int(stop["__import__('os').getpid()"])
+    os.kill(pid, signal.SIGSTOP)
+    asked = debugger.send("stackTrace", threadId=stop.thread)
+    debugger.request("next", threadId=stop.thread)
+    os.kill(pid, signal.SIGCONT)
+    with pytest.raises(Refused, match="cancelled"):
+        debugger.response(asked)
 
 
 def test_an_endless_evaluation_can_be_cancelled(debugger, stop):

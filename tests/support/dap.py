@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -114,13 +115,19 @@ class DapClient:
         answered = [each["request_seq"] for each in self.messages if each["type"] == "response"]
         assert len(answered) == len(set(answered)), "a request was answered twice"
 
+    def arrived(self, message):
+        with self._arrival:
+            self.messages.append(message)
+            self._arrival.notify_all()
+
     def _read(self, reader):
-        while self.is_reading.wait() and (header := reader.readline()):
-            reader.readline()
-            message = json.loads(reader.read(int(header.removeprefix(b"Content-Length:"))))
-            with self._arrival:
-                self.messages.append(message)
-                self._arrival.notify_all()
+        with suppress(ConnectionError, EOFError):  # a peer that is killed may leave half a message
+            while self.is_reading.wait() and (header := reader.readline()):
+                reader.readline()
+                length = int(header.removeprefix(b"Content-Length:"))
+                if len(body := reader.read(length)) < length:
+                    raise EOFError
+                self.arrived(json.loads(body))
         with self._arrival:
             self._has_hung_up = True
             self._arrival.notify_all()

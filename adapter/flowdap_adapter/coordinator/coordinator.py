@@ -100,6 +100,7 @@ class Coordinator:
         self._observer = observer
         self._numbers = itertools.count(1)
         self._shown: Thread | None = None
+        self._stops_left = 0
         self._pause_target: int | None = None
         self.is_ending = False
 
@@ -221,7 +222,12 @@ class Coordinator:
             self.carry_out(self.queue.hit(stop, counts=False))
 
     async def ask(self, thread: Thread, question: messages.Question) -> Any:
-        return await self.ask_agent(thread.key.agent, question)
+        """About the stop on show. Handles that outlived it would lead into a call that moves."""
+        stops_left = self._stops_left
+        answer = await self.ask_agent(thread.key.agent, question)
+        if stops_left != self._stops_left:
+            raise Problem.CANCELLED()
+        return answer
 
     async def graph(self) -> dict[str, Any]:
         await self.catch_up()
@@ -317,5 +323,6 @@ class Coordinator:
         self.carry_out(self.queue.dismiss(lambda e: e is not stop and self.breaches.is_waived(e)))
 
     def _leave_stop(self) -> None:
+        self._stops_left += 1
         self._patience.cancel_evaluations()
         self.agents.forget_handles()
