@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.conformance.engines import ENGINES
@@ -14,6 +16,14 @@ def engine(request):
     engine = ENGINES[request.param]
     require(engine.needs)
     return engine
+
+
+@pytest.fixture(autouse=True)
+def _is_in_the_sample(request):
+    engine = request.getfixturevalue("engine") if "engine" in request.fixturenames else None
+    is_sampled = engine and engine.sample and not os.environ.get("FLOWDAP_TEST_ALL_EXAMPLES")
+    if is_sampled and not any(part in request.node.originalname for part in engine.sample):
+        pytest.skip("needs FLOWDAP_TEST_ALL_EXAMPLES=1")
 
 
 @pytest.fixture(scope="session")

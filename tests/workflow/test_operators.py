@@ -103,7 +103,7 @@ def test_the_graph_has_the_users_nodes() -> None:
 @pytest.mark.parametrize(
     ("misuse", "message"),
     [
-        (lambda rows: rows.collect(executor="ray"), "executor 'ray' is not available"),
+        (lambda rows: rows.collect(executor="spark"), "must be 'processes' or 'ray'"),
         (lambda rows: rows.map(str, workers=0), "workers must be"),
         (lambda rows: rows.map_batches(list, size=0), "size must be"),
         (lambda rows: rows.map("upper"), "expected a function"),

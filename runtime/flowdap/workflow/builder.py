@@ -66,12 +66,10 @@ class Workflow:
         return UserFunction(f, udf)
 
     def _execute(self, collected: Node | None, executor: str) -> list[Row]:
-        if executor != "processes":
-            raise ValueError(f"executor {executor!r} is not available; use 'processes'")
-        from flowdap.workflow.processes.driver import execute  # of no use to a worker
+        from flowdap.workflow.driver import execute  # of no use to a worker
 
         udfs.report_plan(outline_of(self._nodes))
-        return execute(plan_for(self.graph, collected))
+        return execute(plan_for(self.graph, collected), executor)
 
 
 class Stream:

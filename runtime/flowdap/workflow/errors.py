@@ -10,6 +10,10 @@ class WorkflowError(Exception):
     """A run could not finish. The message says where and why, with the user's traceback."""
 
 
+class PeerLost(Exception):
+    """A link was severed, because the run is over."""
+
+
 def explain(error: BaseException) -> str:
     """The exception in a line, then its traceback through the user's code, if it has one."""
     if isinstance(error, WorkflowError):
@@ -19,6 +23,18 @@ def explain(error: BaseException) -> str:
     if not report.stack:
         return headline(error)
     return f"{headline(error)}\n\n{''.join(report.format()).rstrip()}"
+
+
+def name_worker(index: int, workers: int, pid: int | None) -> str:
+    return f"worker {index + 1} of {workers}" + (f" (pid {pid})" if pid else "")
+
+
+def failure_in(operator: str, worker: str, reason: str) -> WorkflowError:
+    return WorkflowError(f"operator {operator!r} failed in {worker}: {reason}")
+
+
+def death_in(operator: str, worker: str, manner: str) -> WorkflowError:
+    return WorkflowError(f"operator {operator!r} failed: {worker} {manner}")
 
 
 def headline(error: BaseException) -> str:

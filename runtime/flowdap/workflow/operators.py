@@ -1,6 +1,6 @@
 """What a worker does with the batches that reach it."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -21,10 +21,6 @@ from flowdap.workflow.encoding import Row
 from flowdap.workflow.errors import WorkflowError
 from flowdap.workflow.outbox import Outbox
 
-Batches = Iterable[tuple[int, list[Row]]]
-"""Lists of rows, each with its port: which of the operator's inputs it came from."""
-
-
 _LEFT_OUT: States = {}
 
 
@@ -33,9 +29,16 @@ def total_without(total: object, _row: Row) -> Carried:
     return Carried(total, _LEFT_OUT)
 
 
+class Work(NamedTuple):
+    """One worker's share of an operator."""
+
+    take: Callable[[int, list[Row]], object]
+    """Is given each batch with its port: which of the operator's inputs it came from."""
+    finish: Callable[[], object] = lambda: None
+
+
 class Operator(Protocol):
-    def run(self, batches: Batches, out: Outbox) -> None:
-        """Does one worker's whole share."""
+    def start(self, out: Outbox) -> Work: ...
 
 
 class UserFunction(NamedTuple):
@@ -54,37 +57,46 @@ class UserFunction(NamedTuple):
 class Map:
     f: UserFunction
 
-    def run(self, batches: Batches, out: Outbox) -> None:
+    def start(self, out: Outbox) -> Work:
+        call = self.f.gated()
+
         def emit_packed(result: object) -> None:
             out.append(packed(result))
 
-        call = self.f.gated()
-        for _, rows in batches:
+        def take(_port: int, rows: list[Row]) -> None:
             udfs.sweep(call, unpacked(rows), emit_packed if luggage.has_arrived else out.append)
+
+        return Work(take)
 
 
 @dataclass(frozen=True)
 class Filter:
     f: UserFunction
 
-    def run(self, batches: Batches, out: Outbox) -> None:
+    def start(self, out: Outbox) -> Work:
         call, emit = self.f.gated(), out.append
-        for _, rows in batches:
+
+        def take(_port: int, rows: list[Row]) -> None:
             is_plain = not luggage.has_arrived
             for row in unpacked(rows):
                 if kept := call(row):
                     emit(row if kept is True and is_plain else with_states(row, passed_on(kept)))
+
+        return Work(take)
 
 
 @dataclass(frozen=True)
 class FlatMap:
     f: UserFunction
 
-    def run(self, batches: Batches, out: Outbox) -> None:
+    def start(self, out: Outbox) -> Work:
         call, emit_all = self.f.gated(), out.stream
-        for _, rows in batches:
+
+        def take(_port: int, rows: list[Row]) -> None:
             for row in unpacked(rows):
                 emit_all(map(packed, call(row)) if luggage.inbound else call(row))
+
+        return Work(take)
 
 
 @dataclass(frozen=True)
@@ -94,38 +106,48 @@ class MapBatches:
     f: UserFunction
     size: int
 
-    def run(self, batches: Batches, out: Outbox) -> None:
+    def start(self, out: Outbox) -> Work:
         call = self.f.gated()
         waiting: list[Row] = []
-        for _, rows in batches:
-            waiting += rows
+
+        def take(_port: int, rows: list[Row]) -> None:
+            waiting.extend(rows)
             while len(waiting) >= self.size:
                 out.stream(call(unpack_all(waiting[: self.size])))
                 del waiting[: self.size]
-        if waiting:
-            out.stream(call(unpack_all(waiting)))
+
+        def finish() -> None:
+            if waiting:
+                out.stream(call(unpack_all(waiting)))
+
+        return Work(take, finish)
 
 
 @dataclass(frozen=True)
 class Sink:
     f: UserFunction
 
-    def run(self, batches: Batches, out: Outbox) -> None:
+    def start(self, out: Outbox) -> Work:
         call = self.f.gated()
-        for _, rows in batches:
+
+        def take(_port: int, rows: list[Row]) -> None:
             for row in unpacked(rows):
                 call(row)
+
+        return Work(take)
 
 
 @dataclass(frozen=True)
 class Union:
     ancestry: Ancestry
 
-    def run(self, batches: Batches, out: Outbox) -> None:
-        for port, rows in batches:
+    def start(self, out: Outbox) -> Work:
+        def take(port: int, rows: list[Row]) -> None:
             if absent := list(bypassed(self.ancestry))[port]:
                 rows = [with_states(bare(row), {**absent, **states_of(row)}) for row in rows]
             out.extend(rows)
+
+        return Work(take)
 
 
 @dataclass(frozen=True)
@@ -135,10 +157,11 @@ class KeyBy:
     keys: tuple[UserFunction, ...]
     """One for each port."""
 
-    def run(self, batches: Batches, out: Outbox) -> None:
+    def start(self, out: Outbox) -> Work:
         gates = {key.name: key.gated() for key in self.keys}
         emit = out.append
-        for port, rows in batches:
+
+        def take(port: int, rows: list[Row]) -> None:
             name = self.keys[port].name
             call = gates[name]
             for row in unpacked(rows):
@@ -151,6 +174,8 @@ class KeyBy:
                     raise WorkflowError(f"{name} returned an unusable key: {error}") from None
                 emit((key, port, row))
 
+        return Work(take)
+
 
 @dataclass(frozen=True)
 class Join:
@@ -158,15 +183,18 @@ class Join:
 
     ancestry: Ancestry
 
-    def run(self, batches: Batches, out: Outbox) -> None:
+    def start(self, out: Outbox) -> Work:
         seen: tuple[dict[Hashable, list[Row]], ...] = ({}, {})
-        for _, triples in batches:
+
+        def take(_port: int, triples: list[Row]) -> None:
             pair = self._carrying() if luggage.has_arrived else None
             for key, side, row in triples:
                 seen[side].setdefault(key, []).append(row)
                 if matches := seen[1 - side].get(key):
                     pairs = ((other, row) if side else (row, other) for other in matches)
                     out.stream(map(pair, pairs) if pair else pairs)
+
+        return Work(take)
 
     def _carrying(self) -> Callable[[tuple[Row, Row]], Row]:
         absent = list(bypassed(self.ancestry))
@@ -183,11 +211,12 @@ class Reduce:
     f: UserFunction
     initial: object
 
-    def run(self, batches: Batches, out: Outbox) -> None:
+    def start(self, out: Outbox) -> Work:
         call = self.f.gated()
         totals: dict[Hashable, object] = {}
         states: dict[Hashable, States] = {}
-        for _, triples in batches:
+
+        def take(_port: int, triples: list[Row]) -> None:
             is_carrying = luggage.has_arrived
             for key, _, row in triples:
                 is_new = key not in totals
@@ -199,7 +228,11 @@ class Reduce:
                     earlier = [] if is_new else [states.get(key, luggage.NOTHING)]
                     total, states[key] = bare(total), luggage.combined(passed_on(total), *earlier)
                 totals[key] = total
-        out.extend(with_states(item, states.get(item[0], {})) for item in totals.items())
+
+        def finish() -> None:
+            out.extend(with_states(item, states.get(item[0], {})) for item in totals.items())
+
+        return Work(take, finish)
 
 
 def functions_of(operator: object) -> tuple[UserFunction, ...]:

@@ -44,6 +44,11 @@ class Plan(NamedTuple):
     collected: Stage | None
     """The stage whose rows the driver wants back."""
 
+    @property
+    def operators(self) -> dict[Stage, Operator]:
+        """Of the stages that need workers."""
+        return {each: each.work for each in self.stages if not isinstance(each.work, Source)}
+
 
 def graph_of(nodes: Iterable[Node]) -> "networkx.MultiDiGraph[Node]":
     # Slow to import, and a spawned worker builds the flow again as it imports the user's script.

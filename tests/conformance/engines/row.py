@@ -20,3 +20,6 @@ class Engine(NamedTuple):
     """A command that must run whatever starts the engine: the adapter, or an undebugged job."""
     records: bool = False
     """Its session is recorded. So is the shared one of an engine too slow to start twice."""
+    sample: tuple[str, ...] | None = None
+    """For a costly engine: parts of the names of the tests that run without the variable
+    FLOWDAP_TEST_ALL_EXAMPLES."""

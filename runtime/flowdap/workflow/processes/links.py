@@ -9,23 +9,16 @@ import socket
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Self, TypeVar
 
-from flowdap.workflow.encoding import Row, decode
-from flowdap.workflow.trail import Trail
-
-WINDOW = 4
-"""How many batches a link's receiver may have left to finish."""
+from flowdap.workflow import routing
+from flowdap.workflow.errors import PeerLost
 
 _LENGTH = struct.Struct("!Q")
 _END = b""
 _RECEIPT = b"."
 
 E = TypeVar("E", bound="Endpoint")
-
-
-class PeerLost(Exception):
-    """The link was severed, because the run is over."""
 
 
 class Endpoint:
@@ -57,25 +50,25 @@ class Endpoint:
         return message
 
 
-class Outlet(Endpoint):
+class Outlet(Endpoint, routing.Outlet):
     """A link's sending end."""
 
     unfinished = 0
 
-    def send(self, payload: bytes) -> None:
-        while self.unfinished >= WINDOW:
-            self.await_receipts()
+    def post(self, payload: bytes) -> None:
         self.write(payload)
         self.unfinished += 1
 
     def end(self) -> None:
         self.write(_END)
 
-    def await_receipts(self) -> None:
-        with _peer():
-            if not (receipts := self.socket.recv(WINDOW)):
-                raise PeerLost
-        self.unfinished -= len(receipts)
+    @classmethod
+    def take_receipts(cls, outlets: Sequence[Self], *, wait: bool) -> None:
+        for outlet in readable(outlets, wait=wait):
+            with _peer():
+                if not (receipts := outlet.socket.recv(routing.WINDOW)):
+                    raise PeerLost
+            outlet.unfinished -= len(receipts)
 
 
 class Inlet(Endpoint):
@@ -86,9 +79,7 @@ class Inlet(Endpoint):
             self.socket.sendall(_RECEIPT, socket.MSG_NOSIGNAL)
 
 
-def receive(
-    inlets: Iterable[tuple[int, Inlet]], trail: Trail | None = None
-) -> Iterator[tuple[int, list[Row]]]:
+def receive(inlets: Iterable[tuple[int, Inlet]]) -> Iterator[tuple[int, bytearray]]:
     """Batches with their ports, as they arrive, until every link has ended."""
     ports = {inlet: port for port, inlet in inlets}
     while ports:
@@ -96,13 +87,8 @@ def receive(
             if (payload := inlet.read()) == _END:
                 del ports[inlet]
             else:
-                rows = decode(payload)
-                if trail:
-                    trail.arrived(payload, len(rows))
-                yield ports[inlet], rows
+                yield ports[inlet], payload
                 inlet.acknowledge()
-    if trail:
-        trail.ended()
 
 
 def readable(endpoints: Sequence[E], *, wait: bool = True) -> list[E]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import wait
 
-from flowdap.workflow.errors import WorkflowError
+from flowdap.workflow.errors import WorkflowError, death_in, failure_in, name_worker
 from flowdap.workflow.operators import Operator
 from flowdap.workflow.plan import Stage
 from flowdap.workflow.processes import lifeline, worker
@@ -52,13 +52,11 @@ class Worker:
         outcome = self._report.removeprefix(worker.STARTED)
         if outcome.startswith(worker.DONE):
             return None
-        who = f"worker {self._index + 1} of {self.stage.workers} (pid {self.process.pid})"
+        who = name_worker(self._index, self.stage.workers, self.process.pid)
         if outcome.startswith(worker.FAILED):
             reason = outcome.removeprefix(worker.FAILED).decode(errors="replace")
-            return WorkflowError(f"operator {self.stage.name!r} failed in {who}: {reason}")
-        return WorkflowError(
-            f"operator {self.stage.name!r} failed: {who} {self._manner_of_death()}"
-        )
+            return failure_in(self.stage.name, who, reason)
+        return death_in(self.stage.name, who, self._manner_of_death())
 
     def kill(self) -> None:
         if self.process.pid is not None:

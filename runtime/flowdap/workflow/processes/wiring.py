@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from flowdap.workflow.outbox import Sender
 from flowdap.workflow.plan import Plan, Stage
 from flowdap.workflow.processes.links import Inlet, Outlet
-from flowdap.workflow.processes.routing import Dealer, Partitioner
+from flowdap.workflow.routing import in_turn, sender_to
 
 _FILES_PER_WORKER = 8
 _FILES_FOR_THE_USER = 512
@@ -24,9 +24,7 @@ class Ports:
     consumers: list[list[Outlet]] = field(default_factory=list)
 
     def sender(self) -> Sender:
-        if self.partitions and len(self.consumers[0]) > 1:
-            return Partitioner(self.consumers[0])
-        return Dealer(self.consumers)
+        return sender_to(self.consumers, partitions=self.partitions)
 
     def close(self) -> None:
         for connection in self._sockets():
@@ -79,8 +77,7 @@ class Wiring:
 def _link(senders: list[Ports], receivers: list[Ports], port: int) -> None:
     for index, sender in enumerate(senders):
         sender.consumers.append(outlets := [])
-        first = index % len(receivers)  # or every sender's first row would go to one worker
-        for receiver in receivers[first:] + receivers[:first]:
+        for receiver in in_turn(receivers, index):
             near, far = socket.socketpair()
             outlets.append(Outlet(near))
             receiver.inlets.append((port, Inlet(far)))

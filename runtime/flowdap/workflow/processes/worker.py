@@ -2,20 +2,17 @@
 
 import os
 import signal
-import sys
-from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
-from flowdap import udfs
 from flowdap.workflow.errors import explain
-from flowdap.workflow.operators import Batches, Operator
-from flowdap.workflow.outbox import Outbox
+from flowdap.workflow.operators import Operator
 from flowdap.workflow.processes import lifeline
 from flowdap.workflow.processes.links import Endpoint, receive
 from flowdap.workflow.processes.wiring import Ports
-from flowdap.workflow.trail import Trail
+from flowdap.workflow.shift import Shift, tidy_up
+from flowdap.workflow.shipping import unpack
 
 # What a worker tells the supervisor: STARTED, then DONE, or FAILED and the reason as text.
 STARTED, DONE, FAILED = b"S", b"D", b"F"
@@ -31,31 +28,20 @@ def main(operator: Operator | None, ports: Ports, control: Endpoint, line: Conne
     try:
         control.socket.sendall(STARTED)
         if operator is None:
-            from flowdap.workflow.processes.shipping import unpack  # cloudpickle is slow to import
-
             operator = unpack(control.read())
-        out = Outbox(ports.sender(), on_error=fail)
-        operator.run(_flushing(receive(ports.inlets, Trail(operator)), out), out)
-        out.close()
-        udfs.flush()
+        shift = Shift(operator, ports.sender(), on_error=fail)
+        for port, payload in receive(ports.inlets):
+            shift.take(port, payload)
+        shift.finish()
+        tidy_up()
         control.socket.sendall(DONE)
     except BaseException as error:
         fail(error)
 
 
-def _flushing(batches: Batches, out: Outbox) -> Batches:
-    """Takes no new input until the output has found room, which keeps every queue bounded."""
-    for batch in batches:
-        yield batch
-        out.flush()
-
-
 def _fail(control: Endpoint, error: BaseException) -> NoReturn:
     try:
         control.socket.sendall(FAILED + explain(error).encode(errors="backslashreplace"))
-        udfs.flush()
-        for stream in sys.stdout, sys.stderr:
-            with suppress(Exception):
-                stream.flush()
+        tidy_up()
     finally:
         os._exit(1)  # a normal exit would wait for the user's threads

@@ -1,16 +1,61 @@
 """Which of the workers downstream gets a row."""
 
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from typing import Self, TypeVar
 
 from flowdap.workflow.encoding import Row, encode
-from flowdap.workflow.processes.links import WINDOW, Outlet, readable
+from flowdap.workflow.outbox import Sender
+
+WINDOW = 4
+"""How many batches a link's receiver may have left to finish."""
+
+T = TypeVar("T")
+
+
+class Outlet(ABC):
+    """The sending end of a link to one worker."""
+
+    @property
+    @abstractmethod
+    def unfinished(self) -> int:
+        """How many batches have no receipt yet."""
+
+    @abstractmethod
+    def post(self, payload: bytes) -> None:
+        """Sends a batch for which there is room."""
+
+    @abstractmethod
+    def end(self) -> None: ...
+
+    @classmethod
+    @abstractmethod
+    def take_receipts(cls, outlets: Sequence[Self], *, wait: bool) -> None:
+        """Those that have come to any of these. With `wait`, at least one."""
+
+    def send(self, payload: bytes) -> None:
+        while self.unfinished >= WINDOW:
+            self.take_receipts([self], wait=True)
+        self.post(payload)
+
+
+def sender_to(consumers: Sequence[Sequence[Outlet]], *, partitions: bool) -> Sender:
+    if partitions and len(consumers[0]) > 1:
+        return Partitioner(consumers[0])
+    return Dealer(consumers)
+
+
+def in_turn(receivers: list[T], sender_index: int) -> list[T]:
+    """Or every sender's first row would go to one worker."""
+    first = sender_index % len(receivers)
+    return receivers[first:] + receivers[:first]
 
 
 class Dealer:
     """Gives each consuming stage every batch, and its workers take turns."""
 
-    def __init__(self, consumers: list[list[Outlet]]) -> None:
+    def __init__(self, consumers: Sequence[Sequence[Outlet]]) -> None:
         self._consumers = [deque(outlets) for outlets in consumers]
         self.width = max(map(len, consumers), default=1)
 
@@ -31,7 +76,7 @@ class Dealer:
 class Partitioner:
     """Gives each new key to the next worker, and all its later rows to the same one."""
 
-    def __init__(self, outlets: list[Outlet]) -> None:
+    def __init__(self, outlets: Sequence[Outlet]) -> None:
         self._outlets = outlets
         self._owners: dict[Hashable, int] = {}
         self.width = len(outlets)
@@ -57,8 +102,7 @@ def _next_with_room(outlets: deque[Outlet]) -> Outlet:
     """A worker that is slow, or held at a breakpoint, misses its turn and delays nobody."""
     if outlets[0].unfinished >= WINDOW:
         all_full = all(outlet.unfinished >= WINDOW for outlet in outlets)
-        for outlet in readable(outlets, wait=all_full):
-            outlet.await_receipts()
+        outlets[0].take_receipts(outlets, wait=all_full)
     while True:
         outlet = outlets[0]
         outlets.rotate(-1)

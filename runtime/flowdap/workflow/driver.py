@@ -1,0 +1,108 @@
+"""One run, as the driver sees it: start the workers, feed them, gather the rows, clean up."""
+
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
+from importlib import import_module
+from typing import Protocol
+
+from flowdap import luggage
+from flowdap.workflow import sources, trail
+from flowdap.workflow.encoding import Row, decode
+from flowdap.workflow.errors import PeerLost, WorkflowError, explain
+from flowdap.workflow.interrupter import Interrupter
+from flowdap.workflow.outbox import Outbox, Sender
+from flowdap.workflow.plan import Plan, Stage
+from flowdap.workflow.sources import Source
+
+_EXECUTORS = {"processes": "flowdap.workflow.processes.crew", "ray": "flowdap.workflow.actors.crew"}
+"""Each has a `Hire` named `hire`."""
+
+OnRows = Callable[[bytes | bytearray], None]
+OnFailure = Callable[[WorkflowError], None]
+
+
+class Crew(Protocol):
+    """An executor's workers for one plan. They report to `OnRows` and `OnFailure` by themselves."""
+
+    def start(self) -> None: ...
+
+    def sender_for(self, source: Stage) -> Sender: ...
+
+    def wait(self) -> None:
+        """Until every worker is done, or has been killed."""
+
+    def kill(self) -> None:
+        """For any thread. A sender that is waiting for room then raises."""
+
+
+Hire = Callable[[Plan, OnRows, OnFailure], AbstractContextManager[Crew]]
+"""Once it has exited, no worker is left."""
+
+
+def execute(plan: Plan, executor: str) -> list[Row]:
+    """Runs a plan and returns its collected rows."""
+    if executor not in _EXECUTORS:
+        raise ValueError(f"executor must be {' or '.join(map(repr, _EXECUTORS))}, not {executor!r}")
+    return _Run(plan).to_end(import_module(_EXECUTORS[executor]).hire)
+
+
+class _Run:
+    _crew: Crew
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._interrupter = Interrupter()
+        self._outboxes: list[Outbox] = []
+        self._rows: list[Row] = []
+        self._ending = threading.Lock()
+        self._is_over = False
+        self._failure: WorkflowError | None = None
+
+    def to_end(self, hire: Hire) -> list[Row]:
+        trail.remember(self._plan.operators.values())
+        with hire(self._plan, self._collect, self._end) as self._crew:
+            try:
+                self._crew.start()
+                self._interrupter.call(self._feed)
+                self._crew.wait()
+            except (WorkflowError, PeerLost, KeyboardInterrupt):
+                if self._failure is None:  # else this is only an echo of it
+                    raise
+            finally:
+                self._end(None)
+                for outbox in self._outboxes:
+                    outbox.stop()
+        if self._failure is not None:
+            raise self._failure
+        return self._rows
+
+    def _feed(self) -> None:
+        feeds = []
+        for stage in self._plan.stages:
+            if isinstance(stage.work, Source):
+                sender = self._crew.sender_for(stage)
+                out = Outbox(sender, on_error=partial(self._fail_source, stage.name))
+                self._outboxes.append(out)
+                feeds.append((stage.name, stage.work, out))
+        sources.pour_all(feeds)
+
+    def _collect(self, payload: bytes | bytearray) -> None:
+        try:
+            rows = decode(payload)
+            self._rows += map(luggage.bare, rows) if luggage.has_arrived else rows
+        except BaseException as error:
+            self._end(WorkflowError(f"collect() failed: {explain(error)}"))
+
+    def _fail_source(self, name: str, error: BaseException) -> None:
+        self._end(sources.failure_of(name, error))
+
+    def _end(self, failure: WorkflowError | None) -> None:
+        """Ends the run, from any thread. Only the first failure counts: it causes the rest."""
+        with self._ending:
+            if self._is_over:
+                return
+            self._is_over, self._failure = True, failure
+            self._crew.kill()
+            self._interrupter.interrupt()
