@@ -51,7 +51,15 @@ ENGINES = {
         WORKFLOW,
         "ray",
         prefix=ISOLATED,
-        sample=(*_SAMPLE, "a_segfault", "step_off_the_end", "a_skipped_row", "racing_workers"),
+        records=True,
+        sample=(
+            *_SAMPLE,
+            "a_segfault",
+            "step_off_the_end",
+            "a_skipped_row",
+            "racing_workers",
+            "seconds_are_exact",
+        ),
     ),
     "ray-remote": Engine(
         REMOTE,
@@ -59,6 +67,7 @@ ENGINES = {
         frozenset({"task", "attempt"}),
         keeps_rows=False,
         prefix=ISOLATED,
+        records=True,
         sample=_SAMPLE,
     ),
 }

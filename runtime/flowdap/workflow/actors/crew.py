@@ -23,24 +23,15 @@ _SECONDS_FOR_EACH_WORKER = 0.005  # so that roll calls take a fixed share of the
 
 @contextmanager
 def hire(plan: Plan, on_rows: OnRows, on_failure: OnFailure) -> Iterator["Actors"]:
-    parcels = pack(list(plan.operators), ray.cloudpickle)  # first, since Ray is slow to start
-    with (
-        cluster.connected() as home,
-        closing(Actors(plan, parcels, home, on_rows, on_failure)) as actors,
-    ):
+    with cluster.connected() as home, closing(Actors(plan, home, on_rows, on_failure)) as actors:
         yield actors
 
 
 class Actors:
     def __init__(
-        self,
-        plan: Plan,
-        parcels: dict[Stage, bytes],
-        home: Home | None,
-        on_rows: OnRows,
-        on_failure: OnFailure,
+        self, plan: Plan, home: Home | None, on_rows: OnRows, on_failure: OnFailure
     ) -> None:
-        self._plan, self._parcels, self._home = plan, parcels, home
+        self._plan, self._home = plan, home
         self._on_rows, self._on_failure = on_rows, on_failure
         self._peers: dict[Stage, list[Peer]] = {}
         self._sources: list[Outlets] = []
@@ -49,8 +40,9 @@ class Actors:
         self._watcher = threading.Thread(target=self._watch, name="flowdap supervisor", daemon=True)
 
     def start(self) -> None:
+        parcels = pack(list(self._plan.operators), ray.cloudpickle)
         library, places = ray.put(host.library()), cluster.places()
-        for stage in self._parcels:
+        for stage in parcels:
             peers = self._peers[stage] = []
             for index in range(stage.workers):
                 actor = host.actor_class().options(scheduling_strategy=next(places)).remote(library)
@@ -61,7 +53,7 @@ class Actors:
                 peers[index] = peer._replace(name=name_worker(index, stage.workers, pid))
         # No batch may leave until all have their orders: Ray orders only the calls of one caller.
         briefings = [
-            (peer, peer.actor.begin.remote(self._orders(stage, index)))
+            (peer, peer.actor.begin.remote(self._orders(stage, index, parcels[stage])))
             for stage, peers in self._peers.items()
             for index, peer in enumerate(peers)
         ]
@@ -95,11 +87,11 @@ class Actors:
     def _everyone(self) -> list[Peer]:
         return [peer for peers in self._peers.values() for peer in peers]
 
-    def _orders(self, stage: Stage, index: int) -> Orders:
+    def _orders(self, stage: Stage, index: int, parcel: bytes) -> Orders:
         return Orders(
             stage.name,
             self._peers[stage][index].name,
-            self._parcels[stage],
+            parcel,
             links_in=sum(upstream.workers for upstream in stage.inputs),
             route=self._route(stage, index),
             is_collected=stage is self._plan.collected,
@@ -135,9 +127,9 @@ class Actors:
             ray.wait(list(asked), timeout=pause)
             for call in ray.wait(list(asked), num_returns=len(asked), timeout=0)[0]:
                 peer = asked.pop(call)
-                report: Report = _answer(peer, call)
+                report = Report(*_answer(peer, call))
                 if report.failure:
-                    raise report.failure
+                    raise WorkflowError(report.failure)
                 if not report.is_last:
                     asked[peer.actor.report.remote()] = peer
                 for payload in report.collected:

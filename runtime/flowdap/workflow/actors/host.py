@@ -52,7 +52,7 @@ def actor_class() -> Any:
             self._worker.end()
 
         def report(self) -> object:
-            return self._worker.report()
+            return tuple(self._worker.report())
 
         def _is_installed(self, library: bytes) -> bool:
             """In the driver's very version."""

@@ -24,8 +24,10 @@ class Orders(NamedTuple):
 
 
 class Report(NamedTuple):
+    """Travels as a plain tuple: with any class of ours, the debugger may ship all of flowdap."""
+
     collected: list[bytes]
-    failure: WorkflowError | None
+    failure: str
     is_last: bool
 
     @property
@@ -39,7 +41,7 @@ class Worker:
     def __init__(self) -> None:
         self._pile: deque[bytes] = deque()
         """Collected batches. The driver is no actor and cannot be called, so it fetches them."""
-        self._failure: WorkflowError | None = None
+        self._failure = ""
 
     def begin(self, orders: Orders) -> None:
         self._operator, self._name = orders.operator, orders.name
@@ -73,7 +75,7 @@ class Worker:
         self._outlets.settle()
 
     def _attempt(self, step: Callable[[], None]) -> None:
-        if self._failure is None:
+        if not self._failure:
             try:
                 step()
             except BaseException as error:
@@ -84,4 +86,4 @@ class Worker:
 
     def _fail(self, failure: WorkflowError) -> None:
         tidy_up()
-        self._failure = self._failure or failure
+        self._failure = self._failure or str(failure)
