@@ -32,7 +32,7 @@ TASKS = {
     "demo": ("samples", [["flowdap_adapter", "run", "-b", BREAKPOINT, "{args}", SAMPLE]]),
     "test": (WITH_ENGINES, [["pytest", "-n", "2", "--dist", "loadgroup", "{args}"]]),
     "lint": ("lint", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]]),
-    "bench": (WITH_ENGINES, [["benchmarks", "{args}"]]),
+    "bench": (f"bench,{WITH_ENGINES}", [["benchmarks", "{args}"]]),
 }
 
 
