@@ -2,7 +2,19 @@ import argparse
 import os
 import platform
 
-from benchmarks import dask_jobs, edits, latency, overhead, ray_data, spans, spark, startup, tasks
+from benchmarks import (
+    dask_jobs,
+    edits,
+    flood,
+    latency,
+    overhead,
+    ray_data,
+    scale,
+    spans,
+    spark,
+    startup,
+    tasks,
+)
 
 SUITES = {
     "overhead": overhead.run,
@@ -11,6 +23,8 @@ SUITES = {
     "latency": latency.run,
     "edits": edits.run,
     "spans": spans.run,
+    "scale": scale.run,
+    "flood": flood.run,
     "spark": spark.run,
     "ray": ray_data.run,
     "dask": dask_jobs.run,

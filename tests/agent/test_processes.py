@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from tests.support.gates import eventually
+from tests.support.gates import eventually, is_alive
 
 FORKING = """
     import multiprocessing
@@ -59,13 +59,6 @@ def test_no_worker_outlives_the_session(debugger, launch, ending):
     debugger.request(ending)
 
     eventually(lambda: not any(map(is_alive, processes)))
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_a_worker_that_is_killed_at_a_stop_frees_the_job(debugger, launch):

@@ -14,7 +14,7 @@ import psutil
 from tests.chaos.clients import Caller, Editor
 from tests.support.dap import PATIENCE_SECONDS, Refused
 from tests.support.debugger import Script
-from tests.support.gates import Gates, eventually
+from tests.support.gates import Gates, eventually, is_alive
 
 SOURCE = Path(__file__).with_name("job.py").read_text()
 RIGHT_OUTPUT = [[n, 1 + 2 * n * n] for n in range(8)]
@@ -243,11 +243,6 @@ class Monkey:
     def lines(self):
         with suppress(FileNotFoundError):
             return list(map(json.loads, (self.folder / "rounds").read_text().split("\n")[:-1]))
-
-
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
 
 WITH_CLIENT = {

@@ -1,7 +1,10 @@
 """The test's side of `site-packages/gates.py`."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from tests.support.dap import PATIENCE_SECONDS
 
@@ -30,3 +33,9 @@ def eventually(condition):
         assert time.monotonic() < deadline, "never happened"
         time.sleep(0.005)
     return result
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False

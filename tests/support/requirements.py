@@ -17,4 +17,14 @@ def require(module):
     if module == "pyspark" and not (shutil.which("java") or os.environ.get("JAVA_HOME")):
         lacking = "Java"
     if lacking:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{lacking} is not installed")
+        _go_without(lacking)
+
+
+def require_program(name):
+    """Returns its path."""
+    folders = os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])
+    return shutil.which(name, path=folders) or _go_without(name)
+
+
+def _go_without(lacking):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{lacking} is not installed")

@@ -2,13 +2,13 @@
 
 import itertools
 import operator
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cache
-from pathlib import Path
 
 from flowdap import origins
 from flowdap.probes import expressions, templates, terms
@@ -113,7 +113,7 @@ class Breakpoint:
     def place(self) -> str:
         if self.wish.watch:
             return f"the watch on {self.wish.watch.name}"
-        return self.wish.function or f"{Path(self.path or '').name}:{self.line}"
+        return self.wish.function or f"{os.path.basename(self.path or '')}:{self.line}"
 
     def count_hit(self) -> bool:
         """Whether this hit is one that the user asked for."""

@@ -1,0 +1,96 @@
+"""What the coordinator makes of many agents, and of short-lived ones."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from multiprocessing.connection import Connection
+
+import psutil
+
+from benchmarks.harness import JobFile, ask, debugged_job, print_table, spread
+from tests.support.debugger import Debugger
+from tests.support.gates import eventually
+
+JOB, UDF = JobFile("crowd.py"), JobFile("one_udf.py")
+NOT_LOADED = JobFile("scoring.py")
+CROWDS, TO_A_PROCESS = (100, 300, 1000), 20
+ROUNDS = 5
+SHORT_LIVES = 1_000, 9_000
+
+
+def run() -> None:
+    waits = "a breakpoint reaches all, ms", "and all compile it in, ms", "a pause holds all, ms"
+    header = "agents", *waits, "coordinator's CPU for all three, ms", "coordinator, MB"
+    print_table(header, map(_crowd, CROWDS))
+    print()
+    header = "short-lived workers", "coordinator, MB", "descriptors", "files", "thread events"
+    print_table(header, _churn())
+
+
+def _crowd(count: int) -> tuple[str, ...]:
+    """Each wait ends when the last agent has answered. They all share this machine's cores."""
+    with crowd_job() as (connection, debugger, coordinator, _):
+        ask(connection, ("crowd", count, TO_A_PROCESS))
+        assert len(debugger.threads()) == count + 1
+        rounds = []
+        for number in range(1 + ROUNDS):
+            condition, before, figures = f"n == {-number}", _cpu_seconds(coordinator), []
+            with _timing(figures.append):
+                debugger.break_at(NOT_LOADED, "loop", condition=condition)
+            with _timing(figures.append):
+                debugger.break_at(UDF, "work", condition=condition)
+            with _timing(figures.append):
+                debugger.request("pause", threadId=0)
+                stop = debugger.stop()
+            rounds.append([*figures, (_cpu_seconds(coordinator) - before) * 1000])
+            stop.resume().break_at(UDF)
+        memory = megabytes(coordinator)
+        debugger.break_at(UDF, "work", logMessage="reached")
+        ask(connection, "leave")
+        eventually(lambda: len(debugger.threads()) == 1)
+        assert debugger.output("console") == "reached\n" * count, "not every agent was reached"
+    columns = zip(*rounds[1:], strict=True)  # the first round has the imports
+    return f"{count:,}", *(spread(each, 0) for each in columns), memory
+
+
+def _churn() -> Iterator[tuple[str, ...]]:
+    with crowd_job() as (connection, debugger, coordinator, driver):
+        run_folder, total = driver.environ()["FLOWDAP_RUN"], 0
+        for rounds, count in enumerate(SHORT_LIVES, 1):
+            ask(connection, ("churn", count))
+            total += count
+            eventually(lambda: len(debugger.threads()) == 1)
+            (node,) = debugger.request("flowdap/graph")["nodes"]
+            assert node["rowsIn"] == total + rounds, "and one in the driver each round"
+            held = (
+                coordinator.num_fds(),
+                len(os.listdir(run_folder)),
+                len(debugger.events("thread")),
+            )
+            yield f"{total:,}", megabytes(coordinator), *map(str, held)
+
+
+@contextmanager
+def crowd_job() -> Iterator[tuple[Connection, Debugger, psutil.Process, psutil.Process]]:
+    """Also gives the coordinator and the driver."""
+    with debugged_job(JOB) as (connection, debugger):
+        driver = debugger.event("process")["body"]["systemProcessId"]
+        yield connection, debugger, psutil.Process(debugger.process.pid), psutil.Process(driver)
+
+
+@contextmanager
+def _timing(note: Callable[[float], None]) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    note((time.perf_counter() - start) * 1000)
+
+
+def _cpu_seconds(process: psutil.Process) -> float:
+    """Of its main thread, and finer than `cpu_times`."""
+    with open(f"/proc/{process.pid}/schedstat") as file:
+        return int(file.read().split()[0]) / 1e9
+
+
+def megabytes(process: psutil.Process) -> str:
+    return f"{process.memory_info().rss / 1e6:.1f}"
