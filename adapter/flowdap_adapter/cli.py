@@ -161,6 +161,11 @@ def _debug(
     default="job",
     help="What a stop pauses: the whole job (default), or only the worker that stopped.",
 )
+@click.option(
+    "--listen",
+    metavar="HOST[:PORT]",
+    help="Let workers on other machines dial in, over TLS. 0.0.0.0 is every address of this one.",
+)
 @click.option("--stop-on-entry", is_flag=True, help="Stop at the job's first line.")
 @click.argument("job", nargs=-1, metavar="(SCRIPT | -m MODULE | -- COMMAND) [ARGS]...")
 def run(
@@ -170,6 +175,7 @@ def run(
     timing: str | None,
     max_record_megabytes: float | None,
     pause: str,
+    listen: str | None,
     stop_on_entry: bool,
     job: tuple[str, ...],
     **debugging: Any,
@@ -186,6 +192,7 @@ def run(
         "timing": timing,
         "maxRecordMegabytes": max_record_megabytes,
         "pause": pause,
+        "listen": listen,
         "stopOnEntry": stop_on_entry,
     }
     _debug(launch, **debugging)

@@ -20,6 +20,10 @@ class _Originals(dict[str, str]):
     or had them before it was edited."""
 
     def __init__(self) -> None:
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        self.clear()
         self._folders = {origins.real_path(""): None}
         self._found: dict[str, str] = {}
         self._earlier: dict[tuple[str, str], None] = {}
@@ -37,8 +41,17 @@ class _Originals(dict[str, str]):
             self._folders = folders | self._folders
             self._doubt()
 
+    def pin(self, filename: str, path: str) -> None:
+        """The original is on another machine, though perhaps at the same path."""
+        self[filename] = self._found[filename] = path
+
+    def known_as(self, path: str, version: str) -> str | None:
+        """The original of a file on another machine, if the job is known to have run its text."""
+        same = [original for original, earlier in self._earlier if earlier == version]
+        return next(iter(namesakes(path, same)), None)
+
     def is_copy(self, filename: str) -> bool:
-        return self[filename] != origins.real_path(filename)
+        return self[filename] != origins.real_path(filename) or filename in self._found
 
     def _doubt(self) -> None:
         """Seeks anew the originals that were not found. The others may be edited by now."""
@@ -59,7 +72,7 @@ class _Originals(dict[str, str]):
         for path, earlier in self._earlier:
             if earlier == version and path.endswith(os.sep + relative) and not _holder_of(path):
                 return path
-        below = itertools.islice(_folders_below(origins.real_path("")), _MOST_FOLDERS_SEARCHED)
+        below = folders_below(origins.real_path(""))
         for folder in itertools.chain(self._folders, below):
             candidate = origins.real_path(os.path.join(folder, relative))
             with suppress(OSError):
@@ -89,6 +102,27 @@ def text_behind(code: CodeType, earlier: bytes | None) -> bytes | None:
     return text
 
 
+def name_of(path: str) -> str:
+    """As much of a path as any copy of the file has too."""
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.basename(folder), name) if name == "__init__.py" else name
+
+
+def namesakes(path: str, candidates: Iterable[str]) -> list[str]:
+    """Those whose paths end most like it come first."""
+    alike = (each for each in candidates if name_of(each) == name_of(path))
+    return sorted(alike, key=lambda each: -len(os.path.commonpath([_mirror(each), _mirror(path)])))
+
+
+def folders_below(top: str) -> Iterator[str]:
+    """The nearest first."""
+    return itertools.islice(_folders_below(top), _MOST_FOLDERS_SEARCHED)
+
+
+def _mirror(path: str) -> str:
+    return os.sep.join(reversed(path.split(os.sep)))
+
+
 def _holder_of(path: str) -> str | None:
     """The zip, or the engine's folder of copies, that the file is in."""
     is_holder = origins.holds_copies if os.path.exists(path) else os.path.isfile
@@ -103,7 +137,6 @@ def _read(path: str, holder: str) -> bytes:
 
 
 def _folders_below(top: str) -> Iterator[str]:
-    """The nearest first."""
     folders = [top]
     for folder in folders:
         with suppress(OSError), os.scandir(folder) as entries:

@@ -26,8 +26,8 @@ def enable(
     """
     if on_error not in ("stop", "fail", "skip"):
         raise ValueError(f"on_error must be 'stop', 'fail' or 'skip', not {on_error!r}")
-    if listen is not None:
-        raise NotImplementedError("workers on other machines are not supported")
+    if not isinstance(listen, str | None):
+        raise TypeError(f"listen must be a string, as in '0.0.0.0:5678', not {listen!r}")
     if udfs.debugger is not None:
         return
     program = getattr(sys.modules["__main__"], "__file__", None)
@@ -37,6 +37,7 @@ def enable(
         "program": program and os.path.abspath(program),
         "cwd": os.getcwd(),
         "python": sys.executable,
+        "listen": listen,
     }
     # In a session of its own, it is out of Ctrl-C's reach.
     host = subprocess.run(

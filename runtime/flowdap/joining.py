@@ -41,7 +41,7 @@ def take_stock() -> None:
             if is_cell := not os.path.exists(filename) or filename in _taken:
                 _save_cell(filename)
             if text := content_of(filename):
-                agent.adopt_loaded(found if is_cell else _unchanged(found, text), text, is_cell)
+                agent.adopt_loaded(found if is_cell else unchanged(found, text), text, is_cell)
         agent.recompile()
 
 
@@ -56,7 +56,7 @@ def _save_cell(filename: str) -> None:
             _taken.add(filename)
 
 
-def _unchanged(codes: list[CodeType], text: bytes) -> list[CodeType]:
+def unchanged(codes: list[CodeType], text: bytes) -> list[CodeType]:
     """The file may have been saved since it was loaded, and is then no guide to its code."""
     with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
         fresh = set(walk(compile(text, codes[0].co_filename, "exec", dont_inherit=True)))

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from functools import lru_cache
 
 from flowdap.probes import GENERATED_FILENAME
@@ -11,6 +12,7 @@ _PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages"})
 _CYTHON_SOURCES = (".pyx", ".pxi")  # tracebacks name them by the paths that they were built at
 _library_folders = [os.path.dirname(os.path.realpath(os.__file__))]
 _copy_folder_prefixes: set[str] = set()
+_claimed: set[str] = set()
 _STARTED_IN = os.path.abspath("")
 
 
@@ -33,7 +35,7 @@ def is_ours(filename: str) -> bool:
 @lru_cache(maxsize=1 << 16)
 def is_users(filename: str) -> bool:
     path = real_path(filename)
-    return not (
+    return _is_claimed(path) or not (
         filename.startswith("<")
         or filename.endswith(_CYTHON_SOURCES)
         or is_ours(filename)
@@ -52,7 +54,15 @@ def is_shown(filename: str, just_my_code: bool) -> bool:
 
 def add_library(folder: str) -> None:
     """For an engine that is installed outside `site-packages`."""
-    _library_folders.append(os.path.realpath(folder))
+    if (path := os.path.realpath(folder)) not in _library_folders:
+        _library_folders.append(path)
+        is_users.cache_clear()
+
+
+def claim(paths: Iterable[str]) -> None:
+    """These are the user's files on another machine. Here they may be in an installed package."""
+    for parts in (path.split(os.sep) for path in paths):
+        _claimed.update(os.sep.join(parts[start:]) for start in range(1, len(parts)))
     is_users.cache_clear()
 
 
@@ -70,6 +80,11 @@ def holds_copies(folder: str) -> bool:
 
 
 _real_folder = lru_cache(maxsize=1 << 12)(os.path.realpath)  # each import asks about its file
+
+
+def _is_claimed(path: str) -> bool:
+    _, inside, name = path.rpartition(f"-packages{os.sep}")
+    return bool(inside) and name in _claimed
 
 
 def _is_installed_script(path: str) -> bool:

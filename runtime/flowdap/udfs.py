@@ -47,7 +47,7 @@ class Udf(NamedTuple):
     bare_name: str
     """The name without the `_2` that tells namesakes apart."""
     run: str | None = None
-    """`late_run`, for a worker that is older than it."""
+    """`late_run`, for a worker that is older than it or serves other runs."""
     kind: str = "task"
     """The engine's own word for it, such as `map` or `pandas_udf`."""
     arguments: tuple[str, ...] | None = None
@@ -84,6 +84,8 @@ class Udf(NamedTuple):
     """Exceptions by which the UDF speaks to its engine. They are no failures."""
     awaits: bool = False
     """It is known to be `async`, though it may be decorated: a generator if it `iterates`."""
+    has_neighbours: bool = False
+    """Its worker may run the tasks of other jobs too."""
 
     @property
     def counts_input(self) -> bool:
@@ -116,14 +118,19 @@ class Found(Record):
 
 
 class Debugger(Protocol):
+    run_folder: str
+    is_shared: bool
+
     def wrap(self, function: Function, udf: Udf) -> Function: ...
     def note_declared(self, udf: Udf, code: CodeType | None) -> None: ...
     def note_plan(self, operators: Sequence[Operator]) -> None: ...
+    def note_cluster(self, name: str) -> None: ...
     def note_missing(self, module: str, python: str, path: list[str]) -> None: ...
     def traced_udfs(self) -> Mapping[int, str]: ...
     def lend_globals(self, carried: dict[str, Any], names: Iterable[str]) -> None: ...
     def adopt(self, code: CodeType) -> CodeType: ...
     def land(self, code: CodeType, version: str | None) -> CodeType: ...
+    def ships(self, code: CodeType) -> bool: ...
     def version_of(self, code: CodeType) -> str | None: ...
     def first_version(self, code: CodeType) -> CodeType: ...
     def settle(self) -> None: ...
@@ -144,7 +151,7 @@ debugger: Debugger | None = None
 """Set at start-up in each process of a debugged job."""
 
 late_run: str | None = None
-"""The folder of a run that began after this process did, and so perhaps after its workers."""
+"""The folder of a run that may have begun after its workers did."""
 
 pickle_by_value: Callable[[object], bytes] | None = None
 """cloudpickle's `dumps`, once the job has imported a copy of it."""

@@ -25,6 +25,7 @@ from flowdap_adapter.coordinator.roster import Thread
 from flowdap_adapter.coordinator.stops import Stop
 from flowdap_adapter.dap.server import serve_guest
 from flowdap_adapter.errors import Refusal
+from flowdap_adapter.launch.address import Address
 from flowdap_adapter.terminal.screen import Screen
 from flowdap_adapter.wording import waits_for_attach
 
@@ -52,10 +53,16 @@ class _Log:
     def printed(self, text: str) -> None: ...
 
 
-async def _host(driver: psutil.Process, policy: Policy) -> None:
+async def _host(driver: psutil.Process, policy: Policy, address: Address | None) -> None:
     log, breakpoints, filters = _Log(), BreakpointTable(), Filters()
     breakpoints.program, audience = policy.program, Audience(log)
-    coordinator = Coordinator(Settings(policy=policy), breakpoints, filters, audience)
+    settings = Settings(policy=policy, state_transfer="embed" if address else "auto")
+    coordinator, reception = Coordinator(settings, breakpoints, filters, audience), None
+    if address:
+        from flowdap_adapter.coordinator.reception import Reception  # slow to import
+
+        address.check()
+        reception = Reception(coordinator, breakpoints, address)
     coordinator.casebook.begin()
     program = policy.program or "python"
     job = log.job = LiveJob(program, coordinator, audience, breakpoints, filters, holder=None)
@@ -63,16 +70,20 @@ async def _host(driver: psutil.Process, policy: Policy) -> None:
     def greet(peer: Peer, hello: object) -> Receiver:
         if not isinstance(hello, messages.Hello):
             raise WireError("unexpected greeting")
-        return coordinator.greet(peer, hello)
+        return (reception or coordinator).greet(peer, hello)
 
     def close(status: int) -> None:
         if not has_left.is_set():
             has_left.set()
+            if reception:
+                reception.close()
             coordinator.close(status)
 
     channel, has_left, coordinator.on_leaving = Channel(greet), asyncio.Event(), close
     try:
         await channel.open()
+        if reception:
+            await reception.open(channel)
         await job.open(serve_guest)
         _tell(folder=channel.folder, id=job.id)
         while not has_left.is_set() and _is_alive(driver):
@@ -102,7 +113,8 @@ def main(settings: dict[str, Any]) -> None:
     if os.fork():  # a driver that waits for its children must not find this one among them
         os._exit(0)
     try:
-        asyncio.run(_host(driver, Policy(**settings)))
+        address = None if (listen := settings.pop("listen")) is None else Address.parse(listen)
+        asyncio.run(_host(driver, Policy(**settings), address))
     except Refusal as refusal:
         _tell(error=str(refusal).removeprefix("Cannot launch: "))
 

@@ -20,6 +20,9 @@ class Receiver(Protocol):
 class Peer(asyncio.Protocol):
     """One connection. The first message after the handshake decides who receives the rest."""
 
+    patience: float = handshake.TIMEOUT_SECONDS
+    roles: tuple[str, ...] = ("caller",)
+
     def __init__(self, channel: "Channel") -> None:
         self._channel = channel
         self._nonce = handshake.new_nonce()
@@ -29,7 +32,7 @@ class Peer(asyncio.Protocol):
 
     def send(self, message: object) -> None:
         if not self._transport.is_closing():
-            self._transport.write(self._channel.encode(message))
+            self._write(self._channel.encode(message))
 
     def close(self) -> None:
         self._transport.abort()
@@ -37,10 +40,8 @@ class Peer(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         self._channel.peers.add(self)
-        self._deadline = asyncio.get_running_loop().call_later(
-            handshake.TIMEOUT_SECONDS, self.close
-        )
-        self._transport.write(self._nonce)
+        self._deadline = asyncio.get_running_loop().call_later(self.patience, self.close)
+        self._begin()
 
     def data_received(self, data: bytes) -> None:
         try:
@@ -49,7 +50,8 @@ class Peer(asyncio.Protocol):
                 if self._receiver:
                     self._receiver.received(message)
                 else:
-                    self._receiver = self._channel.greet(self, message)
+                    self._deadline.cancel()
+                    self._receiver = self._greet(message)
         except framing.WireError:
             self.close()
 
@@ -59,6 +61,18 @@ class Peer(asyncio.Protocol):
         if self._receiver:
             self._receiver.closed()
 
+    def _begin(self) -> None:
+        self._write(self._nonce)
+
+    def _write(self, data: bytes) -> None:
+        self._transport.write(data)
+
+    def _admit(self, role: str, nonces: bytes) -> None:
+        self._write(handshake.prove(self._channel.secret, "coordinator", nonces))
+
+    def _greet(self, hello: object) -> Receiver:
+        return self._channel.greet(self, hello)
+
     def _after_handshake(self, data: bytes) -> bytes:
         if self._unproven is None:
             return data
@@ -67,10 +81,9 @@ class Peer(asyncio.Protocol):
             return b""
         reply, rest = self._unproven[:_REPLY_BYTES], self._unproven[_REPLY_BYTES:]
         secret, nonces = self._channel.secret, self._nonce + reply[: handshake.NONCE_BYTES]
-        handshake.verify(secret, "caller", nonces, reply[handshake.NONCE_BYTES :])
-        self._transport.write(handshake.prove(secret, "coordinator", nonces))
+        role = handshake.verify(secret, self.roles, nonces, reply[handshake.NONCE_BYTES :])
         self._unproven = None
-        self._deadline.cancel()
+        self._admit(role, nonces)
         return rest
 
 
@@ -81,7 +94,7 @@ class Channel:
         self.peers: set[Peer] = set()
         self._folder = tempfile.TemporaryDirectory(prefix="flowdap-")
         self._encoded: tuple[object, bytes] = None, b""
-        self._server: asyncio.Server | None = None
+        self.servers: list[asyncio.Server] = []
 
     @property
     def folder(self) -> str:
@@ -96,13 +109,14 @@ class Channel:
 
     async def open(self) -> None:
         loop = asyncio.get_running_loop()
-        self._server = await loop.create_server(lambda: Peer(self), _LOOPBACK, 0, backlog=4096)
-        port = self._server.sockets[0].getsockname()[1]
+        server = await loop.create_server(lambda: Peer(self), _LOOPBACK, 0, backlog=4096)
+        self.servers.append(server)
+        port = server.sockets[0].getsockname()[1]
         handshake.Invitation(_LOOPBACK, port, self.secret).save(self.folder)
 
     def close(self) -> None:
-        if self._server:
-            self._server.close()
+        for server in self.servers:
+            server.close()
         for peer in list(self.peers):
             peer.close()
         self._folder.cleanup()

@@ -170,9 +170,15 @@ class Editing:
         notes = planning.leftovers(edits, texts, found("calls")) + found("notes")
         copies = set(found("copies"))
         notes += [f"{each}." for path in edits if (each := unfollowed.other_copy(path, copies))]
-        connected = {each.pid for each in self._coordinator.roster.processes.values()}
-        for pid, place in found("forks"):
-            if pid not in connected:
+        processes = self._coordinator.roster.processes
+        connected = {(each.host, each.pid) for each in processes.values()}
+        forks = [
+            (processes[agent].host, pid, place)
+            for agent in findings.keys() & processes.keys()
+            for pid, place in findings[agent]["forks"]
+        ]
+        for host, pid, place in forks:
+            if (host, pid) not in connected:
                 who = f"Process {pid}, forked" if pid else "Any process that was forked"
                 notes.append(
                     f"{who} at {place}{',' * bool(pid)} keeps the old code until it runs a UDF."

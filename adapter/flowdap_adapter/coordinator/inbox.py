@@ -56,7 +56,7 @@ class Inbox:
                 job.dataflow.declare(message)
             case messages.Planned(operators):
                 job.dataflow.add_plan(operators)
-            case messages.Boxed():
+            case messages.Boxed() if job.roster.processes[agent].host is None:
                 job.deaths.boxes[agent] = BlackBox(message)
                 job.hangs.start(message.hang_seconds)
             case messages.Loaded(path, text, is_cell):
@@ -125,7 +125,7 @@ class Inbox:
                 if not job.get_spans().has(*subject):
                     await job.catch_up()  # it was sent before the row was, but on another socket
                 value = job.get_spans().look_up(*subject)
-            elif (driver := job.roster.driver) is not None:
+            elif isinstance(subject, messages.Question) and (driver := job.roster.driver):
                 with suppress(Refusal):
                     value = await job.ask_agent(driver, subject)
         finally:

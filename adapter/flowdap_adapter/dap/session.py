@@ -110,14 +110,20 @@ class Session:
             raise Problem.NO_TERMINAL()
         config = config.resolved()
         start = config.to_start()
-        settings = Settings(
-            config.pause == "job", config.stop_on_entry, config.policy, config.state_transfer
-        )
+        if (address := config.address) and not self.job:  # else the old run may have its port
+            address.check()
+        transfer = "embed" if address else config.state_transfer  # a stored state stays on its disk
+        settings = Settings(config.pause == "job", config.stop_on_entry, config.policy, transfer)
         audience, tables = Audience(self.client), (self.breakpoints, self.filters)
         coordinator = Coordinator(settings, *tables, audience)
         program = config.policy.program or config.module or start.argv[0]
         live = LiveJob(program, coordinator, audience, *tables, holder=self.client.name)
-        return Job(config, start, coordinator, self.client), live
+        job = Job(config, start, coordinator, self.client)
+        if address:
+            from flowdap_adapter.coordinator.reception import Reception  # slow to import
+
+            job.reception = Reception(coordinator, self.breakpoints, address)
+        return job, live
 
     def _adopt(self, job: Job, live: LiveJob) -> None:
         self.job, self.live, self._running, config = job, live, None, job.config

@@ -18,6 +18,7 @@ from flowdap_adapter.coordinator.casebook import (
     Policy,
 )
 from flowdap_adapter.errors import Problem
+from flowdap_adapter.launch.address import Address
 
 TOKEN_VARIABLE = "FLOWDAP_TOKEN"
 
@@ -56,7 +57,12 @@ class LaunchConfig(msgspec.Struct, rename="camel"):
     record_stops: bool = False
     timing: str | list[str] | None = None
     replay: str | None = None
+    listen: str | None = None
     token: str | None = None
+
+    @property
+    def address(self) -> Address | None:
+        return None if self.listen is None or self.no_debug else Address.parse(self.listen)
 
     @property
     def directory(self) -> str:

@@ -6,7 +6,7 @@ import os
 import signal
 from asyncio import subprocess
 from contextlib import suppress
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from flowdap.wire import messages
 from flowdap.wire.framing import WireError
@@ -15,6 +15,9 @@ from flowdap_adapter.coordinator.coordinator import Coordinator
 from flowdap_adapter.errors import Refusal
 from flowdap_adapter.launch.config import LaunchConfig
 from flowdap_adapter.launch.standby import LAUNCHER
+
+if TYPE_CHECKING:
+    from flowdap_adapter.coordinator.reception import Reception
 
 _NOT_STARTED = 127
 _LAUNCHER_SECONDS = 60
@@ -35,6 +38,8 @@ class Job:
         self.coordinator = coordinator
         self._start = start
         self._host = host
+        self.reception: Reception | None = None
+        """Set if the run is to listen."""
         self._launcher: Peer | None = None
         self._process_group: int | None = None
         self._has_launcher = asyncio.Event()
@@ -53,12 +58,16 @@ class Job:
         channel = Channel(self._greet)
         try:
             await channel.open()
+            if self.reception:
+                await self.reception.open(channel)
             argv = [*LAUNCHER, channel.folder]
             if self.config.console == "internalConsole":
                 return await self._run_with_pipes(argv)
             return await self._run_in_terminal(argv)
         finally:
             self.coordinator.prepare_to_end()
+            if self.reception:
+                self.reception.close()
             channel.close()
 
     def end(self) -> None:
@@ -111,7 +120,7 @@ class Job:
 
     def _greet(self, peer: Peer, hello: object) -> Receiver:
         if isinstance(hello, messages.Hello):
-            return self.coordinator.greet(peer, hello)
+            return (self.reception or self.coordinator).greet(peer, hello)
         if not isinstance(hello, messages.LauncherHello) or self._launcher:
             raise WireError("unexpected greeting")
         self._launcher = peer

@@ -31,6 +31,8 @@ from flowdap.copies import originals, text_behind
 from flowdap.edits import version_of_source
 from flowdap.udfs import Label, Udf
 from flowdap.wire import blackbox, messages
+from flowdap.wire.handshake import Invitation
+from flowdap.wire.link import Link
 
 if TYPE_CHECKING:
     from flowdap.agent.spans.spans import Spans
@@ -40,12 +42,16 @@ if TYPE_CHECKING:
 class Agent:
     """It dials in when the process first runs something of the user's, and not before."""
 
+    is_shared = False
+    """Other jobs may run their code in this process."""
+    _fixes_class = Fixes
+
     def __init__(self, run_folder: str) -> None:
-        self._run_folder = run_folder
-        self._control = Control(self, run_folder)
+        self.run_folder = run_folder
+        self._control = Control(self)
         self._seats: dict[Hashable, Seats] = {}
         self.reactions = Reactions(self)
-        self.fixes = Fixes(self)
+        self.fixes = self._fixes_class(self)
         self.failures = Failures(self)
         self.breaches = Breaches(self)
         self.breakpoints = Breakpoints(self.reactions, self.fixes)
@@ -60,7 +66,7 @@ class Agent:
     def _begin_process(self, inherited: FrameType | None) -> None:
         self.lock = threading.RLock()
         self.threads = Threads(inherited)
-        self.testament = Testament(self, self._run_folder)
+        self.testament = Testament(self, self.run_folder)
         self.timekeeper: Timekeeper | None = None
         self._reporter = Reporter(self.threads, self.reactions.is_shown, self._vacate)
         self.traffic = Traffic(
@@ -101,6 +107,10 @@ class Agent:
     def note_plan(self, operators: Sequence[messages.Operator]) -> None:
         with self.threads.current():
             self._describe_job(messages.Planned(operators))
+
+    def note_cluster(self, name: str) -> None:
+        with self.threads.current():
+            self._describe_job(messages.UsesCluster(name))
 
     def _describe_job(self, message: object) -> None:
         self.connect()
@@ -159,6 +169,10 @@ class Agent:
                 self.fixes.versions.register(code, version)
                 self.fixes.arrivals += 1
             return self.breakpoints.adopt(code)
+
+    def ships(self, code: CodeType) -> bool:
+        """Whether the code is to be debugged on other machines."""
+        return origins.is_users(code.co_filename)
 
     def version_of(self, code: CodeType) -> str | None:
         return self.fixes.versions.of(self.breakpoints.store.original(code))
@@ -231,10 +245,10 @@ class Agent:
         self.testament.keep_batch(label, payload)
 
     def dismiss(self, pid: int) -> None:
-        for each in [pid] if pid else blackbox.pids(self._run_folder):
+        for each in [pid] if pid else blackbox.pids(self.run_folder):
             with suppress(OSError):
                 if pid or os.getpgid(each) == os.getpgrp():
-                    blackbox.dismiss(self._run_folder, each)
+                    blackbox.dismiss(self.run_folder, each)
 
     def at_exit(self) -> None:
         self.flush(is_last=True)
@@ -285,7 +299,7 @@ class Agent:
         from flowdap.agent.spans.spans import Spans
 
         with self.lock:
-            self.breakpoints.spans = self.spans or Spans(self, self._run_folder)
+            self.breakpoints.spans = self.spans or Spans(self, self.run_folder)
             return self.breakpoints.spans
 
     def connect(self) -> bool:
@@ -332,6 +346,14 @@ class Agent:
                 self._after_change()
 
     # For the control thread
+
+    def dial(self) -> Link:
+        link = Link(Invitation.load(self.run_folder))
+        link.send(messages.Hello(os.getpid()))
+        return link
+
+    def leave(self) -> None:
+        """The job has ended, and this process will outlive it."""
 
     def welcome(self, message: messages.Welcome) -> None:
         self.breakpoints.just_my_code = message.just_my_code

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import itertools
-import os
 import threading
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
-from flowdap import cpython
+from flowdap import cpython, origins
 from flowdap.wire import messages
 from flowdap.wire.framing import WireError
-from flowdap.wire.handshake import Invitation
 from flowdap.wire.link import Link
 
 if TYPE_CHECKING:
@@ -23,9 +21,8 @@ REPORT_SECONDS = 0.25
 
 
 class Control:
-    def __init__(self, agent: Agent, run_folder: str) -> None:
+    def __init__(self, agent: Agent) -> None:
         self._agent = agent
-        self._run_folder = run_folder
         self._is_on_its_own = False
         self._link: Link | None = None
         self._answerer: Answerer | None = None
@@ -73,8 +70,7 @@ class Control:
         return reply.get()
 
     def _dial(self) -> None:
-        link = self._link = Link(Invitation.load(self._run_folder))
-        link.send(messages.Hello(os.getpid()))
+        link = self._link = self._agent.dial()
         while not isinstance(message := link.receive(), messages.Orders):
             self._handle(message)
         self._handle(message)
@@ -83,7 +79,7 @@ class Control:
     def _serve(self, link: Link) -> None:
         self._agent.testament.set_control_thread(threading.get_native_id())
         try:
-            while True:
+            while self._link is link:
                 if (message := link.receive(REPORT_SECONDS)) is None:
                     self._agent.flush()
                 else:
@@ -105,6 +101,11 @@ class Control:
                 self._agent.set_timing(message)
             case messages.ApplyEdits():
                 self._agent.want(message)
+            case messages.UsersFiles(paths):
+                origins.claim(paths)
+            case messages.Farewell():
+                self._let_go()
+                self._agent.leave()
             case messages.Reply(identifier, value):
                 self._replies.pop(identifier).put(value)
             case messages.Orders():

@@ -123,7 +123,7 @@ class Fixes:
 
     def revised(self, module: CodeType) -> CodeType:
         """What to import in place of a text that has been edited since it was copied, or read."""
-        _introduce(self.wanted)
+        self.introduce()
         self._imports += 1
         filename, version = module.co_filename, self.versions.of(module)
         for revision in self.wanted.revisions:
@@ -132,6 +132,9 @@ class Fixes:
                 module = compile(revision["source"], filename, "exec", dont_inherit=True)
                 self.versions.register(module, revision["version"])
         return module
+
+    def introduce(self) -> None:
+        _introduce(self.wanted)
 
     def first_version(self, code: CodeType) -> CodeType:
         return self._editor.first_version(code) if self._editor else code
@@ -163,10 +166,13 @@ class Fixes:
 
     def _get_editor(self) -> Editor:
         if self._editor is None:
-            from flowdap.edits.editor import Editor
-
-            self._editor = Editor(self.versions, self._agent.breakpoints.store.original, self.fetch)
+            self._editor = self._new_editor()
         return self._editor
+
+    def _new_editor(self) -> Editor:
+        from flowdap.edits.editor import Editor
+
+        return Editor(self.versions, self._agent.breakpoints.store.original, self.fetch)
 
     def _plan(self, edits: messages.ApplyEdits) -> Prepared:
         _introduce(edits)

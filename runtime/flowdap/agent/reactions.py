@@ -50,7 +50,10 @@ class Reactions:
         return self._agent.spans is not None and self._agent.spans.holds(spec, frame, **extras)
 
     def on_breakpoint_call(self, *_args: object, **_kwargs: object) -> None:
-        agent, frame = self._agent, cpython.get_frame(1)
+        self.stop_for_breakpoint_call(cpython.get_frame(1))
+
+    def stop_for_breakpoint_call(self, frame: FrameType) -> None:
+        agent = self._agent
         with self._turn(frame) as thread:
             if thread and self._join(thread, frame) and agent.traffic.orders.mode != Mode.QUIET:
                 agent.traffic.stop(thread, frame, "breakpoint")

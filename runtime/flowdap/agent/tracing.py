@@ -82,7 +82,8 @@ if sys.version_info >= (3, 12):
 
         def _restart(self) -> None:
             if not self._restarts:
-                _monitoring.use_tool_id(self._TOOL, "flowdap")
+                if _monitoring.get_tool(self._TOOL) != "flowdap":  # an earlier job's agent had it
+                    _monitoring.use_tool_id(self._TOOL, "flowdap")
                 _monitoring.register_callback(self._TOOL, _events.LINE, self._on_line)
                 _monitoring.register_callback(self._TOOL, _events.JUMP, self._on_jump)
                 _monitoring.register_callback(self._TOOL, _events.PY_RETURN, self._on_return)

@@ -12,6 +12,7 @@ from flowdap.edits import EditError, Versions, heap, version_of_source
 from flowdap.edits.heap import Namespace
 from flowdap.edits.prepared import Prepared
 from flowdap.edits.revision import Revision, Text
+from flowdap.edits.stage import Stage
 
 Fetch = Callable[[str, list[str]], Mapping[str, object]]
 
@@ -99,14 +100,25 @@ class Editor:
     def unedited(self, filename: str) -> Text | None:
         """A file that may have copied constants from an edited one."""
         if filename not in self._unedited:
-            self._unedited[filename] = None
-            with suppress(OSError, SyntaxError, ValueError):
-                with open(originals[filename], "rb") as file:
-                    content = file.read()
-                version, source = version_of_source(content), decode_source(content)
-                revision = Revision(path=filename, version=version, source=source, steps={})
-                self._unedited[filename] = Text(revision, self.versions)
+            content, self._unedited[filename] = self.read(filename), None
+            with suppress(SyntaxError, ValueError):
+                if content is not None:
+                    version, source = version_of_source(content), decode_source(content)
+                    revision = Revision(path=filename, version=version, source=source, steps={})
+                    self._unedited[filename] = Text(revision, self.versions)
         return self._unedited[filename]
+
+    def read(self, filename: str) -> bytes | None:
+        with suppress(OSError), open(originals[filename], "rb") as file:
+            return file.read()
+        return None
+
+    def editable(self, function: FunctionType) -> FunctionType:
+        """What takes the edit that is meant for a function of an edited file."""
+        return function
+
+    def permit(self, stage: Stage) -> None:
+        """Raises `EditError` if the namespace must not be changed so."""
 
     def _apply(self, prepared: Prepared) -> None:
         prepared.apply()

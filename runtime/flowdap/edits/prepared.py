@@ -18,7 +18,7 @@ from flowdap.edits.stage import Action, Stage
 if TYPE_CHECKING:
     from flowdap.edits.editor import Editor
 
-_VERSION = "__flowdap_version__"
+VERSION = "__flowdap_version__"
 """In edited globals, by file. A copy cannot be tracked from outside without keeping it alive."""
 
 _NOT_DEFINED = "The job has not defined {} yet. It takes the edit before the next UDF is called."
@@ -80,13 +80,12 @@ class Prepared:
     def add(self, functions: Iterable[FunctionType], modules: Iterable[Namespace | None]) -> None:
         homes = {(id(e), name): e for e in modules if e and (name := self._filename(e))}
         files = self._editor.versions.files
-        fresh = [
-            function
+        known = dict.fromkeys(
+            self._editor.editable(function) if originals[filename] in self.texts else function
             for function in functions
-            if function.__code__.co_filename in files
-            and function not in self._seen
-            and self._version(function)
-        ]
+            if (filename := function.__code__.co_filename) in files and self._version(function)
+        )
+        fresh = [function for function in known if function not in self._seen]
         self._seen.update(fresh)
         for function in fresh:
             homes[_home(function)] = function.__globals__
@@ -94,6 +93,7 @@ class Prepared:
         for (_, filename), namespace in homes.items():
             if (stage := self._stage(namespace, filename)) and stage not in self._bound:
                 self._bound.add(stage)
+                self._editor.permit(stage)
                 self._actions += stage.bind()
         for function in fresh:
             if stage := self._stages.get(_home(function)):
@@ -110,7 +110,7 @@ class Prepared:
                 # Until the top level has caught up, its names count as old.
                 waits = stage.awaited and not stage.is_copy
                 old = self._versions_of(stage.namespace, stage.filename) if waits else set()
-                stage.namespace.setdefault(_VERSION, {})[stage.filename] = {
+                stage.namespace.setdefault(VERSION, {})[stage.filename] = {
                     *old,
                     stage.text.version,
                 }
@@ -153,7 +153,7 @@ class Prepared:
         return next((name for home, name in self._functions if home == id(namespace)), None)
 
     def _versions_of(self, namespace: Namespace, filename: str) -> set[str | None]:
-        versions: set[str | None] = namespace.get(_VERSION, {}).get(filename, set())
+        versions: set[str | None] = namespace.get(VERSION, {}).get(filename, set())
         return (
             versions
             or set(map(self._version, self._functions.get((id(namespace), filename), ())))
@@ -167,7 +167,7 @@ class Prepared:
                 return None
             versions = self._versions_of(namespace, filename)
             steps = [text.steps[each] for each in versions if each in text.steps]
-            if text.version in namespace.get(_VERSION, {}).get(
+            if text.version in namespace.get(VERSION, {}).get(
                 filename, ()
             ):  # what was added may be in use
                 steps = [

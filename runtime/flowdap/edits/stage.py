@@ -54,6 +54,11 @@ class Stage:
             self._stale = self.outline.ripple(self._changed.union(self._copied))
         return self._stale
 
+    @property
+    def touched(self) -> frozenset[str]:
+        """The globals that the edit binds, and the members of classes that it binds or removes."""
+        return self.stale | self._added | {name for name in self._removed if "." in name}
+
     def bind(self) -> list[Action]:
         """Works out the new and changed names. Returns what to do to classes."""
         actions: list[Action] = []

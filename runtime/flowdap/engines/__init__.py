@@ -6,25 +6,31 @@ from types import ModuleType
 
 from flowdap import hooks
 
-_HOOK_POINTS = {
-    "cloudpickle.cloudpickle": "pickling.hook",
+PICKLERS = (
+    "cloudpickle.cloudpickle",
+    "joblib.externals.cloudpickle.cloudpickle",
+    "pyspark.cloudpickle.cloudpickle",
+    "pyspark.cloudpickle.cloudpickle_fast",
+    "ray.cloudpickle.cloudpickle",
+)
+_CLUSTERS = {
+    **dict.fromkeys(PICKLERS, "pickling.hook"),
+    "dask": "dask.install",
+    "pyspark": "spark.install",
+    "ray": "ray.install",
+}
+_POOLS = {
     "concurrent.futures.process": "pools.hook_process_executor",
     "concurrent.futures.thread": "pools.hook_thread_executor",
-    "dask": "dask.install",
     "joblib": "joblib.install",
-    "joblib.externals.cloudpickle.cloudpickle": "pickling.hook",
     "multiprocessing.pool": "pools.hook_pool",
     "multiprocessing.popen_fork": "pool_tasks.hook_popen",
-    "pyspark": "spark.install",
-    "pyspark.cloudpickle.cloudpickle": "pickling.hook",
-    "pyspark.cloudpickle.cloudpickle_fast": "pickling.hook",
-    "ray": "ray.install",
-    "ray.cloudpickle.cloudpickle": "pickling.hook",
 }
 
 
-def install() -> None:
-    for module, hook in _HOOK_POINTS.items():
+def install(*, for_guest: bool = False) -> None:
+    """The pools of a cluster's worker are not the job's."""
+    for module, hook in (_CLUSTERS if for_guest else _CLUSTERS | _POOLS).items():
         hooks.when_imported(module, partial(_apply, hook))
 
 

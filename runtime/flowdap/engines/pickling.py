@@ -8,15 +8,14 @@ from functools import lru_cache
 from types import CodeType
 from typing import Any
 
-from flowdap import hooks, udfs
+from flowdap import abroad, hooks, udfs
+from flowdap.copies import originals
 from flowdap.engines import imports
 
 _is_searching = ContextVar("is_searching", default=False)
 
 
 def hook(module: Any) -> None:
-    debugger = udfs.debugger
-    assert debugger is not None
     # Before cloudpickle 3, as in PySpark 3.5, the pickler is in a second module.
     if (pickler_class := vars(module).get("CloudPickler")) is None:
         return
@@ -24,14 +23,19 @@ def hook(module: Any) -> None:
     reduce_as_usual = reducers[CodeType]
 
     def reduce_code(code: CodeType) -> Any:
-        if not udfs.is_shipping.get():
+        debugger, passport = udfs.debugger, abroad.passport
+        assert debugger is not None
+        if not udfs.is_shipping.get() or (passport and not debugger.ships(code)):
             return reduce_as_usual(debugger.pristine(code))
         # marshal keeps the file's name, which cloudpickle does not.
         marshalled = _marshal(debugger.pristine(code), code.co_filename, code.co_qualname)
+        if passport:
+            return passport.land(marshalled, debugger.version_of(code), originals[code.co_filename])
         return land, (marshalled, debugger.version_of(code), udfs.late_run)
 
     def globals_used_by(extract: Callable[[CodeType], object], code: CodeType) -> object:
-        return extract(debugger.pristine(code))
+        assert udfs.debugger is not None
+        return extract(udfs.debugger.pristine(code))
 
     def dump(original: Callable[..., None], pickler: object, value: object) -> None:
         try:
@@ -63,7 +67,7 @@ def _explain(value: object, dumps: Callable[[object], bytes]) -> None:
 
 def land(marshalled: bytes, version: str | None, run: str | None) -> CodeType:
     udfs.join(run)
-    code = _unmarshal(marshalled, version)
+    code = unmarshal(marshalled, version, run)
     return code if udfs.debugger is None else udfs.debugger.land(code, version)
 
 
@@ -73,6 +77,6 @@ def _marshal(code: CodeType, *_what_equality_ignores: str) -> bytes:
 
 
 @lru_cache(maxsize=4096)  # engines unpickle a function anew for each task
-def _unmarshal(marshalled: bytes, version: str | None) -> CodeType:
+def unmarshal(marshalled: bytes, version: str | None, run: str | None) -> CodeType:
     code: CodeType = marshal.loads(marshalled)
     return code

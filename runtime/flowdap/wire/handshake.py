@@ -6,6 +6,7 @@ sends its proof. All three have a fixed size, and nothing is parsed until they c
 
 import json
 import os
+from collections.abc import Sequence
 from typing import Self
 
 from flowdap.cpython import blake2b, compare_digest
@@ -25,6 +26,7 @@ NONCE_BYTES = PROOF_BYTES = 32
 TIMEOUT_SECONDS = 30
 
 _FILE = "invitation.json"
+_TICKET_FILE = "ticket.json"
 
 
 class Invitation(Record):
@@ -33,14 +35,44 @@ class Invitation(Record):
     secret: str
 
     def save(self, folder: str) -> None:
-        descriptor = os.open(os.path.join(folder, _FILE), os.O_WRONLY | os.O_CREAT, 0o600)
-        with open(descriptor, "w", encoding="utf-8") as file:
-            json.dump(list(self), file)
+        _save(self, os.path.join(folder, _FILE))
 
     @classmethod
     def load(cls, folder: str) -> Self:
         with open(os.path.join(folder, _FILE), encoding="utf-8") as file:
             return cls(*json.load(file))
+
+
+class Ticket(Record):
+    """An invitation for other machines. It travels inside what the driver pickles for them."""
+
+    run: str
+    """The run's folder, which to them is only a name."""
+    addresses: Sequence[str]
+    port: int
+    certificate: str
+    secret: str
+    digest: str
+    """Of the runtime's text."""
+    libraries: Sequence[str] = ()
+    """The driver's folders whose code is not the user's."""
+
+    def save(self, folder: str) -> None:
+        _save(self, os.path.join(folder, _TICKET_FILE))
+
+    @classmethod
+    def find(cls, folder: str) -> Self | None:
+        """None unless the run listens."""
+        try:
+            with open(os.path.join(folder, _TICKET_FILE), encoding="utf-8") as file:
+                return cls(*json.load(file))
+        except OSError:
+            return None
+
+
+def _save(record: Record, path: str) -> None:
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "w", encoding="utf-8") as file:
+        json.dump(list(record), file)
 
 
 def new_nonce() -> bytes:
@@ -52,6 +84,9 @@ def prove(secret: str, role: str, nonces: bytes) -> bytes:
     return blake2b(role.encode() + nonces, key=secret.encode(), digest_size=PROOF_BYTES).digest()
 
 
-def verify(secret: str, role: str, nonces: bytes, proof: bytes) -> None:
-    if not compare_digest(proof, prove(secret, role, nonces)):
-        raise WireError(f"the {role} does not know this run's secret")
+def verify(secret: str, roles: Sequence[str], nonces: bytes, proof: bytes) -> str:
+    """The role that was proved."""
+    for role in roles:
+        if compare_digest(proof, prove(secret, role, nonces)):
+            return role
+    raise WireError(f"the {roles[0]} does not know this run's secret")

@@ -1,39 +1,45 @@
 """A blocking connection to the coordinator: any thread may send, and one receives."""
 
+from __future__ import annotations
+
 import select
 import socket
 import threading
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from flowdap.descriptors import moved_high
 from flowdap.wire import framing, handshake
 
+if TYPE_CHECKING:
+    from flowdap.wire.tls import Tunnel
+
 
 class Link:
-    def __init__(self, invitation: handshake.Invitation) -> None:
-        self._socket = socket.socket(fileno=moved_high(socket.socket().detach()))
-        try:
-            self._dial(invitation)
-        except BaseException:
-            self._socket.close()
-            raise
-        self._decoder = framing.Decoder()
+    _socket: socket.socket
+    _tunnel: Tunnel | None = None
+
+    def __init__(self, invitation: handshake.Invitation | handshake.Ticket) -> None:
         self._sending = threading.RLock()
+        self._unread = b""
+        if isinstance(invitation, handshake.Ticket):
+            self._dial_abroad(invitation)
+        else:
+            self._dial(invitation)
+        self._socket.settimeout(None)
+        self._decoder = framing.Decoder()
         self._poll = select.poll()
         self._poll.register(self._socket, select.POLLIN)
 
     def send(self, message: object) -> None:
-        frame = framing.encode(message)
-        with self._sending:
-            # A job may have restored SIGPIPE's default action, which would kill it.
-            self._socket.sendall(frame, socket.MSG_NOSIGNAL)
+        self._write(framing.encode(message))
 
     def receive(self, timeout: float | None = None) -> object:
         """The next message, or None if the line stays silent for `timeout` seconds."""
         while (message := next(iter(self._decoder), None)) is None:
             if not self._poll.poll(timeout and timeout * 1000):
                 return None
-            self._decoder.feed(self._read(1 << 16))
+            self._decoder.feed(self._read())
         return message
 
     def close(self) -> None:
@@ -42,24 +48,59 @@ class Link:
             self._socket.close()
 
     def _dial(self, invitation: handshake.Invitation) -> None:
-        self._socket.settimeout(handshake.TIMEOUT_SECONDS)
+        self._take(socket.socket(), handshake.TIMEOUT_SECONDS)
+        try:
+            # An address in bytes spares every worker the import of the IDNA codec.
+            self._socket.connect((invitation.host.encode(), invitation.port))
+            self._prove(invitation.secret)
+        except BaseException:
+            self._socket.close()
+            raise
+
+    def _dial_abroad(self, ticket: handshake.Ticket) -> None:
+        from flowdap.abroad import door
+        from flowdap.wire import tls
+
+        for line in door.connections(list(ticket.addresses), ticket.port):
+            self._take(line, door.HANDSHAKE_SECONDS)
+            tunnel = self._tunnel = tls.Tunnel(door.pinned_to(ticket.certificate))
+            try:
+                tls.notice_cuts(self._socket)
+                self._unread = tunnel.unseal(b"")
+                while not tunnel.is_open:
+                    self._write(b"")
+                    self._unread += self._read()
+                self._write(b"")
+                return self._prove(ticket.secret)
+            except OSError:  # on this network, that address may be another machine's
+                self._socket.close()
+        return None
+
+    def _take(self, line: socket.socket, timeout: float) -> None:
+        self._socket = socket.socket(fileno=moved_high(line.detach()))
+        self._socket.settimeout(timeout)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        # An address in bytes spares every worker the import of the IDNA codec.
-        self._socket.connect((invitation.host.encode(), invitation.port))
+
+    def _prove(self, secret: str) -> None:
         ours = handshake.new_nonce()
         nonces = self._read_exactly(handshake.NONCE_BYTES) + ours
-        self._socket.sendall(ours + handshake.prove(invitation.secret, "caller", nonces))
-        proof = self._read_exactly(handshake.PROOF_BYTES)
-        handshake.verify(invitation.secret, "coordinator", nonces, proof)
-        self._socket.settimeout(None)
+        self._write(ours + handshake.prove(secret, "caller", nonces))
+        handshake.verify(secret, ["coordinator"], nonces, self._read_exactly(handshake.PROOF_BYTES))
 
-    def _read(self, at_most: int) -> bytes:
-        if data := self._socket.recv(at_most):
-            return data
+    def _write(self, data: bytes) -> None:
+        with self._sending:
+            data = self._tunnel.seal(data) if self._tunnel else data
+            # A job may have restored SIGPIPE's default action, which would kill it.
+            self._socket.sendall(data, socket.MSG_NOSIGNAL)
+
+    def _read(self) -> bytes:
+        if data := self._socket.recv(1 << 16):
+            return self._tunnel.unseal(data) if self._tunnel else data
         raise ConnectionError("the coordinator has hung up")
 
     def _read_exactly(self, size: int) -> bytes:
-        data = b""
-        while len(data) < size:
-            data += self._read(size - len(data))
+        """For the handshake, after which the coordinator waits to be greeted."""
+        while len(self._unread) < size:
+            self._unread += self._read()
+        data, self._unread = self._unread[:size], self._unread[size:]
         return data

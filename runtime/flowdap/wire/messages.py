@@ -314,6 +314,16 @@ class Forget(Record):
     """Frame and variable handles are no longer needed."""
 
 
+class UsersFiles(Record):
+    """For a worker on another machine, which may have them installed as a package."""
+
+    paths: list[str]
+
+
+class Farewell(Record):
+    """The job has ended."""
+
+
 # From an agent to the coordinator
 
 
@@ -321,6 +331,19 @@ class Hello(Record):
     pid: int
     host: str | None = None
     """Set by a process that does not share the run's folder."""
+
+
+class Declined(Record):
+    """In place of `Hello`: the process will not debug this run."""
+
+    host: str
+    reason: str
+
+
+class UsesCluster(Record):
+    """The driver is shipping UDFs to workers that will have to dial in."""
+
+    name: str
 
 
 class Boxed(Record):
@@ -614,7 +637,22 @@ class StatesUnknown(Record):
     """By term, how many more rows did not stop for that reason."""
 
 
-Subject = Failed | Export | CompareImports | Leaving | Settle | RequestState
+class FindOriginal(Record):
+    """Its reply is the path of the user's file, if the worker's is a copy of one."""
+
+    path: str
+    version: str
+
+
+class ReadSource(Record):
+    """Its reply is the text of one of the user's files, as the job has loaded it."""
+
+    path: str
+
+
+Subject = (
+    Failed | Export | CompareImports | Leaving | Settle | RequestState | FindOriginal | ReadSource
+)
 
 
 class Request(Record):

@@ -310,7 +310,7 @@ def test_udfs_on_a_cluster_run_undebugged(classic, spark_job):
         spark.sparkContext.master = master
     """)
     assert classic.run(job).finish() == "4"
-    assert "UDFs run undebugged on yarn" in classic.output("console")
+    assert "UDFs run undebugged on the Spark cluster yarn" in classic.output("console")
     assert "far" not in graph_of(classic)[0]
 
 

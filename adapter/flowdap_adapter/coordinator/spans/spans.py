@@ -62,6 +62,8 @@ class Spans:
         self._by_id: dict[int, _Traced] = {}
         self._bound_at: dict[int, int] = {}
         """By breakpoint, the version of the dataflow that it was last checked against."""
+        self.sees_every_row = True
+        """Not on a cluster, where a worker may have failed to dial in."""
         self._states = KeyedStates()
         self._hopeful: list[Breakpoint] = []
         """Verified on the guess that a function of the source will become a UDF."""
@@ -212,7 +214,8 @@ class Spans:
     def look_up(self, term: int, key: str) -> list[str | None] | None:
         found, traced = self._states.get(term, key), self._by_id.get(term)
         # Only in a batch can a row pass without leaving a state: its line may never run.
-        is_absent = traced and traced.is_complete and traced.udf.takes_batches and traced.anchor
+        is_complete = traced and traced.is_complete and self.sees_every_row
+        is_absent = traced and is_complete and traced.udf.takes_batches and traced.anchor
         return found if None not in found and (found or is_absent) else None
 
     def describe(self) -> list[dict[str, Any]]:

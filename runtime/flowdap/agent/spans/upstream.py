@@ -64,7 +64,8 @@ class Capture(Probe):
 class Upstream:
     def __init__(self, agent: Agent, shelf: Shelf) -> None:
         self._agent, self._shelf = agent, shelf
-        self._captures = itertools.count()
+        # A process on another machine may have this one's id.
+        self._captures = itertools.count(int.from_bytes(os.urandom(7)))
         self._said: set[tuple[int, str]] = set()
 
     def visit(self, term: Term, frame: FrameType, line: int, *, is_true: bool = False) -> None:

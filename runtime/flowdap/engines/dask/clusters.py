@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from flowdap import cpython, udfs
+from flowdap import abroad, cpython, udfs
 from flowdap.engines.dask import plans, stand_ins
 from flowdap.engines.fitting import Fitting
 
@@ -66,6 +66,8 @@ class _Clusters:
 
     def _passes_on(self, value: object) -> bool:
         """A scheduler pickles each task again, and a worker's results may hold the user's code."""
+        if abroad.passport:
+            return True
         if isinstance(value, sys.modules["dask._task_spec"].GraphNode):
             return not self._schedules_for_strangers
         return multiprocessing.parent_process() is not None
@@ -95,6 +97,9 @@ class _Clusters:
 
     def _meet(self, address: str) -> bool:
         assert udfs.debugger is not None
+        if udfs.debugger.is_shared:
+            return stand_ins.StandIn.have_arrived
+        abroad.prepare()
         if sys.modules["dask.context"].thread_state.__dict__.get("key") is not None:
             return stand_ins.StandIn.have_arrived  # a task's client, on the task's own cluster
         for cluster in list(sys.modules["distributed.deploy.spec"].SpecCluster._instances):
@@ -107,12 +112,8 @@ class _Clusters:
             self._schedules_for_strangers |= (
                 scheduler.status.name == "running" and scheduler.address == address
             )
-        if not udfs.debugger.is_in_udf(cpython.get_frame()):
-            self._tell(
-                f"UDFs run undebugged on the Dask cluster at {address}: flowdap is only in the "
-                "workers of a LocalCluster that the job starts."
-            )
-        return False
+        is_in_udf = udfs.debugger.is_in_udf(cpython.get_frame())
+        return not is_in_udf and abroad.reach(f"the Dask cluster at {address}")
 
     def _lift_time_limits(self, scheduler: Any) -> None:
         """Work stealing needs nothing: it never takes a task that has begun."""

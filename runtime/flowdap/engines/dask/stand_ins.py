@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from flowdap import cpython, origins, udfs
+from flowdap import abroad, cpython, origins, udfs
 from flowdap.callables import Function, Wrappers, dissect
 from flowdap.contracts import Contract
 from flowdap.engines.dask import tasks
@@ -68,9 +68,18 @@ class StandIn(udfs.Travelling):
 
     def __reduce__(self) -> tuple[Any, ...]:
         if not udfs.is_shipping.get():  # it may be loaded where there is no flowdap
+            if self._edits and (marks := self._marks()):
+                return staticmethod, (self.__wrapped__,), marks
             return operator.getitem, ((self.__wrapped__,), 0)
-        parts = type(self), self.__wrapped__, self._udf, self.__name__, self._edits
-        return _arrive, parts, self._luggage()
+        udf, passport = self._udf, abroad.passport
+        if passport is None:
+            parts = type(self), udf, self.__name__, self._edits, self._luggage()
+            return _arrive, (*parts, self.__wrapped__)
+        if udf.run not in (None, passport.run):  # the scheduler has gone on to debug another job
+            return operator.getitem, ((udfs.gated(self.__wrapped__, udf),), 0)
+        udf = udf._replace(run=passport.run, has_neighbours=True)
+        make = partial(_arrive, type(self), udf, self.__name__, self._edits, self._luggage())
+        return passport.stand_in(self.__wrapped__, make, self._marks())
 
     def __deepcopy__(self, memo: object) -> "StandIn":
         return self
@@ -78,8 +87,12 @@ class StandIn(udfs.Travelling):
     def __repr__(self) -> str:
         return repr(self.__wrapped__)
 
-    def _luggage(self) -> dict[str, object] | None:
-        return None
+    def _luggage(self) -> dict[str, object]:
+        return {}
+
+    def _marks(self) -> dict[str, object]:
+        """What the UDF must keep of its stand-in where there is no flowdap."""
+        return {}
 
 
 class PartitionStandIn(StandIn):
@@ -117,8 +130,11 @@ class FrameStandIn(StandIn):
             self._token = super().__dask_tokenize__()
         return self._token
 
-    def _luggage(self) -> dict[str, object] | None:
+    def _luggage(self) -> dict[str, object]:
         return {"_token": self._token}
+
+    def _marks(self) -> dict[str, object]:
+        return {"__dask_tokenize__": partial(operator.getitem, (self.__dask_tokenize__(),), 0)}
 
 
 def stand_in(function: Any, form: type[StandIn] = StandIn, /, **traits: Any) -> Any:
@@ -144,7 +160,7 @@ def for_task(function: Any, kind: str, *, is_unary: bool) -> Any:
 
 def is_wanted(function: Any) -> bool:
     assert udfs.debugger is not None
-    if not callable(function) or isinstance(function, StandIn):
+    if not callable(function) or isinstance(function, StandIn) or udfs.debugger.is_shared:
         return False
     if hasattr(type(function), "__dask_graph__"):  # a delayed function is part of the graph
         return False
@@ -185,6 +201,14 @@ def _enter(reference: "weakref.ref[StandIn]", /, *args: Any, **kwargs: Any) -> o
         raise
 
 
-def _arrive(form: type[StandIn], *parts: Any) -> StandIn:
+def _arrive(
+    form: type[StandIn],
+    udf: udfs.Udf,
+    name: str,
+    edits: int,
+    luggage: dict[str, object],
+    function: Function,
+) -> StandIn:
     StandIn.have_arrived = True
-    return form(*parts)
+    vars(arrived := form(function, udf, name, edits)).update(luggage)
+    return arrived

@@ -9,14 +9,14 @@ from typing import Any
 from weakref import WeakSet
 
 import flowdap
-from flowdap import udfs
+from flowdap import abroad, udfs
 from flowdap.engines.ray.internals import FITTING, say_once
 from flowdap.wire.handshake import RUN_VARIABLE
 
 _BOOT = os.path.join(os.path.dirname(flowdap.__file__), "boot")
-_FOREIGN = (
-    "This job did not start the Ray cluster that it uses, so the workers there have no debugger "
-    "and its UDFs run undebugged. To debug them, let ray.init() start a local cluster."
+_THROUGH_CLIENT = (
+    "UDFs run undebugged through Ray Client. To debug them, run the job on one of the cluster's "
+    "machines, with `listen`."
 )
 
 has_agents = False
@@ -27,6 +27,8 @@ started_nodes: WeakSet[Any] = WeakSet()
 
 
 def install() -> None:
+    global has_agents
+    has_agents = abroad.passport is not None  # a guest comes to a worker that has connected
     FITTING.around("ray._private.node", "Node.start_raylet", _start_raylet, takes="self")
     FITTING.around("ray._private.worker", "connect", _connect, takes="node")
     FITTING.around("ray.client_builder", "ClientBuilder.connect", _connect_client, takes="self")
@@ -37,6 +39,11 @@ def install() -> None:
         _serialize,
         takes="self metadata value",
     )
+
+
+def is_own(node_id: str) -> bool:
+    """Whether the job has started the node."""
+    return RUN_VARIABLE in os.environ and os.path.exists(_mark_of(node_id))
 
 
 def _mark_of(node_id: str) -> str:
@@ -63,17 +70,16 @@ def _connect(original: Callable[..., object], node: Any, *args: Any, **kwargs: A
             has_agents = True
         else:
             alive = (each["NodeID"] for each in ray._private.state.nodes() if each["Alive"])
-            has_agents = RUN_VARIABLE in os.environ and all(
-                os.path.exists(_mark_of(each)) for each in (node.node_id, *alive)
+            abroad.prepare()
+            has_agents = all(map(is_own, (node.node_id, *alive))) or abroad.reach(
+                f"the Ray cluster at {node.gcs_address}"
             )
-            if not has_agents:
-                say_once(_FOREIGN)
     return result
 
 
 def _connect_client(original: Callable[..., object], *args: Any, **kwargs: Any) -> object:
     result = original(*args, **kwargs)
-    say_once(_FOREIGN)
+    say_once(_THROUGH_CLIENT)
     return result
 
 

@@ -30,8 +30,9 @@ def _kill_actor(original: Callable[..., None], actor: Any, **options: Any) -> No
     if cluster.has_agents:
         with FITTING.probing(), suppress(Exception):  # Ray has its own answer to a bad handle
             state = sys.modules["ray"]._private.state
-            if pid := state.actors(actor._actor_id.hex())["Pid"]:
-                udfs.dismiss(pid)
+            facts = state.actors(actor._actor_id.hex())
+            if facts["Pid"] and cluster.is_own(facts["Address"]["NodeID"]):
+                udfs.dismiss(facts["Pid"])
     original(actor, **options)
 
 

@@ -16,5 +16,7 @@ def say_once(text: str) -> None:
 
 
 def is_users(function: Function) -> bool:
+    if udfs.debugger and udfs.debugger.is_shared:  # another job's actor has been sent our code
+        return False
     entry = dissect(function).entry
     return entry is not None and origins.is_users(entry.__code__.co_filename)

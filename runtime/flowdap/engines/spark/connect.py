@@ -1,4 +1,4 @@
-"""Spark Connect. Its UDFs are debugged when the job itself has started the server."""
+"""Spark Connect, whose server the job may or may not have started itself."""
 
 import copy
 import os
@@ -8,7 +8,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from flowdap import udfs
+from flowdap import abroad, udfs
 from flowdap.callables import Function
 from flowdap.engines.spark import connect_plans, internals, patience
 from flowdap.engines.spark.eval_types import stand_in_for
@@ -76,7 +76,7 @@ class _Pending:
 def _to_plan(original: Callable[..., Any], self: Any, session: Any) -> object:
     twin = stand_in = None
     with probing():
-        if _STAND_IN in vars(self) and _runs_here(session):
+        if _STAND_IN in vars(self) and _is_debugged(session):
             stand_in = vars(self)[_STAND_IN].resolve(self, session)
             twin = copy.copy(self)
             twin._func = stand_in or self._func
@@ -93,7 +93,7 @@ def _to_plan(original: Callable[..., Any], self: Any, session: Any) -> object:
 def _for_each_batch(original: Callable[..., object], self: Any, func: Function) -> object:
     stand_in = None
     with probing():
-        if callable(func) and _runs_here(self._session.client):
+        if callable(func) and _is_debugged(self._session.client):
             stand_in = StandIn(func, declare_batch_function(func))
     if stand_in is None:
         return original(self, func)
@@ -111,13 +111,12 @@ def _execute(
     return original(self, req, *args, **kwargs)
 
 
-def _runs_here(client: Any) -> bool:
+def _is_debugged(client: Any) -> bool:
     contexts = getattr(sys.modules["pyspark"], "SparkContext", None)  # the thin client has none
     context = contexts and contexts._active_spark_context
     if context and client.host == "localhost" and "SPARK_LOCAL_REMOTE" in os.environ:
-        return internals.runs_here(context)
-    internals.say_undebugged(f"the Spark Connect server at {client.host}")
-    return False
+        return internals.is_debugged(context)
+    return abroad.reach(f"the Spark Connect server at {client.host}")
 
 
 def _conf_of(client: Any) -> Any:

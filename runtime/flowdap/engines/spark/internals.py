@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from flowdap import udfs
+from flowdap import abroad, udfs
 from flowdap.engines.fitting import Fitting
 
 FITTING = Fitting("PySpark", "pyspark", "3.5 and 4.3")
@@ -35,15 +35,9 @@ def is_sparks(filename: str) -> bool:
     return filename.startswith(os.path.join(package, ""))
 
 
-def runs_here(context: Any) -> bool:
+def is_debugged(context: Any) -> bool:
     master: str = context.master
-    if not master.startswith("local"):
-        say_undebugged(master)
-    return master.startswith("local")
-
-
-def say_undebugged(cluster: str) -> None:
-    say(f"UDFs run undebugged on {cluster}: only local Spark is supported.")
+    return master.startswith("local") or abroad.reach(f"the Spark cluster {master}")
 
 
 def say(text: str) -> None:

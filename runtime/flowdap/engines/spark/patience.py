@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from flowdap import abroad
 from flowdap.engines.spark.internals import FITTING, module_of, probing, say
 
 _BROADCAST_TIMEOUT = "spark.sql.broadcastTimeout"
@@ -36,7 +37,7 @@ def reader_of(conf: Any) -> Callable[[str], str | None]:
 
 def _initialize(original: Callable[..., object], self: Any, jconf: Any) -> object:
     with probing():
-        if self.master.startswith("local"):
+        if self.master.startswith("local") or abroad.prepare():
             _ease(self._conf.get, self._conf.set, _SWITCHES)
     return original(self, jconf)
 

@@ -7,7 +7,7 @@ from typing import Any
 from flowdap import origins, udfs
 from flowdap.callables import dissect
 from flowdap.engines.spark import lineage
-from flowdap.engines.spark.internals import FITTING, module_of, probing, runs_here
+from flowdap.engines.spark.internals import FITTING, is_debugged, module_of, probing
 from flowdap.engines.spark.standins import StandIn, stand_in
 
 Traits = dict[str, Any]
@@ -73,10 +73,10 @@ def install() -> None:
 
 
 def _ship(original: Callable[..., object], sc: Any, *args: Any, **kwargs: Any) -> object:
-    is_local = False
+    ships = False
     with probing():
-        is_local = runs_here(sc)
-    if not is_local:
+        ships = is_debugged(sc)
+    if not ships:
         return original(sc, *args, **kwargs)
     with udfs.shipping():
         return original(sc, *args, **kwargs)
@@ -95,7 +95,7 @@ def _apply(
             holder: Any = given if index < len(given) else kwargs
             key = index if holder is given else parameter
             function: Any = given[index] if holder is given else kwargs.get(parameter)
-            if traits is not None and _is_users(function) and runs_here(rdd.ctx):
+            if traits is not None and _is_users(function) and is_debugged(rdd.ctx):
                 holder[key] = stand_in(function, None, kind=method, **traits)
                 names.append(holder[key].name)
         if names:

@@ -8,7 +8,7 @@ from flowdap import udfs
 from flowdap.callables import Function
 from flowdap.engines.spark import patience, plans
 from flowdap.engines.spark.eval_types import stand_in_for
-from flowdap.engines.spark.internals import FITTING, probing, runs_here, say
+from flowdap.engines.spark.internals import FITTING, is_debugged, probing, say
 
 
 def install() -> None:
@@ -27,17 +27,17 @@ def declare_batch_function(function: Function) -> udfs.Udf:
 def _create(
     original: Callable[..., Any], self: Any, func: Function, *args: Any, **kwargs: Any
 ) -> object:
-    is_local, stand_in = False, None
+    ships, stand_in = False, None
     with probing():
         session = sys.modules["pyspark.sql"].SparkSession._getActiveSessionOrCreate()
-        if runs_here(session.sparkContext):
+        if is_debugged(session.sparkContext):
             patience.ease_session(session.conf)
             settings = patience.reader_of(session.conf)
             stand_in = stand_in_for(func, self._name, self.evalType, self.returnType, settings)
-            is_local = True
+            ships = True
             if stand_in and getattr(self, "transpiled", None):
                 say(f"Spark may run {stand_in.name} as SQL, where nothing stops: transpilePyUDFs.")
-    if not is_local:
+    if not ships:
         return original(self, func, *args, **kwargs)
     with udfs.shipping():
         created = original(self, stand_in or func, *args, **kwargs)

@@ -1,0 +1,41 @@
+"""Workers that the job did not start: they share no disk with it, and need not have flowdap.
+
+With `listen`, what the driver pickles for them holds a `door`, through which a `guest` agent gets
+into their process. Only this much is imported by a job that uses no such workers.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from flowdap import udfs
+from flowdap.wire.handshake import Ticket
+
+if TYPE_CHECKING:
+    from flowdap.abroad.passports import Passport
+
+passport: Passport | None = None
+"""Once it is set, all that this process ships can be unpickled anywhere."""
+
+
+def prepare() -> bool:
+    """For a cluster that other machines may yet join. False unless the run listens."""
+    assert udfs.debugger is not None
+    if passport is None and (ticket := Ticket.find(udfs.debugger.run_folder)):
+        from flowdap.abroad.passports import issue
+
+        issue(ticket)
+    return passport is not None
+
+
+def reach(cluster: str) -> bool:
+    """Whether UDFs can be debugged on a cluster that the job did not start. If not, it says so."""
+    assert udfs.debugger is not None
+    if prepare():
+        udfs.debugger.note_cluster(cluster)
+        return True
+    udfs.debugger.notify(
+        f"UDFs run undebugged on {cluster}, which this job did not start. To debug them, let its "
+        'workers dial in: add --listen 0.0.0.0, or "listen" in launch.json or flowdap.enable().'
+    )
+    return False

@@ -1,0 +1,266 @@
+"""A long-lived Dask cluster on another machine, which serves one job after another."""
+
+import itertools
+import sys
+import textwrap
+
+import pytest
+
+from tests.clusters.machines import FAR, HOME_BY_SECOND_CABLE
+from tests.support.debugger import Script
+from tests.support.gates import LIBRARY, eventually
+from tests.support.requirements import require
+
+pytestmark = pytest.mark.xdist_group("dask-cluster")
+
+SCHEDULER = f"tcp://{FAR}:8786"
+CONNECT = f"import distributed\nclient = distributed.Client({SCHEDULER!r})\n"
+NEIGHBOUR = f"""
+import sys
+{CONNECT}
+for line in sys.stdin:
+    print(eval(line), flush=True)
+"""
+
+_numbers = itertools.count(1)
+
+
+@pytest.fixture(scope="module")
+def neighbour(machines):
+    """Another client, with no debugger. It evaluates what it is given."""
+    require("distributed")
+    dask = sys.executable, "-m", "dask"
+    alone = "--host", FAR, "--no-dashboard"
+    machines.start(machines.far, *dask, "scheduler", *alone)
+    machines.start(machines.far, *dask, "worker", SCHEDULER, *alone, "--no-nanny", "--nthreads=3")
+    client = machines.start(machines.far, sys.executable, "-c", NEIGHBOUR)
+
+    def evaluate(expression):
+        print(expression, file=client.stdin, flush=True)
+        return client.stdout.readline().strip()
+
+    assert evaluate("client.wait_for_workers(1)") == "None", machines.log
+    return evaluate
+
+
+@pytest.fixture
+def launch(machines, neighbour, new_debugger, script):
+    def write_and_launch(source, name="job.py", **config):
+        debugger = new_debugger(prefix=machines.home.prefix)
+        job = script(CONNECT + textwrap.dedent(source), name)
+        keys = {"listen": HOME_BY_SECOND_CABLE, "env": {"PYTHONPATH": LIBRARY}} | config
+        return debugger.launch(job, **keys), job
+
+    return write_and_launch
+
+
+@pytest.fixture
+def module(machines, script):
+    """One that the cluster has a copy of, under a name that no other test has used."""
+
+    def write(source, folder=""):
+        written = script(source, f"module_{next(_numbers)}.py")
+        machines.deploy(written, folder + written.path.name)
+        return written, written.path.stem
+
+    return write
+
+
+def test_a_script_is_debugged_where_neither_it_nor_flowdap_is(launch):
+    debugger, job = launch(
+        """
+        import dask.bag, dask.dataframe, os, pandas, socket
+
+        def share(n):
+            whole = 12  # @whole
+            return whole // n  # @divide
+
+        def plus_one(part):
+            return part + 1  # @part
+
+        print(dask.bag.from_sequence([4, 0, None, 3], npartitions=1).map(share).compute())
+        frame = dask.dataframe.from_pandas(pandas.DataFrame({"n": [1, 2]}), npartitions=1)
+        print(frame.map_partitions(plus_one).n.sum().compute())
+        """,
+        listen="0.0.0.0",
+    )
+    debugger.break_at(job, ("whole", {"condition": "row == 4"}), "part")
+
+    stop = debugger.start().stop()
+    assert (stop.names, stop.frames[0]["source"]["path"]) == (["share"], str(job.path))
+    assert stop[f"socket.gethostname(), os.path.exists({str(job.path)!r})"] == "('far', False)"
+    stop = stop.step()
+    assert (stop.line, stop["whole"]) == (job.line("divide"), "12")
+    stop = stop.resume().stop()
+    assert (stop.reason, stop["row"]) == ("exception", "0")
+    job.edit("whole // n", "whole // (n + 1)")
+    debugger.command("%retry")
+    assert debugger.stop()["row"] == "None"
+    debugger.command("%skip")
+    stop = debugger.stop()
+    assert stop["list(part.n)"] == "[1, 2]"
+
+    assert stop.resume().finish() == 0
+    assert debugger.output() == "[3, 12, None, 3]\n5\n"
+    assert "not debugged" not in debugger.output("console")
+
+
+def test_another_clients_calls_neither_stop_nor_get_the_edit(launch, module, neighbour):
+    prices, name = module("""
+        RATE = 2
+
+        def taxed(n):
+            return n * RATE  # @taxed
+
+        def price(n):
+            return taxed(n) + 1
+    """)
+    theirs = f"client.submit(__import__({name!r}).price, 10, pure=False).result()"
+    assert neighbour(theirs) == "21"
+    source = f"""
+        from {name} import price
+        for n in range(3):
+            print(client.submit(price, n, pure=False).result())
+    """
+    debugger, _ = launch(source)
+    debugger.break_at(prices, "taxed")
+    original = prices.path.read_text()
+
+    stop = debugger.start().stop()
+    assert stop.frames[0]["source"]["path"] == str(prices.path)
+    assert neighbour(theirs) == "21"
+
+    prices.edit("RATE = 2", "RATE = 3")
+    with pytest.raises(Exception, match=f"{name}.RATE also serves other jobs"):
+        debugger.command("%reload")
+    prices.edit("RATE = 3", "RATE = 2\nFEE = 100")
+    prices.edit("n * RATE", "n * RATE + FEE")
+    debugger.command("%retry")
+    stop = debugger.stop()
+    assert (stop.names, stop.line) == (["taxed", "price"], prices.line("taxed"))
+    assert neighbour(theirs) == "21"
+    debugger.break_at(prices)
+    assert stop.resume().finish() == 0
+    assert debugger.output().split() == ["101", "103", "105"]
+
+    left = (
+        "lambda: (hasattr(m := __import__({!r}), 'FEE'), vars(m.taxed), m.taxed.__code__.co_name)"
+    )
+    looking = f"client.submit({left.format(name)}, pure=False).result()"
+    eventually(lambda: neighbour(looking) == "(False, {}, 'taxed')")
+
+    later, _ = launch(source, "later.py")
+    assert later.start().finish() == 0
+    assert "is not the text that you have" in later.output("console")
+
+    Script(prices.path, original)
+    later, _ = launch(source, "later.py")
+    later.break_at(prices, "taxed", condition="n == 2")
+    assert [each["n"] for each in later.start().each_stop()] == ["2"]
+    assert later.output().split() == ["1", "3", "5"]
+
+
+def test_an_installed_package_that_is_imported_after_an_edit_takes_it(launch, module, neighbour):
+    rules, name = module(
+        """
+        def rule(n):
+            return n + 1  # @rule
+        """,
+        "site-packages/",
+    )
+    debugger, job = launch(f"""
+        import {name}
+
+        def work(n):
+            import {name}  # @import
+            return {name}.rule(n)
+
+        print(client.submit(work, 1).result())
+    """)
+    debugger.break_at(job, "import")
+    debugger.break_at(rules, "rule")
+
+    stop = debugger.start().stop()
+    rules.edit("n + 1", "n + 10")
+    stop = stop.resume().stop()
+    assert stop.frames[0]["source"]["path"] == str(rules.path)
+    assert neighbour(f"client.submit(__import__({name!r}).rule, 1, pure=False).result()") == "2"
+    assert stop.resume().finish() == 0
+    assert debugger.output() == "11\n"
+
+
+def test_a_second_job_at_the_same_time_runs_undebugged_and_is_told(launch):
+    source = """
+        import dask.dataframe, pandas
+
+        def double(n):
+            return n * 2  # @double
+
+        print(client.submit(double, 4, pure=False).result())
+        frame = dask.dataframe.from_pandas(pandas.DataFrame({"n": [1, 2]}), npartitions=2)
+        print(frame.map_partitions(double).n.sum().compute())
+    """
+    first, job = launch(source)
+    first.break_at(job, "double")
+    stop = first.start().stop()
+
+    second, job = launch(source, "second.py")
+    second.break_at(job, "double")
+    assert second.start().finish() == 0
+    assert second.output() == "8\n6\n"
+    assert "on far: it is debugging another job" in second.output("console")
+
+    first.break_at(Script(job.path.with_name("job.py"), job.path.read_text()))
+    assert stop.resume().finish() == 0
+    assert first.output() == "8\n6\n"
+
+
+def test_without_listen_the_result_is_right_also_after_an_edit(launch):
+    debugger, job = launch(
+        """
+        import dask.dataframe, pandas
+
+        def double(n):
+            return n * 2
+
+        frame = dask.dataframe.from_pandas(pandas.DataFrame({"n": [1, 2]}), npartitions=2)
+        for _ in range(2):
+            print(frame.map_partitions(double).n.sum().compute())  # @sum
+        """,
+        listen=None,
+    )
+    debugger.break_at(job, "sum", hitCondition="2")
+    stop = debugger.start().stop()
+    job.edit("n * 2", "n * 3")
+
+    assert stop.resume().finish() == 0
+    assert debugger.output() == "6\n9\n"
+    assert debugger.output("console").count("add --listen 0.0.0.0") == 1
+
+
+def test_after_a_cut_a_worker_keeps_its_edits_and_fails_without_a_later_one(launch, machines):
+    debugger, job = launch("""
+        import dask.bag
+
+        def work(n):
+            return n * 2  # @work
+
+        print(dask.bag.from_sequence(range(4), npartitions=1).map(work).compute())
+        print(client.submit(work, 5).result())  # @second
+        print(repr(client.submit(work, 6).exception()))  # @third
+    """)
+    debugger.break_at(job, "work", "third")
+    stop = debugger.start().stop()
+    job.edit("n * 2", "n * 3")
+    assert stop.resume().stop()["n"] == "1"
+
+    with machines.cut():
+        stop = debugger.stop()
+        assert stop.line == job.line("third")
+        job.edit("n * 3", "n * 4")
+        assert stop.resume().finish() == 0
+
+    rows, second, third = debugger.output().splitlines()
+    assert (rows, second) == ("[0, 3, 6, 9]", "15")
+    assert "fails rather than run the old code" in third
+    assert "Lost contact with far" in debugger.output("console")
