@@ -7,6 +7,7 @@ import socket
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Container
 from functools import cached_property
 from types import CodeType, FrameType, ModuleType
 from typing import TYPE_CHECKING
@@ -166,6 +167,12 @@ class Guest(Agent):
             if self.ships(each.f_code):
                 return True
         return False
+
+    def own_threads(self) -> Container[int]:
+        if not self.is_shared:
+            return super().own_threads()
+        running = self.threads.running_frames().items()
+        return {ident for ident, frames in running if frames and self.owns(frames[0])}
 
     def free_thread(self, frame: FrameType) -> JobThread | None:
         thread = super().free_thread(frame)

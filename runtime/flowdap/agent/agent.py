@@ -6,7 +6,7 @@ import sys
 import threading
 import warnings
 import weakref
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING, Any
@@ -37,6 +37,8 @@ from flowdap.wire.link import Link
 if TYPE_CHECKING:
     from flowdap.agent.spans.spans import Spans
     from flowdap.agent.timekeeper import Timekeeper
+
+_EVERY_IDENT = range(1 << 64)
 
 
 class Agent:
@@ -320,6 +322,10 @@ class Agent:
             return None
         callers = self.threads.stack(frame.f_back)
         return None if any(map(self.breakpoints.store.is_in_probe, callers)) else thread
+
+    def own_threads(self) -> Container[int]:
+        """The idents of those that are doing the job's work."""
+        return _EVERY_IDENT
 
     def place_of(self, code: CodeType, line: int) -> messages.Place:
         return messages.Place(originals[code.co_filename], self.version_of(code), line)

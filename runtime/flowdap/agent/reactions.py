@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from functools import partial
 from types import CodeType, FrameType
@@ -112,6 +112,9 @@ class Reactions:
 
     def running_frames(self) -> dict[int, list[FrameType]]:
         return self._agent.threads.running_frames()
+
+    def own_threads(self) -> Container[int]:
+        return self._agent.own_threads()
 
     def _shows(self, frame: FrameType) -> bool:
         return self.is_shown(frame.f_code)

@@ -7,7 +7,7 @@ running when a breakpoint was set.
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Container
 from functools import partial
 from types import CodeType, FrameType
 from typing import Any, Literal, Protocol
@@ -25,6 +25,7 @@ class Listener(Protocol):
     def is_shown(self, code: CodeType) -> bool: ...
     def lacks_probe(self, code: CodeType, line: int) -> bool: ...
     def running_frames(self) -> dict[int, list[FrameType]]: ...
+    def own_threads(self) -> Container[int]: ...
 
 
 class Tracer(Protocol):
@@ -53,6 +54,7 @@ if sys.version_info >= (3, 12):
             self._restarts = 0
 
         def follow(self, everything: bool) -> None:
+            everything = everything and bool(self._listener.own_threads())
             if everything != self._everything:
                 self._everything = everything
                 self._set_events()
@@ -136,15 +138,17 @@ class SettraceTracer:
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
         self._everything = self._exceptions = False
+        self._followed: Container[int] = ()
         self._watched: dict[int, CodeType] = {}
         self._outermost: dict[int, FrameType] = {}
         """By thread: the watched frame that will be the last to return."""
         self._suspended: list[weakref.ref[Any]] = []
 
     def follow(self, everything: bool) -> None:
-        self._everything = everything
+        self._followed = self._listener.own_threads() if everything else ()
+        self._everything = bool(self._followed)
         self._tell_new_threads()
-        if everything:
+        if self._everything:
             self._switch_on()
 
     def catch(self, exceptions: bool) -> None:
@@ -186,9 +190,9 @@ class SettraceTracer:
         return False
 
     def _is_needed_here(self) -> bool:
-        if threading.get_ident() in cpython.hidden_threads:
+        if (ident := threading.get_ident()) in cpython.hidden_threads:
             return False
-        if self._everything or self._exceptions or threading.get_ident() in self._outermost:
+        if ident in self._followed or self._exceptions or ident in self._outermost:
             return True
         return any(cpython.frame_of(generator()) for generator in self._suspended)
 
