@@ -1,5 +1,6 @@
 """A Ray cluster of two nodes, which the job did not start. Only the far one has CPUs."""
 
+import secrets
 import sys
 import textwrap
 
@@ -12,6 +13,7 @@ from tests.support.requirements import require
 pytestmark = pytest.mark.xdist_group("ray-cluster")
 
 HEAD = f"{HOME}:6379"
+TOKEN = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
 NODE = """
 import local_ray, sys
 from ray._private.node import Node
@@ -32,7 +34,7 @@ def cluster(machines):
     other = {"node_ip_address": FAR, "gcs_address": HEAD, "num_cpus": 1}
     for machine, settings in (machines.home, head), (machines.far, other):
         source = NODE.format(settings=settings, is_head=settings is head)
-        node = machines.start(machine, sys.executable, "-c", source)
+        node = machines.start(machine, sys.executable, "-c", source, **TOKEN)
         assert node.stdout.readline() == "ready\n", machines.log
 
 
@@ -41,7 +43,7 @@ def launch(machines, cluster, new_debugger, script):
     def write_and_launch(source, **config):
         debugger = new_debugger(prefix=machines.home.prefix)
         job = script(CONNECT + textwrap.dedent(source))
-        return debugger.launch(job, env={"PYTHONPATH": LIBRARY}, **config), job
+        return debugger.launch(job, env={"PYTHONPATH": LIBRARY} | TOKEN, **config), job
 
     return write_and_launch
 
@@ -90,6 +92,32 @@ def test_tasks_actors_and_datasets_are_debugged_on_the_far_node(launch):
     assert debugger.finish() == 0
     assert debugger.output() == "[12, 12]\n5\n[{'id': 3}]\n"
     assert "Died" not in debugger.output("console")
+
+
+def test_a_large_state_crosses_machines_in_a_workflow(launch):
+    debugger, job = launch(
+        """
+        import socket
+        from flowdap import Workflow
+
+        def first(n):
+            large = [socket.gethostname()] * 10_000 + [n]
+            return n  # @first
+
+        def second(n):
+            return n + 1  # @second
+
+        print(Workflow("far").source(range(3)).map(first).map(second).collect(executor="ray"))
+        """,
+        listen=HOME_BY_SECOND_CABLE,
+    )
+    state = f"at(first, large, line={job.line('first')})"
+    debugger.break_at(job, "second", condition=f"{state}[-1] == 1")
+
+    stop = debugger.start().stop()
+    assert stop[f"n, {{{state}[0], socket.gethostname()}} > {{'far'}}"] == "(1, True)"
+    assert stop.resume().finish() == 0
+    assert debugger.output() == "[1, 2, 3]\n"
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,10 @@
 
 import json
 import zlib
+from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
+from importlib import resources
+from importlib.resources.abc import Traversable
 
 import flowdap
 from flowdap.cpython import blake2b
@@ -15,11 +17,7 @@ _CARRIER = flowdap.__spec__ and flowdap.__spec__.loader
 def files() -> dict[str, str]:
     if carried := getattr(_CARRIER, "files", None):
         return dict(carried)
-    folder = Path(flowdap.__file__).parent
-    return {
-        str(path.relative_to(folder.parent)): path.read_text(encoding="utf-8")
-        for path in sorted(folder.rglob("*.py"))
-    }
+    return dict(sorted(_read(resources.files(flowdap), "flowdap")))
 
 
 @cache
@@ -30,3 +28,12 @@ def packed() -> bytes:
 @cache
 def digest() -> str:
     return blake2b(json.dumps(files()).encode(), digest_size=8).hexdigest()
+
+
+def _read(folder: Traversable, name: str) -> Iterator[tuple[str, str]]:
+    """The folder may be in a zip."""
+    for each in folder.iterdir():
+        if each.is_dir():
+            yield from _read(each, f"{name}/{each.name}")
+        elif each.name.endswith(".py"):
+            yield f"{name}/{each.name}", each.read_text(encoding="utf-8")
