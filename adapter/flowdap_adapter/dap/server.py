@@ -131,6 +131,8 @@ class _Server:
             response |= {"success": True} | ({} if body is None else {"body": body})
         except Refusal as refusal:
             response |= _failure(refusal)
+        except UnicodeEncodeError as error:  # JSON can hold half of a surrogate pair
+            response |= _failure(Problem.BAD_ARGUMENTS(command=command, detail=error))
         except asyncio.CancelledError:
             response |= _failure(Problem.CANCELLED())
         except Exception as error:
@@ -167,7 +169,7 @@ class _Server:
 def _convert(command: str, given: object, kind: type[_T]) -> _T:
     try:
         return msgspec.convert(given, kind)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
         raise Problem.BAD_ARGUMENTS(command=command, detail=error) from None
 
 
