@@ -14,6 +14,7 @@ from benchmarks import (
     spark,
     startup,
     tasks,
+    workflow,
 )
 
 SUITES = {
@@ -28,6 +29,7 @@ SUITES = {
     "spark": spark.run,
     "ray": ray_data.run,
     "dask": dask_jobs.run,
+    "workflow": workflow.run,
 }
 
 parser = argparse.ArgumentParser(prog="benchmarks", description="Prints Markdown tables.")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -115,3 +116,13 @@ def test_the_graph_has_the_users_nodes() -> None:
 def test_misuse_is_refused(misuse: Callable[[Any], object], message: str) -> None:
     with pytest.raises((TypeError, ValueError), match=message):
         misuse(Workflow().source([1]))
+
+
+@pytest.mark.parametrize("first", [0, [[]]])
+def test_flat_and_nested_rows_mix_and_each_is_copied(first: object) -> None:
+    def mixed() -> Iterator[object]:
+        inner = [0]
+        for inner[0] in range(3000):
+            yield from (first, b"\x80 no pickle", inner, {"inner": inner})
+
+    assert Workflow().source(mixed).collect() == [deepcopy(row) for row in mixed()]

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Protocol
 
-from flowdap.workflow.encoding import Row, snapshot
+from flowdap.workflow.encoding import Row, snapshots
 
 MAX_BATCH_ROWS = 2048
 MAX_BATCH_BYTES = 64 * 1024
@@ -57,8 +57,8 @@ class Outbox:
         """Adds a copy of each row as it is drawn, for its maker may reuse it. Returns how many."""
         pending = self._pending
         count = 0
-        for count, row in enumerate(rows, 1):  # noqa: B007
-            pending.append(snapshot(row))
+        for count, row in enumerate(snapshots(rows), 1):  # noqa: B007
+            pending.append(row)
             if len(pending) >= self.batch_size:
                 self.flush(keep_remainder=True)
         return count
