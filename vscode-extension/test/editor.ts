@@ -10,7 +10,17 @@ import {
 } from "playwright-core";
 import { required } from "./server";
 
-const PATIENCE_MILLISECONDS = 120_000;
+export const PATIENCE_MILLISECONDS = 120_000;
+
+export function launchBrowser(): Promise<Browser> {
+  const args = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+  ];
+  return chromium.launch({ executablePath: required("CHROMIUM"), args });
+}
 
 export class Editor {
   private constructor(
@@ -19,13 +29,7 @@ export class Editor {
   ) {}
 
   static async start(): Promise<Editor> {
-    const args = [
-      "--disable-gpu",
-      "--disable-quic",
-      "--disable-background-networking",
-      "--disable-component-update",
-    ];
-    const browser = await chromium.launch({ executablePath: required("CHROMIUM"), args });
+    const browser = await launchBrowser();
     const page = await browser.newPage({
       viewport: { width: 1440, height: 860 },
       colorScheme: "dark",

@@ -227,6 +227,18 @@ step("Save as Test, Apply Edits, Skip Row and Follow Row, in a terminal", async 
   await editor.see(".xterm-rows", "counts: [-2] terminal: True");
 });
 
+step("Open Report shows the run that was recorded, in the editor's theme", async () => {
+  await editor.runCommand("flowdap: Open Report");
+  await editor.see(".tab", "Report: run");
+  const report = editor.webview();
+  await report.locator(".finding", { hasText: `${MARKUP} failed with ValueError` }).waitFor();
+  await report.locator("#timeline canvas").first().waitFor();
+  await assertInert(report);
+  await editor.page.emulateMedia({ colorScheme: "dark" });
+  await report.locator("html[data-theme=dark]").waitFor();
+  await editor.photograph("report-in-editor");
+});
+
 step("the job picker says why it has no job to offer", async () => {
   await editor.runCommand("Debug: Select and Start Debugging");
   await editor.pick("Pick a job");

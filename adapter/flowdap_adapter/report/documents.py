@@ -7,7 +7,6 @@ import msgspec
 from flowdap_adapter.report.counters import ranked_counters
 from flowdap_adapter.report.figures import Figures
 from flowdap_adapter.report.findings import Finding, compare, findings_of
-from flowdap_adapter.report.findings.finding import command_to_stop_on
 from flowdap_adapter.report.runs import Json, Node, Run, Udf
 from flowdap_adapter.report.structure import feeders_of, groups_of
 
@@ -81,7 +80,6 @@ def _node(node: Node, run: Run) -> Json:
             "worker": row.worker,
             "preview": row.preview,
             "breakpoint": row.condition and f"{udf.name} if {row.condition}",
-            "command": command_to_stop_on(row, udf.name, run),
         }
         for row in udf.slowest
     ]

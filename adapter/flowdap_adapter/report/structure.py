@@ -27,7 +27,7 @@ class Group(msgspec.Struct):
 def groups_of(nodes: Sequence[Node], edges: Sequence[Edge]) -> list[Group | str]:
     """Flows that share no rows hold stages, which end at a shuffle and hold runs of engine steps.
 
-    A level with one group, and a group with one member, are left out.
+    A level with one group is left out.
     """
     node = {each.id: each for each in nodes}
     position = {each: index for index, each in enumerate(node)}
@@ -52,7 +52,9 @@ def groups_of(nodes: Sequence[Node], edges: Sequence[Edge]) -> list[Group | str]
         in_order = sorted(_split(ids, stage_of), key=lambda stage: position[stage[-1]])
         return _numbered("stage", [runs(stage) for stage in in_order])
 
-    return _numbered("flow", [stages(flow) for flow in _split(node, flow_of)])
+    flows = _split(node, flow_of)
+    alone = [flow[0] for flow in flows if len(flow) == 1]
+    return [*_numbered("flow", [stages(flow) for flow in flows if len(flow) > 1]), *alone]
 
 
 def feeders_of(nodes: Sequence[Node], edges: Sequence[Edge]) -> dict[str, list[str]]:
@@ -91,7 +93,4 @@ def _split(ids: Iterable[str], component_of: Callable[[str], str]) -> list[list[
 def _numbered(kind: Literal["flow", "stage"], parts: list[list[Group | str]]) -> list[Group | str]:
     if len(parts) == 1:
         return parts[0]
-    return [
-        Group(kind, f"{kind.title()} {number}", members) if len(members) > 1 else members[0]
-        for number, members in enumerate(parts, 1)
-    ]
+    return [Group(kind, f"{kind.title()} {number}", part) for number, part in enumerate(parts, 1)]

@@ -23,23 +23,24 @@ _TROUBLES = {
 
 
 def compare(first: Run, second: Run, findings: Sequence[Sequence[Finding]]) -> list[Finding]:
-    """`findings` are those of each run."""
-    if not (first.tasks and second.tasks):
-        return list(_troubles(first, second, findings))
-    return [_overall(first, second), *_udfs(first, second), *_troubles(first, second, findings)]
+    """The runs are called A and B. `findings` are those of each."""
+    times_taken = (
+        [_overall(first, second), *_udfs(first, second)] if first.tasks and second.tasks else []
+    )
+    return [*times_taken, *_troubles(first, second, findings)]
 
 
 def _overall(first: Run, second: Run) -> Finding:
     detail = (
-        f"From the first task to the last, {first.label} took {duration(first.seconds)} on "
-        f"{counted(len(first.workers), 'worker')}, and {second.label} took "
+        f"From the first task to the last, A ({first.label}) took {duration(first.seconds)} on "
+        f"{counted(len(first.workers), 'worker')}, and B ({second.label}) took "
         f"{duration(second.seconds)} on {len(second.workers):,}."
     )
     if first.recording.is_partial or second.recording.is_partial:
         return Finding("change", "note", None, "A partial run's time is not its whole time", detail)
     if not _differ(first.seconds, second.seconds):
         return Finding("change", "note", None, "The two runs took about as long", detail)
-    return _change(None, second.label, first.seconds, second.seconds, detail)
+    return _change(None, "Run B", first.seconds, second.seconds, detail)
 
 
 def _udfs(first: Run, second: Run) -> Iterator[Finding]:
@@ -51,31 +52,32 @@ def _udfs(first: Run, second: Run) -> Iterator[Finding]:
     pairs.sort(key=lambda pair: -abs(pair[0].compute - pair[1].compute))
     total = max(sum(udf.compute for udf in run.udfs.values()) for run in (first, second))
     for before, after in pairs[:MOST_OF_A_KIND]:
-        counts = abs(before.compute - after.compute) >= LEAST_SHARE / 2 * total
+        counts = abs(before.compute - after.compute) >= LEAST_SHARE * total
         if counts and _differ(before.compute, after.compute):
-            detail = f"It took {_cost(before)} in {first.label}, and {_cost(after)} in "
-            detail += f"{second.label}."
-            subject = f"In {second.label}, {after.name}"
-            yield _change(after.name, subject, before.compute, after.compute, detail)
-    for run, other in (first, second), (second, first):
+            detail = f"It took {_cost(before)} in A, and {_cost(after)} in B."
+            yield _change(after.name, f"In B, {after.name}", before.compute, after.compute, detail)
+    for letter, run, other in ("A", first, second), ("B", second, first):
         own = [udf for udf in run.udfs.values() if udf.tasks and udf.name not in other.udfs]
         for udf in sorted(own, key=lambda each: -each.seconds)[:MOST_OF_A_KIND]:
-            title = f"{udf.name} is only in {run.label}"
-            detail = f"Its tasks took {duration(udf.seconds)} there."
-            yield Finding("change", "note", udf.name, title, detail)
+            if udf.seconds >= LEAST_SHARE * run.udf_seconds:
+                detail = f"Its tasks took {duration(udf.seconds)} there."
+                yield Finding("change", "note", udf.name, f"{udf.name} is only in {letter}", detail)
 
 
 def _troubles(first: Run, second: Run, findings: Sequence[Sequence[Finding]]) -> Iterator[Finding]:
-    before, after = ({(each.kind, each.udf): each for each in found} for found in findings)
-    for kind, udf in before | after:
-        if kind not in _TROUBLES or udf not in first.udfs or udf not in second.udfs:
-            continue
-        if (kind, udf) not in after:
-            title = f"{udf} had {_TROUBLES[kind]} in {first.label}, and not in {second.label}"
-            yield Finding("change", "good", udf, title, "")
-        elif (kind, udf) not in before:
-            title = f"{udf} has {_TROUBLES[kind]} in {second.label}, and not in {first.label}"
-            yield Finding("change", after[kind, udf].level, udf, title, "")
+    def can_tell(kind: str, udf: str | None) -> bool:
+        """Of a UDF that one run never reached, nothing can be said to have changed."""
+        both = [run.udfs.get(udf or "") for run in (first, second)]
+        return all(each and (each.tasks or each.failures) for each in both) and kind in _TROUBLES
+
+    before, after = (
+        [f"{_TROUBLES[each.kind]} in {each.udf}" for each in found if can_tell(each.kind, each.udf)]
+        for found in findings
+    )
+    if gone := [each for each in dict.fromkeys(before) if each not in after]:
+        yield Finding("change", "good", None, f"Gone in B: {', '.join(gone)}", "")
+    if new := [each for each in dict.fromkeys(after) if each not in before]:
+        yield Finding("change", "warning", None, f"New in B: {', '.join(new)}", "")
 
 
 def _differ(before: float, after: float) -> bool:

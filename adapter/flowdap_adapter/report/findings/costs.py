@@ -23,7 +23,7 @@ _SLOW_ROW_RATIO = 10
 
 def costliest(run: Run) -> Iterator[Finding]:
     if not run.tasks:
-        detail = "It holds no tasks. To time a job, give `flowdap run` the option --record."
+        detail = "It holds no tasks. A job is timed when flowdap runs it with --record."
         yield Finding("untimed", "note", None, "This recording has no timings", detail)
         return
     busy = [udf for udf in run.udfs.values() if udf.tasks]
@@ -40,32 +40,38 @@ def costliest(run: Run) -> Iterator[Finding]:
     title = f"{udf.name} took {duration(udf.compute)}"
     if len(timed) > 1 and udf.compute:
         share = udf.compute / sum(each.compute for each in timed)
-        title = f"{udf.name} is the costliest UDF, with {share:.0%} of the time in your code"
+        part = f"{share:.0%}" if share < 0.995 else "nearly all"
+        title = f"{udf.name} is the costliest UDF, with {part} of the time in your code"
     detail = (
         f"It spent {duration(udf.compute)} on {counted(udf.rows_in, 'row')}, over "
         f"{counted(len(udf.by_worker), 'worker')}: {duration(udf.compute / max(udf.rows_in, 1))} "
-        f"a row. Transfer added {duration(udf.transfer)}."
+        "a row."
     )
+    if udf.transfer:
+        detail += f" Transfer added {duration(udf.transfer)}."
     if untimed := len(busy) - len(timed):
         detail += f" Timing was off for {counted(untimed, 'other UDF')}."
     yield Finding("costliest", "note", udf.name, title, detail)
 
 
 def transfer(run: Run) -> Iterator[Finding]:
-    for udf in sorted(run.udfs.values(), key=lambda each: -each.transfer)[:MOST_OF_A_KIND]:
-        excess = udf.transfer - udf.compute
-        if excess < LEAST_SECONDS or udf.transfer < _TRANSFER_SHARE * run.udf_seconds:
-            continue
+    """UDFs that share tasks share their transfer, so it is their sum that must matter."""
+    bound = [udf for udf in run.udfs.values() if udf.transfer - udf.compute >= LEAST_SECONDS]
+    if sum(udf.transfer for udf in bound) < _TRANSFER_SHARE * run.udf_seconds:
+        return
+    for udf in sorted(bound, key=lambda each: -each.transfer)[:MOST_OF_A_KIND]:
+        title = f"Transfer outweighs compute in {udf.name}"
         detail = (
             f"It spent {duration(udf.transfer)} getting rows and handing them on, and "
-            f"{duration(udf.compute)} in your code, so faster code would gain little. "
+            f"{duration(udf.compute)} in your code, so faster code would gain little."
         )
-        if udf.calls < udf.rows_in:
-            detail += "Pass it fewer columns, or look at what feeds it."
+        if _is_start_up(udf):
+            detail += " Most of that was in each worker's first task, where it starts up."
+            yield Finding("transfer", "note", udf.name, title, detail)
         else:
-            detail += "Pass it batches or smaller rows, or look at what feeds it."
-        title = f"Transfer outweighs compute in {udf.name}"
-        yield Finding("transfer", "warning", udf.name, title, detail)
+            advice = "fewer columns" if udf.calls < udf.rows_in else "batches or smaller rows"
+            detail += f" Pass it {advice}, or look at what feeds it."
+            yield Finding("transfer", "warning", udf.name, title, detail)
 
 
 def slow_rows(run: Run) -> Iterator[Finding]:
@@ -84,6 +90,13 @@ def slow_rows(run: Run) -> Iterator[Finding]:
             for row in rows[:MOST_OF_A_KIND]
         ]
         yield Finding("slow-rows", "warning", udf.name, title, detail, steps)
+
+
+def _is_start_up(udf: Udf) -> bool:
+    firsts = sum(own.tasks[0].transfer or 0.0 for own in udf.by_worker.values())
+    later = len(udf.tasks) - len(udf.by_worker)
+    usual = (udf.transfer - firsts) / later if later else udf.transfer
+    return firsts - usual * len(udf.by_worker) > udf.transfer / 2
 
 
 def _outliers(udf: Udf, run: Run) -> list[SlowRow]:

@@ -40,7 +40,7 @@ def command_to_stop_on(row: SlowRow, udf: str, run: Run) -> str | None:
     if row.condition is None:
         return None
     program = shlex.quote(run.program) if run.program else "JOB"
-    return f"flowdap run -b {shlex.quote(f'{udf} if {row.condition}')} {program}"
+    return f"flowdap run -b {_quoted(f'{udf} if {row.condition}')} {program}"
 
 
 def task_name(task: Task, run: Run) -> str:
@@ -61,6 +61,13 @@ def times(ratio: float) -> str:
 
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def _quoted(word: str) -> str:
+    """Conditions are full of single quotes, which `shlex` makes hard to read."""
+    return (
+        f'"{word}"' if word.isprintable() and set(word).isdisjoint('"$`\\!') else shlex.quote(word)
+    )
 
 
 def _rounded(number: float) -> str:

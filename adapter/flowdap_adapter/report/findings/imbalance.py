@@ -1,5 +1,6 @@
 """Tasks and workers that hold a run up: with more rows (skew), or with slower ones (stragglers)."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from statistics import median
 
@@ -22,6 +23,7 @@ from flowdap_adapter.wording import counted
 _SKEW_RATIO = 2
 _STRAGGLER_RATIO = 3
 _ENOUGH_TASKS = 3
+_STAGE = re.compile(r"^stage \d+")
 
 _Found = tuple[float, Finding] | None
 """With the seconds that it cost."""
@@ -65,8 +67,8 @@ def _worst(run: Run, find: Callable[[Udf, Run], _Found]) -> list[Finding]:
 def _skew(udf: Udf, run: Run) -> _Found:
     # Elsewhere a free worker takes the next task, so unequal workers say nothing of the data.
     is_keyed = udf.kind == "reduce_by"
-    shares = _by_worker(udf) if is_keyed else _by_task(udf)
-    if len(shares) < 2 or not (is_keyed or _are_peers(udf.tasks)):
+    shares = _by_worker(udf) if is_keyed else _by_task(Figures(_peers_of_largest(udf)))
+    if len(shares) < 2:
         return None
     *others, top = sorted(shares, key=lambda share: share.rows)
     rows, seconds = median(each.rows for each in others), median(each.seconds for each in others)
@@ -76,7 +78,7 @@ def _skew(udf: Udf, run: Run) -> _Found:
         return None
     unit = "worker" if is_keyed else "task"
     name = run.worker_name(top.task.worker) if is_keyed else task_name(top.task, run)
-    share = top.rows / udf.rows_in
+    share = top.rows / sum(each.rows for each in shares)
     title = f"{udf.name} is skewed: one {unit} of {len(shares):,} got {share:.0%} of its rows"
     if share < 0.1:
         title = f"{udf.name} is skewed: one {unit} got {times(top.rows / max(rows, 1))} the rows"
@@ -132,6 +134,20 @@ def _slow_worker(udf: Udf, run: Run) -> _Found:
     )
     title = f"{sentence(name)} is a straggler in {udf.name}"
     return lost, Finding("straggler", "warning", udf.name, title, detail)
+
+
+def _peers_of_largest(udf: Udf) -> list[Task]:
+    """A task with no location is as large as its engine chose, whatever the data."""
+
+    def stage_of(task: Task) -> list[str]:
+        return _STAGE.findall(task.location)
+
+    partitions = [task for task in udf.tasks if task.location]
+    if not partitions:
+        return []
+    stage = stage_of(max(partitions, key=lambda task: task.rows_in))
+    peers = [task for task in partitions if stage_of(task) == stage]
+    return peers if stage or _are_peers(peers) else []
 
 
 def _furthest_behind(shares: Sequence[_Share]) -> _Share:

@@ -29,8 +29,8 @@ function showDetail() {
       "Rows out",
       udf.errors > 0 && "Errors",
     ];
-    const slowRow = ({ seconds, preview, command }) =>
-      stepItem({ text: duration(seconds), row: preview, command });
+    const slowRow = ({ seconds, preview, breakpoint }) =>
+      stepItem({ text: duration(seconds), row: preview, command: breakpoint });
     fill(
       byId("detail"),
       element("h3", udfName(udf), udf.kind && element("span.badge.note", udf.kind)),
@@ -43,7 +43,15 @@ function showDetail() {
           { onclick: () => draw(Infinity) },
           `Show all ${count(workers.length)} workers`,
         ),
-      udf.slowestRows.length > 0 && [element("h3", "Slowest rows"), udf.slowestRows.map(slowRow)],
+      udf.slowestRows.length > 0 && [
+        element(
+          "h3",
+          udf.slowestRows.some((row) => row.breakpoint)
+            ? "Slowest rows, and their breakpoints"
+            : "Slowest calls",
+        ),
+        udf.slowestRows.map(slowRow),
+      ],
     );
   };
   watch(["selected", "run"], () => draw(WORKERS_AT_FIRST));

@@ -45,7 +45,11 @@ function showGraph(report) {
       layout.size
         ? drawingOf(layout, cards, handles)
         : [
-            element("p.note", "Too many operators to draw arrows between.", handles),
+            element(
+              "p.note",
+              layout.arrows.length > 0 && "Too many operators to draw arrows between.",
+              handles,
+            ),
             element(
               ".heap",
               cards.map((card) => card.element),
@@ -75,6 +79,7 @@ function drawingOf({ frames, arrows, size }, cards, handles) {
     Object.entries(box).forEach(([name, pixels]) => (node.style[name] = `${pixels}px`));
     return node;
   };
+  const inputs = Map.groupBy(arrows, (arrow) => arrow.to);
   const most = greatest(arrows.map((arrow) => arrow.rows ?? 0));
   return element(
     ".drawing",
@@ -85,7 +90,7 @@ function drawingOf({ frames, arrows, size }, cards, handles) {
     shape(
       "svg",
       { width: size.width, height: size.height },
-      arrows.map((arrow) => arrowShape(arrow, most)),
+      arrows.map((arrow) => arrowShape(arrow, most, inputs.get(arrow.to).length > 1)),
     ),
     cards.map((card) => place(card.element, card)),
   );
@@ -131,7 +136,7 @@ function cardElement({ kind, group, nodes, width, height }, longest, toggleFold)
   );
 }
 
-function arrowShape({ from, to, points, rows }, most) {
+function arrowShape({ from, to, points, rows }, most, isJoining) {
   const width = rows ? 1.5 + (WIDEST_ARROW - 1.5) * Math.sqrt(rows / most) : 1.5;
   const head = 5 + width / 2;
   const down = Math.sign(to.y - from.y); // an arrow that closes a cycle points up
@@ -145,10 +150,12 @@ function arrowShape({ from, to, points, rows }, most) {
     const middle = (before.y + end.y) / 2;
     return `C${before.x},${middle} ${end.x},${middle} ${end.x},${end.y}`;
   });
-  const label = bends[bends.length >> 1] ?? {
-    x: (start.x + base.x) / 2,
-    y: (start.y + base.y) / 2,
-  };
+  // Where arrows meet, labels would too. So each is at the end that is its own, on the outside.
+  const [own, other, y] = isJoining
+    ? [start, tip, start.y + down * 11]
+    : [tip, start, tip.y - down * (head + 5)];
+  const side = own.x < other.x - 20 ? -1 : 1;
+  const label = { x: own.x + side * 13, y: y + 4, "text-anchor": side < 0 ? "end" : "start" };
   return shape(
     "g",
     { class: "arrow" },
@@ -156,6 +163,6 @@ function arrowShape({ from, to, points, rows }, most) {
     shape("polygon", {
       points: `${tip.x},${tip.y} ${base.x - head},${base.y} ${base.x + head},${base.y}`,
     }),
-    rows !== null && shape("text", { x: label.x + 12, y: label.y + 4 }, counted(rows, "row")),
+    rows !== null && shape("text", label, counted(rows, "row")),
   );
 }

@@ -68,12 +68,12 @@ function arrowsBetween(cards, run) {
   });
 }
 
-/** dagre gives each part a centre and a size. A graph that it would take too long on has no `size`. */
+/** dagre gives each part a centre and a size. With no arrows or too many, there is no `size`. */
 function layOut(run, folded) {
   const { cards, frames } = visibleParts(run, folded);
   const arrows = arrowsBetween(cards, run);
-  if (cards.length > MOST_CARDS || arrows.length > MOST_ARROWS) {
-    return { cards, frames };
+  if (cards.length > MOST_CARDS || arrows.length > MOST_ARROWS || arrows.length === 0) {
+    return { cards, frames, arrows };
   }
   const graph = new dagre.graphlib.Graph({ compound: true });
   const isNested = frames.length > 0; // frames add gaps of their own

@@ -65,13 +65,16 @@ function phasesOf(tasks, window) {
   };
 }
 
-/** How many workers are in a task. The tasks are in order of their start. */
+/** How many workers are at work. The tasks are in order of their start. */
 function busyWorkers(tasks, window) {
   const busy = new RunningTotal(window);
   const busyUntil = new Map();
-  for (const { worker, start, end } of tasks) {
-    const from = Math.max(start, busyUntil.get(worker) ?? 0);
-    if (end > from) {
+  for (const { worker, start, end, compute, transfer } of tasks) {
+    if (compute != null) {
+      // A task may stand idle between calls, or share its worker with another UDF's.
+      busy.add(start, end, Math.min(compute + (transfer ?? 0), end - start));
+    } else if (end > (busyUntil.get(worker) ?? 0)) {
+      const from = Math.max(start, busyUntil.get(worker) ?? 0);
       busy.add(from, end, end - from);
       busyUntil.set(worker, end);
     }

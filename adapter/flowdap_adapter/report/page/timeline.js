@@ -15,6 +15,7 @@ function showTimeline(report) {
       ...coloured,
       report.names.length > UDF_COLOURS && [css("udf-other"), "Other UDFs"],
       [css("input"), "Input"],
+      [css("between"), "Between calls"],
       [css("output"), "Output"],
       has((run) => run.tasks.some((task) => task.errors)) && [css("problem"), "Errors"],
       has((run) => run.pauses.length) && [
@@ -45,7 +46,7 @@ function showParallelism(pane, run, workers) {
     const plot = chart.resize(64, { hasAxis: false });
     const band = (values, colour) => {
       const heights = values.map(
-        (busy) => plot.y + plot.height - thickness(busy, workers, plot.height),
+        (busy) => plot.y + plot.height - thickness(Math.min(busy, workers), workers, plot.height),
       );
       return bandShape(
         plot,
@@ -137,12 +138,12 @@ function picture(rows, plot) {
   rows.forEach(({ tasks }, index) => {
     const top = Math.floor(index * pitch) + margin;
     const tall = Math.max(Math.floor((index + 1) * pitch) - margin - top, 1);
-    const bar = (left, right, colour) => {
+    const bar = (left, right, colour, [above, below] = [0, tall]) => {
       if (!colours.has(colour)) {
         colours.set(colour, paint(colour));
       }
       context.fillStyle = colours.get(colour);
-      context.fillRect(left, top, right - left, tall);
+      context.fillRect(left, top + above, right - left, below - above);
     };
     const visible = tasks.filter((task) => task.end >= from && task.start <= to);
     for (const task of visible) {
@@ -153,7 +154,14 @@ function picture(rows, plot) {
       const [first, last] = isWide
         ? [task.firstCall, task.lastReturn].map((time) => Math.min(xOf(time), right))
         : [left, right];
-      bar(first, last, task.udf.colour);
+      // The share of the height in the UDF's colour is that of the calls' span in its code.
+      const share =
+        Math.min(1, (task.compute ?? Infinity) / (task.lastReturn - task.firstCall)) || 0;
+      const idle = margin ? Math.min(Math.round(tall * (1 - share)), tall - 2) : 0;
+      if (idle) {
+        bar(first, last, "between", [0, idle]);
+      }
+      bar(first, last, task.udf.colour, [idle, tall]);
       if (isWide) {
         bar(left, first, "input");
         bar(last, right, "output");
