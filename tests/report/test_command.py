@@ -97,14 +97,15 @@ def test_a_recording_of_failures_alone_is_reported_without_its_pickles(tmp_path)
     assert (node["name"], node["errors"], node["computeSeconds"]) == ("lambda_14", 1, None)
 
 
-def test_the_page_is_private_even_if_it_replaces_a_file_that_was_not(tmp_path):
+def test_the_page_is_private_and_follows_no_link_in_the_recording(tmp_path):
     run = Planted().stage("score", [10]).fail("score", message="\ud800").save(tmp_path / "run")
-    page = run / "report.html"
-    page.write_text("old")
-    page.chmod(0o644)
+    page, notes = run / "report.html", tmp_path / "notes"
+    notes.write_text("mine")
+    page.symlink_to(notes)
     assert flowdap("report", run).stdout == f"{page}\n"
     assert stat.S_IMODE(page.stat().st_mode) == 0o600
     assert page.read_text().startswith("<!DOCTYPE html>")
+    assert notes.read_text() == "mine"
 
 
 def test_an_output_that_cannot_be_written_is_left_alone(tmp_path):

@@ -1,5 +1,6 @@
 """The `report` subcommand. It is loaded with every other, so its imports wait until it runs."""
 
+import os
 import sys
 
 import click
@@ -48,7 +49,9 @@ def report(folder: str, other: str | None, output: str | None, as_json: bool) ->
     if as_json:
         click.echo(json.dumps(documents.for_programs(*runs)))
         return
-    path = Path(output or Path(folder, "report.html" if other is None else "comparison.html"))
+    # A link is followed only if the user named it: the recording may be someone else's.
+    default = Path(folder, "report.html" if other is None else "comparison.html")
+    path = Path(os.path.realpath(output)) if output else default
     try:
         rendering.save(path, rendering.render(documents.for_page(*runs)))
     except OSError as error:

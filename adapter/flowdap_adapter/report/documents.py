@@ -125,7 +125,7 @@ def _differences(earlier: Iterable[int], later: Iterable[int]) -> list[int]:
 
 
 def _short(values: list[float | None]) -> list[float | None]:
-    """Counts stay exact. Measures keep the digits that the page shows."""
+    """Counts stay exact. Measures keep a digit more than the page shows."""
     return [
-        float(f"{value:.3g}") if type(value) is float and value % 1 else value for value in values
+        float(f"{value:.4g}") if type(value) is float and value % 1 else value for value in values
     ]

@@ -6,7 +6,6 @@ import gzip
 import hashlib
 import html
 import json
-import os
 import re
 from pathlib import Path
 from string import Template
@@ -17,7 +16,7 @@ from flowdap_adapter.report.runs import Json
 _PAGE = Path(__file__).with_name("page")
 _THIRD_PARTY = Path(__file__).with_name("third_party")
 
-_SHARED = "text", "dom", "theme", "model", "state", "series", "charts", "lanes"
+_SHARED = "text", "dom", "theme", "model", "state", "series", "charts", "lanes", "picture"
 _VIEWS = "header", "findings", "operators", "layout", "graph", "detail", "plan", "flow", "timeline"
 _SCRIPTS = *_SHARED, *_VIEWS, "counters", "main"
 """They become one module, so each sees the names of the others."""
@@ -46,7 +45,7 @@ def save(path: Path, page: str) -> None:
     """Only its owner can read it. Raises `OSError`."""
     if path.exists() and not path.is_file():  # such as /dev/null, which must not be replaced
         raise OSError(errno.EINVAL, "it is no ordinary file")
-    private.write(Path(os.path.realpath(path)), page.encode(), syncs=False)
+    private.write(path, page.encode(), syncs=False)
 
 
 def _read(path: Path) -> str:

@@ -17,4 +17,6 @@ def findings_of(run: Run) -> list[Finding]:
         *costs.transfer(run),
         *costs.slow_rows(run),
     ]
-    return [*troubles, *costs.costliest(run), *(hints or imbalance.evenness(run))]
+    warnings = [each for each in hints if each.level == "warning"]
+    notes = [each for each in hints if each.level != "warning"]
+    return [*troubles, *costs.costliest(run), *(warnings or imbalance.evenness(run)), *notes]

@@ -8,6 +8,7 @@ from flowdap_adapter.report.findings.finding import (
     LEAST_SHARE,
     MOST_OF_A_KIND,
     Finding,
+    Level,
     Step,
     command_to_stop_on,
     duration,
@@ -59,19 +60,13 @@ def transfer(run: Run) -> Iterator[Finding]:
     bound = [udf for udf in run.udfs.values() if udf.transfer - udf.compute >= LEAST_SECONDS]
     if sum(udf.transfer for udf in bound) < _TRANSFER_SHARE * run.udf_seconds:
         return
-    for udf in sorted(bound, key=lambda each: -each.transfer)[:MOST_OF_A_KIND]:
-        title = f"Transfer outweighs compute in {udf.name}"
-        detail = (
-            f"It spent {duration(udf.transfer)} getting rows and handing them on, and "
-            f"{duration(udf.compute)} in your code, so faster code would gain little."
-        )
-        if _is_start_up(udf):
-            detail += " Most of that was in each worker's first task, where it starts up."
-            yield Finding("transfer", "note", udf.name, title, detail)
-        else:
-            advice = "fewer columns" if udf.calls < udf.rows_in else "batches or smaller rows"
-            detail += f" Pass it {advice}, or look at what feeds it."
-            yield Finding("transfer", "warning", udf.name, title, detail)
+    bound.sort(key=lambda udf: -udf.transfer)
+    starting = [udf for udf in bound if _is_start_up(udf)]
+    for udf in [each for each in bound if not _is_start_up(each)][:MOST_OF_A_KIND]:
+        advice = "fewer columns" if udf.calls < udf.rows_in else "batches or smaller rows"
+        yield _transfer(udf, "warning", f"Pass it {advice}, or look at what feeds it.")
+    for udf in starting[:1]:  # the others would tell of the same start
+        yield _transfer(udf, "note", "Most of that was in each worker's first task, its start-up.")
 
 
 def slow_rows(run: Run) -> Iterator[Finding]:
@@ -90,6 +85,14 @@ def slow_rows(run: Run) -> Iterator[Finding]:
             for row in rows[:MOST_OF_A_KIND]
         ]
         yield Finding("slow-rows", "warning", udf.name, title, detail, steps)
+
+
+def _transfer(udf: Udf, level: Level, remark: str) -> Finding:
+    detail = (
+        f"It spent {duration(udf.transfer)} getting rows and handing them on, and "
+        f"{duration(udf.compute)} in your code, so faster code would gain little. {remark}"
+    )
+    return Finding("transfer", level, udf.name, f"Transfer outweighs compute in {udf.name}", detail)
 
 
 def _is_start_up(udf: Udf) -> bool:

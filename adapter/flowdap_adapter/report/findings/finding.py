@@ -13,6 +13,8 @@ LEAST_SECONDS = 0.2
 """A busy machine delays any task by less than this."""
 LEAST_SHARE = 0.1
 
+Level = Literal["problem", "warning", "note", "good"]
+
 
 class Step(msgspec.Struct):
     """Something to do next."""
@@ -24,7 +26,7 @@ class Step(msgspec.Struct):
 
 class Finding(msgspec.Struct):
     kind: str
-    level: Literal["problem", "warning", "note", "good"]
+    level: Level
     udf: str | None
     title: str
     detail: str

@@ -3,6 +3,7 @@
 const WIDEST_ARROW = 9;
 const SMALLEST_SCALE = 0.75;
 const TALLEST_GRAPH = 750;
+const WIDEST_BESIDE_DETAIL = 740;
 
 function showGraph(report) {
   const view = element(".viewport");
@@ -21,11 +22,24 @@ function showGraph(report) {
     const drawing = view.querySelector(".drawing");
     drawing?.style.setProperty("zoom", scaleToFit(drawing, view));
   };
+  /** Scrolls the graph, and not the page. */
+  const reveal = (id) => {
+    const card = cards.find(({ nodes }) => nodes.some((node) => node.id === id));
+    const [box, sight] = [card?.element ?? view, view].map((each) => each.getBoundingClientRect());
+    const miss = (near, far) =>
+      box[near] < sight[near] || box[far] > sight[far]
+        ? (box[near] + box[far] - sight[near] - sight[far]) / 2
+        : 0;
+    view.scrollBy(miss("left", "right"), miss("top", "bottom"));
+  };
   const draw = () => {
     const folded = folds.get(state.run);
     const toggleFold = (group) => {
-      folded.delete(group) || folded.add(group);
+      if (!folded.delete(group)) {
+        folded.add(group);
+      }
       draw();
+      reveal(idsIn(group)[0]);
     };
     const layout = layOut(state.run, folded);
     const longest = greatest(state.run.udfs.map((udf) => udf.seconds));
@@ -56,12 +70,14 @@ function showGraph(report) {
             ),
           ],
     );
+    view.closest(".split").classList.toggle("wide", layout.size?.width > WIDEST_BESIDE_DETAIL);
     mark();
     fit();
   };
   watch(["run"], draw);
   watch(["selected"], mark);
   watch(["width"], fit);
+  watch(["run", "selected"], () => reveal(udfInFocus()?.id));
 }
 
 /** Past the smallest scale at which its text can be read, it scrolls. */
