@@ -20,7 +20,7 @@ function showPlan(report) {
           { name: "Handing over output", colour: "output", values: output },
         ];
       },
-      heightOf: (_, sums) => greatest(sums),
+      heightOf: (_, sums) => Math.max(greatest(sums), 0.01), // less may be rounding alone
       format: (tasks) => rounded(Math.round(tasks * 100) / 100),
       decorate: spansAndArrows,
     }),
