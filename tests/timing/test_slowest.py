@@ -1,0 +1,58 @@
+"""A slow row comes with the breakpoint that stops on it."""
+
+import pytest
+
+JOB = """
+import collections, dataclasses, multiprocessing, time
+
+Pair = collections.namedtuple("Pair", "name user_id")
+
+@dataclasses.dataclass
+class Order:
+    total: float
+    orderId: int
+
+def work(*row_or_more, seen=[]):
+    seen.append(1)
+    if type(row_or_more[0]) is dict:
+        row_or_more[0].clear()
+    time.sleep(0.3 if len(seen) == 3 else 0)
+
+if __name__ == "__main__":
+    with multiprocessing.Pool(1) as pool:
+        pool.starmap(work, [{arguments} for n in range(5)], chunksize=5)
+"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "condition"),
+    [
+        ("[n]", "row == 2"),
+        ("[{'text': 'a\\'b', 'id': n}]", "row['id'] == 2"),
+        ("[{'a': [n], 'b': {'c': f'<{n}>'}, 'password': 'hunter2-xyz'}]", "row['b']['c'] == '<2>'"),
+        ("[Pair('ann', n)]", "row[1] == 2"),
+        ("[Order(1.5, n)]", "row.orderId == 2"),
+        ("['a', n]", "row[0] == 'a' and row[1] == 2"),
+    ],
+)
+def test_its_condition_stops_on_it_in_the_next_run(run, new_debugger, arguments, condition):
+    run(JOB.format(arguments=arguments))
+    rows = {each.condition: each for each in run.profile.slowest["work"]}
+    assert rows[condition].seconds >= 0.3
+    assert "hunter2" not in rows[condition].preview
+
+    again = new_debugger().launch(run.job)
+    again.break_in("work", condition=condition)
+    assert [stop["len(seen)"] for stop in again.start().each_stop()] == ["2"]
+
+
+def test_the_console_lists_them_and_a_stop_makes_no_row_slow(run, debugger):
+    run.launch(JOB.format(arguments="[n]").replace("seen.append(1)", "seen.append(1)  # @seen"))
+    debugger.break_at(run.job, "seen", condition="row == 4")
+    stop = debugger.start().stop()
+    assert "work if row == 2" in debugger.command("%slowest")
+    assert "compute" in debugger.command("%workers")
+    stop.evaluate("time.sleep(0.5)")
+    assert stop.resume().finish() == 0
+    (task,) = run.tasks("work")
+    assert sum(row.seconds for row in run.profile.slowest["work"]) <= task.end - task.start - 0.5

@@ -1,0 +1,185 @@
+"""Planted sleeps end up in the right figure. Every bound holds however loaded the machine is."""
+
+import pytest
+
+from tests.support.gates import eventually
+
+SLOW_TO_LOAD = """
+import multiprocessing
+from clock import doze
+from flowdap import Workflow
+
+class Parcel:
+    def __reduce__(self):
+        return unwrap, ()
+
+def unwrap():
+    doze(0.02, "loading")
+    return 1
+
+def work(n):
+    doze(0.01, "work")
+    return n
+
+if __name__ == "__main__":
+    rows = [Parcel() for _ in range(12)]
+    {run}
+"""
+
+
+@pytest.mark.parametrize(
+    "engine",
+    [
+        "with multiprocessing.Pool(2) as pool: pool.map(work, rows, chunksize=3)",
+        "Workflow().source(rows).map(work, workers=2).collect()",
+    ],
+    ids=["pool", "workflow"],
+)
+def test_unpickling_is_transfer_and_the_udf_is_compute(run, engine):
+    run(SLOW_TO_LOAD.format(run=engine))
+    assert run.total("work", "rows_in") == run.total("work", "rows_out") == 12
+    assert run.total("work", "compute") >= run.slept("work") - 0.001
+    assert run.total("work", "transfer") >= 12 * 0.02
+    for task in run.tasks("work"):
+        assert not task.is_open
+        assert task.first_call - task.start >= task.calls * 0.02
+        assert task.compute + task.transfer <= task.end - task.start + 0.001
+        assert task.counters["CPU seconds"] >= 0
+
+
+def test_a_pool_s_chunks_are_its_tasks(run):
+    run("""
+        import multiprocessing
+        def work(n):
+            return n
+        if __name__ == "__main__":
+            with multiprocessing.Pool(2) as pool:
+                pool.map(work, range(1050), chunksize=100)
+        """)
+    assert sorted(each.rows_in for each in run.tasks("work")) == [50] + [100] * 10
+
+
+def test_a_generator_is_not_charged_for_what_happens_at_its_yields(run):
+    run("""
+        from clock import doze
+        from flowdap import Workflow
+
+        class Parcel:
+            def __reduce__(self):
+                doze(0.02, "packing")
+                return int, ()
+
+        def split(n):
+            for _ in range(3):
+                doze(0.01, "split")
+                yield Parcel()
+
+        Workflow().source(range(3)).flat_map(split).collect()
+        """)
+    assert (run.total("split", "rows_in"), run.total("split", "rows_out")) == (3, 9)
+    run.assert_apart("split", inside="split", outside="packing")
+
+
+def test_a_udf_is_not_charged_for_the_iterator_that_it_draws_from(run):
+    run("""
+        from clock import doze
+        from flowdap import udfs
+
+        def source():
+            for n in range(4):
+                doze(0.03, "source")
+                yield n
+
+        def total(rows):
+            return sum(doze(0.2 if n == 2 else 0.01, "total") or n for n in rows)
+
+        udfs.begin_task()
+        udfs.gated(total, udfs.declare(total, draws=True))(source())
+        udfs.end_task()
+        """)
+    run.assert_apart("total", inside="total", outside="source")
+    assert run.total("total", "transfer") >= run.slept("source") - 0.001
+    slowest = {row.condition: row.seconds for row in run.profile.slowest["total"]}
+    assert slowest["row == 2"] >= 0.2
+
+
+def test_waiting_for_a_slow_operator_downstream_is_no_transfer(run):
+    run("""
+        from clock import doze
+        from flowdap import Workflow
+
+        def quick(n):
+            return bytes(100_000)
+
+        def slow(row):
+            doze(0.03, "slow")
+
+        Workflow().source(range(40)).map(quick).sink(slow).run()
+        """)
+    tasks = run.tasks("quick")
+    waited = sum(each.end - each.start - each.compute - each.transfer for each in tasks)
+    assert waited > 0.03
+
+
+def test_failures_are_counted_and_their_calls_timed(run):
+    run(
+        """
+        import multiprocessing
+        from clock import doze
+        def work(n):
+            doze(0.01, "work")
+            return 1 // (n % 3)
+        if __name__ == "__main__":
+            with multiprocessing.Pool(1) as pool:
+                pool.map(work, range(9))
+        """,
+        onError="skip",
+    )
+    assert (run.total("work", "errors"), run.total("work", "rows_in")) == (3, 9)
+    assert run.total("work", "compute") >= run.slept("work") - 0.001
+
+
+TWO_KINDS = """
+from flowdap import Workflow
+def double(n):
+    return 2 * n
+def is_small(n):
+    return n < 6
+Workflow().source(range(5)).map(double).filter(is_small).collect()
+"""
+
+
+def test_only_the_kinds_asked_for_are_timed_and_all_are_counted(run, debugger):
+    run(TWO_KINDS, timing="Filter, mapp")
+    assert {each.compute for each in run.tasks("double")} == {None}
+    assert run.total("double", "rows_in") == 5
+    assert run.total("is_small", "compute") > 0
+    assert "mapp, but the job had no such UDF. Its kinds were: map, filter." in debugger.output(
+        "console"
+    )
+
+
+def test_timing_without_a_recording_ends_with_a_table(debugger, script):
+    assert debugger.launch(script(TWO_KINDS), timing="all").start().finish() == 0
+    header, *rows = debugger.output("console").splitlines()
+    assert header.split()[-2:] == ["compute", "transfer"]
+    assert [row.count(" ms") + row.count(" s") for row in rows if "double" in row] == [2]
+
+
+def test_a_task_under_way_is_on_disk_with_its_running_call(run, debugger):
+    run.launch("""
+        import multiprocessing, threading
+        def work(n):
+            if n == 3:
+                threading.Event().wait()
+        if __name__ == "__main__":
+            multiprocessing.Pool(1).map(work, range(5), chunksize=5)
+        """).start()
+
+    def is_counted():
+        rows = debugger.request("flowdap/graph")["nodes"]
+        return rows and rows[0]["rowsIn"] == 3 and rows[0]["computeSeconds"] > 0.3
+
+    eventually(is_counted)
+    (task,) = eventually(lambda: run.tasks("work"))
+    assert task.is_open
