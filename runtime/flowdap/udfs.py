@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple, Protocol
 
-from flowdap.callables import Function, dissect
+from flowdap.callables import Anatomy, Function, dissect
 from flowdap.contracts import Contract
 from flowdap.records import Record
 from flowdap.wire.messages import Operator
@@ -122,7 +122,7 @@ class Debugger(Protocol):
     is_shared: bool
 
     def wrap(self, function: Function, udf: Udf) -> Function: ...
-    def note_declared(self, udf: Udf, code: CodeType | None) -> None: ...
+    def note_declared(self, udf: Udf, anatomy: Anatomy) -> None: ...
     def note_plan(self, operators: Sequence[Operator]) -> None: ...
     def note_cluster(self, name: str) -> None: ...
     def note_missing(self, module: str, python: str, path: list[str]) -> None: ...
@@ -192,7 +192,7 @@ def declare(
     entry: CodeType | None = anatomy.entry and _first_code(anatomy.entry)
     if debugger is not None and _noted.get(udf.name, ()) is not entry:
         _noted[udf.name] = entry
-        debugger.note_declared(udf, anatomy.entry and anatomy.entry.__code__)
+        debugger.note_declared(udf, anatomy)
     return udf
 
 

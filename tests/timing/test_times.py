@@ -114,7 +114,9 @@ def test_waiting_for_a_slow_operator_downstream_is_no_transfer(run):
         def slow(row):
             doze(0.03, "slow")
 
-        Workflow().source(range(40)).map(quick).sink(slow).run()
+        flow = Workflow()
+        flow.source(range(40)).map(quick).sink(slow)
+        flow.run()
         """)
     tasks = run.tasks("quick")
     waited = sum(each.end - each.start - each.compute - each.transfer for each in tasks)

@@ -81,6 +81,8 @@ class Breakpoint:
     term_anchors: dict[int, tuple[bytes, int]] = field(default_factory=dict)
     """As `anchor`, for the line of each of `spellings`."""
     span: Span = field(default_factory=Span)
+    hopeless: tuple[str, messages.Fact] | None = None
+    """A UDF in which it cannot fire, though it is bound, and why."""
 
     @property
     def path(self) -> str | None:
@@ -108,6 +110,10 @@ class Breakpoint:
         if self.awaits_function and not self.problem:
             return f"No UDF or function named {self.wish.function} has been loaded yet."
         return self.problem or self.span.message
+
+    @property
+    def remark(self) -> str | None:
+        return self.hopeless and f"It cannot fire in {self.hopeless[0]}: {self.hopeless[1].reason}."
 
     @property
     def place(self) -> str:
@@ -161,7 +167,7 @@ class BreakpointTable:
     def start_afresh(self) -> list[Breakpoint]:
         """For a new run, whose files or settings may differ. Returns those that have changed."""
         for each in self:
-            each.hits, each.has_failed, each.span = 0, False, Span()
+            each.hits, each.has_failed, each.span, each.hopeless = 0, False, Span(), None
         self.replace(Kind.FOLLOWING, [])
         return [each for each in self if self._bind(each, _text_of(each))]
 

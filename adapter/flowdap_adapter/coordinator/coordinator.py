@@ -16,6 +16,7 @@ from flowdap_adapter.coordinator.dataflow import Dataflow
 from flowdap_adapter.coordinator.deaths import Deaths
 from flowdap_adapter.coordinator.editing import Editing
 from flowdap_adapter.coordinator.filters import Filters
+from flowdap_adapter.coordinator.givens import Givens
 from flowdap_adapter.coordinator.hangs import Hangs
 from flowdap_adapter.coordinator.inbox import Inbox
 from flowdap_adapter.coordinator.logs import LogLimit
@@ -70,7 +71,6 @@ class Coordinator:
         self.ask_agent, self.ask_all = self.agents.ask, self.agents.ask_all
         self.catch_up = self.agents.catch_up
         self._patience = Patience(self)
-        self.evaluate = self._patience.evaluate
         self.has_had_agents = False
         self.say = observer.say
         self.sources = Sources()
@@ -79,6 +79,7 @@ class Coordinator:
         self.casebook = open_casebook(settings.policy, self.sources, self.say)
         self.breaches = Breaches(self.sources, self.say)
         self.dataflow = Dataflow()
+        self.givens = Givens(self.dataflow, self.sources)
         self.spans: Spans | None = None
         """Set once a breakpoint has had a term."""
         self.profiler: Profiler | None = None
@@ -185,6 +186,14 @@ class Coordinator:
         if (wanted := self._breakpoints_for_agents()) != self._sent_breakpoints:
             self._sent_breakpoints = wanted
             self.agents.broadcast(wanted)
+        for each in self._breakpoints:
+            if each.hopeless and not self.givens.hold(*each.hopeless):
+                each.hopeless = None
+                self._observer.breakpoint_changed(each)
+
+    def send_givens(self) -> None:
+        if self.dataflow.is_whole and any(each.wish.condition for each in self._breakpoints):
+            self.send_breakpoints()
 
     def get_spans(self) -> "Spans":
         from flowdap_adapter.coordinator.spans.spans import Spans  # slow to import
@@ -208,7 +217,9 @@ class Coordinator:
 
     def _breakpoints_for_agents(self) -> messages.SetBreakpoints:
         traced = self.spans.for_agents() if self.spans else []
-        return self._breakpoints.for_agents(self.sources, traced)
+        wanted = self._breakpoints.for_agents(self.sources, traced)
+        has_conditions = any(each.condition for each in wanted.breakpoints)
+        return wanted.replace(givens=self.givens.for_agents()) if has_conditions else wanted
 
     def enqueue(self, stop: Stop) -> None:
         if stop.thread.agent in self.agents:
@@ -228,6 +239,14 @@ class Coordinator:
         if stops_left != self._stops_left:
             raise Problem.CANCELLED()
         return answer
+
+    async def evaluate(self, thread: Thread, question: messages.Question) -> Any:
+        """Asks a question that runs the user's code, and so may take any time."""
+        udf = self.dataflow.udfs.get(thread.state.udf or "")
+        if isinstance(question, messages.Decide) or (udf and udf.kind == "filter"):
+            self.givens.distrust()
+            self.send_givens()
+        return await self._patience.evaluate(thread, question)
 
     async def graph(self) -> dict[str, Any]:
         await self.catch_up()

@@ -22,7 +22,9 @@ class Dataflow:
 
     def __init__(self) -> None:
         self.udfs: dict[str, Declared] = {}
-        self.version = 0
+        self.version = self.runs = 0
+        self.unique: dict[str, str | None] = {}
+        """By node, the field that no two of its rows share."""
         self.is_whole = False
         """A Workflow has been planned, so no more UDFs are to be expected."""
         self._plans: set[frozenset[str]] = set()
@@ -37,6 +39,7 @@ class Dataflow:
     def add_plan(self, operators: Sequence[Operator]) -> None:
         self.version += 1
         self.is_whole = any(udf.carries for udf in self.udfs.values())
+        self.runs += 1
         self._plans.add(frozenset(each.label for each in operators if each.is_udf))
         stand_for: list[tuple[str, ...]] = []
         for each in operators:
@@ -44,7 +47,11 @@ class Dataflow:
             node = each.label if each.is_udf else self._operator(each, inputs)
             stand_for.append(inputs if node is None else (node,))
             if node is not None:
+                self.unique[node] = each.unique
                 self._edges |= dict.fromkeys((source, node) for source in inputs)
+
+    def inputs_of(self, node: str) -> list[str]:
+        return [source for source, target in self._edges if target == node]
 
     def planned_with(self, udf: str) -> set[str]:
         return set().union(*(plan for plan in self._plans if udf in plan))

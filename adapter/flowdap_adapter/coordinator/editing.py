@@ -138,6 +138,7 @@ class Editing:
             file.revision = edits[path].revision
             sources.drop_bytecode(path)
         self.applied, self._refused = wanted, {}
+        coordinator.givens.distrust()
         coordinator.send_breakpoints()
         for agent, link in coordinator.agents.items():
             link.send(messages.ApplyEdits(wanted.generation, []) if agent in findings else wanted)

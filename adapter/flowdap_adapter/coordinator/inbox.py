@@ -56,6 +56,10 @@ class Inbox:
                 job.dataflow.declare(message)
             case messages.Planned(operators):
                 job.dataflow.add_plan(operators)
+                job.send_givens()
+            case messages.Matched(udf, fact):
+                job.givens.note_match(udf, fact)
+                job.send_givens()
             case messages.Boxed() if job.roster.processes[agent].host is None:
                 job.deaths.boxes[agent] = BlackBox(message)
                 job.hangs.start(message.hang_seconds)
@@ -80,7 +84,12 @@ class Inbox:
             case messages.Notice(text) if text not in self._notices:
                 self._notices.add(text)
                 self._observer.say(text)
-            case messages.Logged() | messages.Bound() | messages.ConditionFailed():
+            case (
+                messages.Logged()
+                | messages.Bound()
+                | messages.ConditionFailed()
+                | messages.Hopeless()
+            ):
                 if breakpoint := self._breakpoints.get(message.breakpoint):
                     self._receive_about(breakpoint, message)
             case _ if job.spans:
@@ -140,6 +149,12 @@ class Inbox:
             case messages.Bound() if breakpoint.awaits_function:
                 breakpoint.awaits_function = False
                 self._observer.breakpoint_changed(breakpoint)
+            case messages.Hopeless(_, udf, fact) if self._coordinator.givens.hold(udf, fact):
+                if not breakpoint.hopeless:
+                    breakpoint.hopeless = udf, fact
+                    self._observer.breakpoint_changed(breakpoint)
+                    if not breakpoint.hits:
+                        self._observer.say(f"Breakpoint at {breakpoint.place}: {breakpoint.remark}")
             case messages.ConditionFailed(_, error, row) if not breakpoint.has_failed:
                 breakpoint.has_failed = True
                 self._say_raised(f"at {breakpoint.place}", error, row)

@@ -60,8 +60,8 @@ class Client:
     def describe(self, breakpoint: Breakpoint) -> Json:
         self.known_breakpoints.add(breakpoint.id)
         described: Json = {"id": breakpoint.id, "verified": breakpoint.message is None}
-        if breakpoint.message:
-            described["message"] = breakpoint.message
+        if message := breakpoint.message or breakpoint.remark:
+            described["message"] = message
             described["reason"] = (
                 "failed" if breakpoint.problem or breakpoint.span.has_failed else "pending"
             )

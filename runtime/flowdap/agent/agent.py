@@ -26,7 +26,7 @@ from flowdap.agent.routes import Route, Seat, Seats
 from flowdap.agent.testament import Testament
 from flowdap.agent.threads import JobThread, Threads
 from flowdap.agent.traffic import Traffic
-from flowdap.callables import Function, Wrappers
+from flowdap.callables import Anatomy, Function, Wrappers
 from flowdap.copies import originals, text_behind
 from flowdap.edits import version_of_source
 from flowdap.udfs import Label, Udf
@@ -100,10 +100,11 @@ class Agent:
             self.routes.add(route)
         return gate.build(route, seats, self._keeper)
 
-    def note_declared(self, udf: Udf, code: CodeType | None) -> None:
+    def note_declared(self, udf: Udf, anatomy: Anatomy) -> None:
         with self.threads.current():
+            code = anatomy.entry and anatomy.entry.__code__
             place = code and self.place_of(code, code.co_firstlineno)
-            traits = udf.carries, udf.counts_input
+            traits = udf.carries, udf.counts_input, anatomy.fixed_parameters is not None
             self._describe_job(messages.Declared(udf.name, udf.bare_name, udf.kind, place, *traits))
 
     def note_plan(self, operators: Sequence[messages.Operator]) -> None:
@@ -372,6 +373,7 @@ class Agent:
             if message.terms:
                 self.get_spans()
             self._awaits_graph = message.awaits_graph
+            self.breakpoints.give(message.givens)
             self.breakpoints.replace(message.breakpoints, message.terms, self._running_frames())
             self._after_change()
 

@@ -25,7 +25,7 @@ from flowdap.probes.probe import Probe
 from flowdap.probes.store import CodeStore
 from flowdap.snapshots import quick_saver, saver_for
 from flowdap.udfs import Udf
-from flowdap.wire.messages import ANY_UDF, Breakpoint, Term
+from flowdap.wire.messages import ANY_UDF, Breakpoint, Given, Term
 
 if TYPE_CHECKING:
     from flowdap.agent.spans.spans import Spans
@@ -49,6 +49,7 @@ class Breakpoints:
         """What the functions in probed or edited files had, at the last `recompile`."""
         self.spans: Spans | None = None
         """Set once there has been a term."""
+        self.givens: dict[str, Given] = {}
         self._reactor = reactor
         self._terms: Sequence[Term] = ()
         self._fixes = fixes
@@ -93,6 +94,11 @@ class Breakpoints:
         # A save moves breakpoints in the file, and as a rule not in the code that is loaded.
         if not have_only_moved or self.store.refresh():
             self.recompile(running)
+
+    def give(self, givens: Sequence[Given]) -> None:
+        if (by_udf := {each.udf: each for each in givens}) != self.givens:
+            self.givens = by_udf
+            self._replan()
 
     def check_contracts(self, wanted: bool) -> bool:
         """Whether code has to be recompiled."""
@@ -160,7 +166,7 @@ class Breakpoints:
 
             names = tuple(gate.argument_names(len(udf.arguments)))
             test = respelled(found.test, anatomy.parameters, names)
-            shortcut = shortcut.replace(test=f"{shortcut.test} and {test}")
+            shortcut = shortcut.replace(test=f"({shortcut.test}) and ({test})")
         gate.add_shortcut(route, shortcut, found.names if found else {})
 
     def void_proofs(self) -> bool:
@@ -199,15 +205,21 @@ class Breakpoints:
             return None
         from flowdap.probes.pullup import plan
 
-        key = id(code), anatomy.parameters, udf.private_rows
+        given = self.givens.get(udf.name)
+        facts = {fact.test: fact for fact in given.facts} if given else {}
+        key = id(code), anatomy.parameters, udf.private_rows, udf.name if facts else None
         if key not in self._plans:
-            self._plans[key] = plan(
+            found = self._plans[key] = plan(
                 code,
                 anatomy.parameters,
                 self.store.wanted(code),
                 module_names=anatomy.entry.__globals__,
                 private_rows=udf.private_rows,
+                facts=list(facts),
             )
+            for probe, test in found.hopeless.items() if found else ():
+                if isinstance(probe, Armed):
+                    self._reactor.on_hopeless(probe, udf.name, facts[test])
         return self._plans[key]
 
     def _watch(self, spec: Breakpoint, running: Iterable[FrameType]) -> Watcher:

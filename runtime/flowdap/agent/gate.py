@@ -243,7 +243,7 @@ def argument_names(arity: int) -> list[str]:
 def add_shortcut(route: Route, shortcut: Shortcut, names: Mapping[str, object]) -> None:
     """It holds for as long as the route's token does. `names` are the globals of its source."""
     _GLOBALS.update(names)
-    shortcut = shortcut.replace(test=f"{shortcut.test} and seat.token is {_TOKEN!r}")
+    shortcut = shortcut.replace(test=f"({shortcut.test}) and seat.token is {_TOKEN!r}")
     for shape, reference in route.gates.items():
         if gate := reference():
             code = _code_in(_builder(shape, shortcut))

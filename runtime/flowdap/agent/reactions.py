@@ -16,7 +16,16 @@ from flowdap.agent.threads import JobThread
 from flowdap.agent.tracing import Exit
 from flowdap.probes import AFTER_CHANGES
 from flowdap.probes.probe import Probe
-from flowdap.wire.messages import Bound, Breakpoint, ConditionFailed, Logged, Mode
+from flowdap.wire.messages import (
+    Bound,
+    Breakpoint,
+    ConditionFailed,
+    Fact,
+    Hopeless,
+    Logged,
+    Matched,
+    Mode,
+)
 
 if TYPE_CHECKING:
     from flowdap.agent.agent import Agent
@@ -45,6 +54,9 @@ class Reactions:
 
     def on_bound(self, probe: Armed) -> None:
         self._agent.send(Bound(probe.spec.id))
+
+    def on_hopeless(self, probe: Armed, udf: str, fact: Fact) -> None:
+        self._agent.send(Hopeless(probe.spec.id, udf, fact))
 
     def spanning_holds(self, spec: Breakpoint, frame: FrameType, **extras: object) -> bool:
         return self._agent.spans is not None and self._agent.spans.holds(spec, frame, **extras)
@@ -166,6 +178,8 @@ class Reactions:
             return
         if verdicts.is_abandoned(cpython.stack(frame)):
             return
+        if spec.condition and agent.breakpoints.givens:
+            self._note_match(spec.condition, frame)
         if spec.log_message is not None:
             spans = agent.spans if spec.terms else None
             evaluate = partial(spans.evaluate, spec) if spans else calls.evaluate
@@ -173,6 +187,20 @@ class Reactions:
         elif agent.traffic.orders.mode != Mode.QUIET:
             step = thread.step if thread.step and thread.step.ends_at(frame) else None
             agent.traffic.stop(thread, frame, probe.reason, spec.id, step, probe.describe_hit())
+
+    def _note_match(self, condition: str, frame: FrameType) -> None:
+        """If the condition names this row by its unique field, no other row need be tried."""
+        call = calls.find_call(cpython.stack(frame))
+        given = call and self._agent.breakpoints.givens.get(call.route.udf.name)
+        if not (call and given and given.unique):
+            return
+        from flowdap.agent.row_fields import literal_fields
+
+        for path, name, value in literal_fields(call.as_row(call.as_arrived())):
+            is_own = path in (f"row[{given.unique!r}]", f"row.{given.unique}")
+            if is_own and str(value) in condition:
+                reason = f"{name} is unique, and the row that it names has come"
+                self._agent.send(Matched(given.udf, Fact(f"{path} != {value!r}", reason)))
 
     def _report_failure(self, probe: Armed, frame: FrameType, error: BaseException) -> None:
         if probe.has_failed or not self._agent.connect():

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 from flowdap import cpython
 from flowdap.callables import Function
-from flowdap.probes import RETURN, compile_quietly, expressions, kinds
+from flowdap.probes import RETURN, comparisons, compile_quietly, expressions, kinds
 from flowdap.probes.bytecode import disassemble
 from flowdap.probes.flow import Flow
 from flowdap.probes.probe import Probe
@@ -46,6 +46,8 @@ class Plan(NamedTuple):
     """Source of the chooser's test. It may raise."""
     names: Mapping[str, object]
     """The globals of that test. A name means the same in every plan."""
+    hopeless: Mapping[Probe, str]
+    """Those that a fact rules out, and that fact."""
 
 
 class _Part(NamedTuple):
@@ -64,11 +66,15 @@ def plan(
     *,
     module_names: Mapping[str, object],
     private_rows: bool,
+    facts: Sequence[str] = (),
 ) -> Plan | None:
-    """`code` is the UDF's own, without probes, and `parameters` are those that the engine fills."""
+    """`code` is the UDF's own, without probes, and `parameters` are those that the engine fills.
+
+    `facts` are true of each `row` as it arrives, if the fields that they compare are scalars.
+    """
     if code.co_flags & cpython.CO_SUSPENDS or not parameters:
         return None
-    planner = _Planner(code, parameters, module_names, private_rows)
+    planner = _Planner(code, parameters, module_names, private_rows, facts)
     tests = {probe: test for probe in probes if (test := planner.cannot_fire(probe))}
     if not tests:
         return None
@@ -85,7 +91,7 @@ def chooser(_probed, _plain):
 """
     exec(compile_quietly(source, "exec"), planner.namespace)
     chooser = planner.namespace.pop("chooser")
-    return Plan(tuple(tests), chooser, _all(*tests.values()), planner.namespace)
+    return Plan(tuple(tests), chooser, _all(*tests.values()), planner.namespace, planner.hopeless)
 
 
 @lru_cache(maxsize=256)
@@ -111,7 +117,10 @@ class _Planner:
         parameters: Sequence[str],
         module_names: Mapping[str, object],
         private_rows: bool,
+        facts: Sequence[str],
     ) -> None:
+        self.hopeless: dict[Probe, str] = {}
+        self._facts = facts if len(parameters) == 1 else ()
         self._code = code
         self._parameters = parameters
         self._private_rows = private_rows
@@ -148,8 +157,20 @@ class _Planner:
             if self._private_rows and not escapes and "write" not in kinds_so_far:
                 proofs.insert(0, _all(self._reads(part, mutable=True), self._confined(part, uses)))
             alone = [self._is_only_argument()] if part.names_the_row else []
+            is_provable = not (escapes or "write" in kinds_so_far) or not any(part.paths)
+            if is_provable and (fact := self._fact_against(part)):
+                self.hopeless[probe] = fact
+                return _all(*alone, _any(*proofs))
             tests.append(_all(*alone, _any(*proofs), f"not ({part.source})"))
         return _any(*tests) if tests else None
+
+    def _fact_against(self, part: _Part) -> str | None:
+        needed = list(comparisons.implied_by(expressions.parse(part.source), part.parameter))
+        for fact in self._facts:
+            known = comparisons.implied_by(expressions.parse(fact), expressions.ROW)
+            if any(one.excludes(other) for one in known for other in needed):
+                return fact
+        return None
 
     def _parts(self, condition: ast.expr) -> Iterator[_Part]:
         is_and = isinstance(condition, ast.BoolOp) and isinstance(condition.op, ast.And)
@@ -176,7 +197,7 @@ class _Planner:
 
     def _is_pure(self, node: ast.AST, read: list[tuple[str, Path]]) -> bool:
         """Whether the expression has no effects, if the paths it adds to `read` are scalars."""
-        if (found := _as_path(node)) and found[0] in self._parameters:
+        if (found := comparisons.as_path(node)) and found[0] in self._parameters:
             read.append(found)
             return True
         match node:
@@ -233,22 +254,6 @@ class _Planner:
 
 
 _SPELLINGS = {"item": "[{!r}]", "get": ".get({!r})", "attribute": ".{}"}
-
-
-def _as_path(node: ast.AST) -> tuple[str, Path] | None:
-    match node:
-        case ast.Name(id=name):
-            return name, ()
-        case ast.Subscript(value=owner, slice=ast.Constant(value=key)):
-            access = Access("item", key)
-        case ast.Attribute(value=owner, attr=key) if not key.startswith("__"):
-            access = Access("attribute", key)
-        case ast.Call(ast.Attribute(owner, "get"), [ast.Constant(key)], []):
-            access = Access("get", key)
-        case _:
-            return None
-    found = _as_path(owner)
-    return found and (found[0], (*found[1], access))
 
 
 def _all(*tests: str) -> str:

@@ -68,11 +68,25 @@ class Term(Record):
     transfer: Transfer = "auto"
 
 
+class Fact(Record):
+    test: str
+    """It is true of every `row` that is yet to come."""
+    reason: str
+
+
+class Given(Record):
+    udf: str
+    facts: list[Fact]
+    unique: str | None
+    """The field that no two of its rows share."""
+
+
 class SetBreakpoints(Record):
     breakpoints: list[Breakpoint]
     terms: Sequence[Term] = ()
     awaits_graph: bool = False
     """Some breakpoint depends on what the driver declares, so the driver is to ask `Settle`."""
+    givens: Sequence[Given] = ()
 
 
 class Filter(Record):
@@ -414,6 +428,8 @@ class Declared(Record):
     place: Place | None
     carries: bool
     takes_batches: bool
+    is_bare: bool = False
+    """The engine calls the function at `place` itself, with nothing around it."""
 
 
 class Operator(Record):
@@ -426,6 +442,8 @@ class Operator(Record):
     is_udf: bool = False
     key: str = ""
     """Steps of any plan with the same label, inputs and key are one node of the job's graph."""
+    unique: str | None = None
+    """Of a source: the field that no two of its rows share."""
 
 
 class Planned(Record):
@@ -552,6 +570,21 @@ class Bound(Record):
     """A function breakpoint has found a function."""
 
     breakpoint: int
+
+
+class Hopeless(Record):
+    """A fact rules the breakpoint out, for the calls of one UDF."""
+
+    breakpoint: int
+    udf: str
+    fact: Fact
+
+
+class Matched(Record):
+    """The one row with some value in the unique field has come."""
+
+    udf: str
+    fact: Fact
 
 
 class Printed(Record):

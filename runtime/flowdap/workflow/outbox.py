@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Protocol
 
+from flowdap import udfs
 from flowdap.workflow.encoding import Row, snapshots
 
 MAX_BATCH_ROWS = 2048
@@ -64,7 +65,9 @@ class Outbox:
         return count
 
     def flush(self, *, keep_remainder: bool = False) -> None:
-        with self._sending:
+        with udfs.idle():  # the other thread may be waiting for room
+            self._sending.acquire()
+        try:
             # Rows may be appended meanwhile, so only those counted here are touched.
             due = len(self._pending)
             while due >= (self.batch_size if keep_remainder else 1):
@@ -73,6 +76,8 @@ class Outbox:
                 del self._pending[: len(batch)]
                 due -= len(batch)
                 self._resize(len(batch), size_in_bytes)
+        finally:
+            self._sending.release()
 
     def close(self) -> None:
         self.stop()

@@ -72,9 +72,8 @@ def outline_of(nodes: Iterable[Node]) -> list[messages.Operator]:
             steps.append(messages.Operator(key.name, [inputs[port]], is_udf=True))
             inputs[port] = len(steps) - 1
         position[node] = len(steps)
-        steps.append(
-            messages.Operator(node.name, inputs, bool(functions_of(node.work)), str(number))
-        )
+        is_udf = bool(functions_of(node.work))
+        steps.append(messages.Operator(node.name, inputs, is_udf, str(number), node.unique))
     return steps
 
 

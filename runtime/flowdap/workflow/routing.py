@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Hashable, Sequence
 from typing import Self, TypeVar
 
+from flowdap import udfs
 from flowdap.workflow.encoding import Row, encode
 from flowdap.workflow.outbox import Sender
 
@@ -35,9 +36,10 @@ class Outlet(ABC):
         """Those that have come to any of these. With `wait`, at least one."""
 
     def send(self, payload: bytes) -> None:
-        while self.unfinished >= WINDOW:
-            self.take_receipts([self], wait=True)
-        self.post(payload)
+        with udfs.idle():  # a full socket waits for the receiver too
+            while self.unfinished >= WINDOW:
+                self.take_receipts([self], wait=True)
+            self.post(payload)
 
 
 def sender_to(consumers: Sequence[Sequence[Outlet]], *, partitions: bool) -> Sender:
@@ -102,7 +104,8 @@ def _next_with_room(outlets: deque[Outlet]) -> Outlet:
     """A worker that is slow, or held at a breakpoint, misses its turn and delays nobody."""
     if outlets[0].unfinished >= WINDOW:
         all_full = all(outlet.unfinished >= WINDOW for outlet in outlets)
-        outlets[0].take_receipts(outlets, wait=all_full)
+        with udfs.idle():
+            outlets[0].take_receipts(outlets, wait=all_full)
     while True:
         outlet = outlets[0]
         outlets.rotate(-1)

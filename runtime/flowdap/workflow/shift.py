@@ -23,15 +23,19 @@ class Shift:
 
     def take(self, port: int, payload: bytes | bytearray) -> None:
         """Returns only once the output has found room, which keeps every queue bounded."""
+        udfs.begin_task()
         rows = decode(payload)
         self._trail.arrived(payload, len(rows))
         self._work.take(port, rows)
         self._out.flush()
+        udfs.end_task(will_flush=True)
 
     def finish(self) -> None:
+        udfs.begin_task()
         self._trail.ended()
         self._work.finish()
         self._out.close()
+        udfs.end_task(will_flush=True)
 
 
 def tidy_up() -> None:

@@ -1,0 +1,108 @@
+"""Conditions that a filter or a unique field rules out."""
+
+import pytest
+
+from tests.support.gates import LIBRARY
+
+JOB = """
+import gates
+from flowdap import Workflow
+
+def southern(place):
+    return place["lat"] < 30  # @filter
+
+def tag(row):
+    {first}
+    return row["id"]  # @tag
+
+def flip(test):
+    import functools
+    return functools.wraps(test)(lambda row: not test(row))
+
+def places():
+    yield from (dict(id=n % {ids}, lat=n * 10) for n in range(5))
+    {before_last}
+    yield dict(id=5, lat=50)
+
+if __name__ == "__main__":
+    rows = Workflow().source(places, unique="id")
+    print(rows.filter({filter}).map(tag).collect())
+    {last}
+"""
+
+
+@pytest.fixture
+def launch(debugger, script):
+    def launch(condition, **changes):
+        usual = {"first": "pass", "filter": "southern", "ids": 6, "before_last": "", "last": ""}
+        job = script(JOB.format(**usual | changes))
+        debugger.launch(job, env={"PYTHONPATH": LIBRARY}).break_at(job, "tag", condition=condition)
+        return job
+
+    return launch
+
+
+def stops(debugger):
+    return [int(stop["row['id']"]) for stop in debugger.each_stop()]
+
+
+def messages(debugger):
+    return [each["breakpoint"].get("message") for each in debugger.events("breakpoint")]
+
+
+def test_a_breakpoint_that_a_filter_rules_out_says_so(debugger, launch):
+    launch("row['lat'] > 45 and len(row) > 1")
+    assert stops(debugger.start()) == []
+    why = "It cannot fire in tag: the filter southern lets through only rows where row['lat'] < 30."
+    assert messages(debugger) == [why]
+    assert why in debugger.output("console")
+    assert debugger.events("breakpoint")[0]["breakpoint"]["verified"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [({"first": "row['lat'] += 30"}, [2]), ({"filter": "flip(southern)"}, [5])],
+    ids=["the UDF changes the field", "the filter is wrapped"],
+)
+def test_it_still_fires_where_the_filter_proves_nothing(debugger, launch, changes, expected):
+    launch("row['lat'] > 45", **changes)
+    assert stops(debugger.start()) == expected
+    assert messages(debugger) == []
+
+
+def test_a_row_that_the_user_lets_through_the_filter_stops(debugger, launch):
+    job = launch("row['lat'] > 45", before_last="gates.wait('said')")
+    debugger.break_at(
+        job, ("tag", {"condition": "row['lat'] > 45"}), ("filter", {"condition": "row['id'] == 5"})
+    )
+    debugger.start().wait_for_output("cannot fire", "console")
+    job.path.with_name("said").touch()
+    debugger.stop()
+    debugger.command("%return True")
+    assert stops(debugger) == [5]
+    assert messages(debugger)[-1] is None
+
+
+def test_an_equality_on_a_unique_field_is_not_tried_after_its_match(debugger, launch):
+    launch("row['id'] == 0", ids=2)  # the job lies, which is how the test can tell
+    assert stops(debugger.start()) == [0]
+    assert "id is unique" in messages(debugger)[0]
+
+
+def test_the_matching_row_stops_again_in_a_retry_and_in_a_later_run(debugger, launch):
+    launch("row['id'] == 1", last="rows.filter(southern).map(tag).collect()")
+    debugger.start().stop()
+    debugger.command("%retry")
+    assert stops(debugger) == [1, 1]
+
+
+def test_a_second_run_of_the_flow_matches_anew(debugger, script):
+    job = script("""
+        from flowdap import Workflow
+        def tag(row):
+            return row["id"]  # @tag
+        tagged = Workflow().source([{"id": n} for n in range(3)], unique="id").map(tag)
+        tagged.collect(), tagged.collect()
+        """)
+    debugger.launch(job).break_at(job, "tag", condition="row['id'] == 1")
+    assert stops(debugger.start()) == [1, 1]
