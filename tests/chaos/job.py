@@ -1,8 +1,10 @@
 """Runs round after round until it is told to end, and notes each. The test edits a copy of this."""
 
+import faulthandler
 import json
 import multiprocessing
 import os
+import signal
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -13,6 +15,8 @@ import gates
 import flowdap
 
 ROWS = 8
+
+faulthandler.register(signal.SIGUSR1, open("stacks", "a"))  # noqa: SIM115
 
 
 def square(n):

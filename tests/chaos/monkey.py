@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -91,7 +92,10 @@ class Monkey:
         if self.driver and is_alive(self.driver):
             for each in [*self.driver.children(recursive=True), self.driver]:
                 with suppress(psutil.NoSuchProcess):
+                    each.send_signal(signal.SIGUSR1)
+                    time.sleep(0.2)  # only a test that has failed gets here
                     each.kill()
+            print((self.folder / "stacks").read_text())
         for client in self.clients:
             client.close()
         if self.process:
