@@ -110,7 +110,7 @@ def test_more_workers_than_cpus_share_the_nodes_and_the_scripts_classes(run):
         def place(_):
             gates.meet(parties=4)
             node = ray.get_runtime_context().get_node_id()
-            return Place(node, sys.modules["flowdap"].__file__.startswith("/dev/fd"))
+            return Place(node, sys.modules["flowdap"].__file__.startswith("/in-memory"))
 
         places = Workflow().source(range(4)).map(place, workers=4).collect(executor="ray")
         print(list(collections.Counter(places).values()))

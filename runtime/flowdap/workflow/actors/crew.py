@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
+from flowdap.abroad import package
 from flowdap.workflow.actors import cluster, host, ray
 from flowdap.workflow.actors.home import Home
 from flowdap.workflow.actors.links import SECONDS_TO_DIE, Collected, Outlets, Peer, Route
@@ -41,11 +42,11 @@ class Actors:
 
     def start(self) -> None:
         parcels = pack(list(self._plan.operators), ray.cloudpickle)
-        library, places = ray.put(host.library()), cluster.places()
+        runtime, places = ray.put(package.packed()), cluster.places()
         for stage in parcels:
             peers = self._peers[stage] = []
             for index in range(stage.workers):
-                actor = host.actor_class().options(scheduling_strategy=next(places)).remote(library)
+                actor = host.actor_class().options(scheduling_strategy=next(places)).remote(runtime)
                 peers.append(Peer(actor, stage.name, name_worker(index, stage.workers, None)))
         for stage, peers in self._peers.items():
             for index, peer in enumerate(peers):
