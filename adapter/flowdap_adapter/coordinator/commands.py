@@ -146,6 +146,13 @@ async def _slowest(context: Context) -> str:
     return tables.slowest(context.coordinator.profiler)
 
 
+async def _why(context: Context) -> str:
+    from flowdap_adapter.why.live import explain_stop
+
+    thread, _ = await context.frame()
+    return await explain_stop(context.coordinator, thread)
+
+
 COMMANDS = {
     "%retry": _Command(
         _retry, "[anyway]", "Applies saved edits, runs this call again, and resumes."
@@ -158,6 +165,7 @@ COMMANDS = {
     "%edit": _Command(_edit, "SOURCE", "Replaces a function that a notebook's cell defines."),
     "%reload": _Command(_reload, "", "Applies saved edits now."),
     "%all": _Command(_all, "STATEMENT", "Runs it in every worker of this UDF."),
+    "%why": _Command(_why, "", "Looks for the cause of this failure in what ran before it."),
     "%test": _Command(_test, "FILE", "Writes this call as a pytest case."),
     "%graph": _Command(_graph, "", "Shows the dataflow, with the rows and times of each UDF."),
     "%workers": _Command(

@@ -15,6 +15,7 @@ from flowdap_adapter.coordinator import tables
 from flowdap_adapter.coordinator.stops import ThreadKey
 from flowdap_adapter.recording import profile
 from flowdap_adapter.recording.profile_writer import ProfileWriter
+from flowdap_adapter.why.intake import Intake
 
 if TYPE_CHECKING:
     from flowdap_adapter.coordinator.coordinator import Coordinator
@@ -46,6 +47,7 @@ class Profiler:
         self._by_worker: defaultdict[int, dict[int, Spent]] = defaultdict(dict)
         """For each agent that is still there."""
         self._paused_at: float | None = None
+        self._intake = Intake()
         policy = job.casebook.policy
         self.writer: ProfileWriter | None = None
         if policy.record:
@@ -67,8 +69,11 @@ class Profiler:
                 worker = self._worker(agent, thread)
                 self._rank(udf, profile.SlowRow(seconds, worker, task, preview, condition))
             case messages.Touched(touches) if self.writer:
-                for task, when, kind, name, how in touches:
-                    self.writer.add(profile.Touch(task, self.since_start(when), kind, name, how))
+                process = self._job.roster.processes[agent]
+                id, began = agent * _IDS_FOR_EACH_AGENT, self.since_start(touches[0][1])
+                own = profile.Process(id, process.pid, process.host, process.is_driver)
+                for entry in self._intake.entries(own, began, message):
+                    self.writer.add(entry)
 
     def note_paused(self, is_paused: bool) -> None:
         if is_paused != (self._paused_at is not None):

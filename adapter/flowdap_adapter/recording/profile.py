@@ -91,17 +91,42 @@ class Slowest(_Entry):
     rows: list[SlowRow]
 
 
+Kind = Literal["env", "file", "column"]
+
+
 class Touch(_Entry):
     """The first time that a task has read or written something. Values are never kept."""
 
     task: int
+    """Or a `Process`, for what it did outside its UDFs."""
     time: float
-    kind: Literal["env", "file", "column"]
+    kind: Kind
     name: str
+    """A folder's ends with a slash."""
     how: str
+    """`read`, `missed` (it was not there), `wrote`, `added` (a column) or `removed`."""
 
 
-Entry = Begin | Graph | Worker | Task | Pause | Slowest | Touch
+class Process(_Entry):
+    id: int
+    pid: int
+    host: str | None
+    is_driver: bool
+
+
+class Clues(_Entry):
+    """What a failing call had read."""
+
+    task: int
+    time: float
+    position: int
+    reads: list[tuple[Kind, str, str]]
+    """As in a `Touch`, the likeliest first. `needed` is missed, and named by the error."""
+    lacking: list[str]
+    """The variables that the driver had, and this process did not."""
+
+
+Entry = Begin | Graph | Worker | Task | Pause | Slowest | Touch | Process | Clues
 
 
 def encode(entries: list[Entry]) -> bytes:
@@ -117,6 +142,8 @@ class Profile:
     pauses: list[Pause] = field(default_factory=list)
     slowest: dict[str, list[SlowRow]] = field(default_factory=dict)
     touches: list[Touch] = field(default_factory=list)
+    processes: dict[int, Process] = field(default_factory=dict)
+    clues: list[Clues] = field(default_factory=list)
 
     @classmethod
     def of(cls, recording: Recording) -> Self:
@@ -146,6 +173,10 @@ class Profile:
                 self.workers[entry.id] = entry
             case Slowest():
                 self.slowest[entry.udf] = entry.rows
+            case Process():
+                self.processes[entry.id] = entry
+            case Clues():
+                self.clues.append(entry)
             case Pause():
                 self.pauses.append(entry)
             case Graph():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import namedtuple
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property, lru_cache
 from itertools import takewhile
 from types import FrameType
@@ -36,6 +36,13 @@ class Notes:
         """RETRY, SKIP, or the result to give. The call is to be abandoned."""
         self.spared: Collection[int] = ()
         """The arguments, by position, that the verdict leaves as they are."""
+        self.sample: Callable[[Call, object], None] | None = None
+        """Wants to see the call's first result."""
+
+    @property
+    def is_blank(self) -> bool:
+        is_looked_at = self.returned_from or self.slate or "input" in vars(self)
+        return not is_looked_at and self.verdict is None
 
     @cached_property
     def input(self) -> Input:

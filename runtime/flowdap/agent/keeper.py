@@ -15,12 +15,17 @@ from flowdap.wire.messages import Mode, Notice
 
 if TYPE_CHECKING:
     from flowdap.agent.agent import Agent
+    from flowdap.agent.footprints.tracker import Tracker
 
 
 class Keeper:
     def __init__(self, agent: Agent) -> None:
         self.noted = calls.noted
         self._agent = agent
+
+    @property
+    def _tracker(self) -> Tracker | None:
+        return self._agent.timekeeper.tracker if self._agent.timekeeper else None
 
     def attend(self, route: Route, seat: Seat) -> None:
         agent, frame = self._agent, cpython.get_frame(1)
@@ -35,6 +40,8 @@ class Keeper:
             while not self._admit(route, seat, frame):
                 agent.traffic.hold_if_ordered(thread, frame)
             self._begin_afresh(frame)
+            if tracker := self._tracker:
+                tracker.before_call(seat, frame)
 
     def clock_off(self, seconds: float) -> None:
         """A call has been slow, or has been held, which is no time of its own."""
@@ -58,6 +65,10 @@ class Keeper:
         """
         agent, frame = self._agent, cpython.get_frame(1)
         notes, has_returned = self.noted.get(frame), items is None and value is not EXHAUSTED
+        if notes and (sample := notes.sample):
+            notes.sample = None
+            with agent.threads.current(), suppress(Exception):
+                sample(calls.Call(frame), value)
         slate = notes.slate if notes and has_returned and notes.verdict is None else None
         if slate and not slate.is_keyed and (spans := agent.spans):  # as every row of a term has
             del self.noted[frame]
@@ -70,7 +81,7 @@ class Keeper:
         if verdicts.is_pending(frame):
             raise verdicts.Abandoned
         value = self._with_states(call, value, items)
-        if items is None:
+        if items is None or (notes and notes.is_blank):
             self.noted.pop(frame, None)
         return value
 
@@ -88,6 +99,9 @@ class Keeper:
         try:
             if not verdicts.is_pending(frame) and (thread := agent.free_thread(frame)):
                 with thread, thread.holding():
+                    if (tracker := self._tracker) and isinstance(error, Exception | SystemExit):
+                        with suppress(Exception):
+                            tracker.on_error(call, error)
                     agent.failures.on_udf_error(thread, call, error)
             if verdicts.is_pending(frame) and not isinstance(error, GeneratorExit):
                 outcome = self._carry_out(call)

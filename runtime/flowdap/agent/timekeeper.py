@@ -19,6 +19,7 @@ from flowdap.wire.blackbox import BEGUN, ENDED
 
 if TYPE_CHECKING:
     from flowdap.agent.agent import Agent
+    from flowdap.agent.footprints.tracker import Tracker
 
 SLOW_SECONDS = 0.001
 """A quicker row is never among the slowest."""
@@ -58,6 +59,11 @@ class Timekeeper:
         self._accounted: dict[Seat, _Figures] = {}
         self._slowest: dict[Seat, list[float]] = {}
         self._ended: list[messages.Stint] = []
+        self.tracker: Tracker | None = None
+        if settings.is_recording:
+            from flowdap.agent.footprints import tracker
+
+            self.tracker = tracker.Tracker(agent, self, next(self._ids))
 
     def times(self, udf: Udf) -> bool:
         return self._kinds is None or udf.kind.lower() in self._kinds
@@ -70,6 +76,8 @@ class Timekeeper:
         if seat not in self._open:
             task = thread.task or self._only_task(udf)
             stint = self._open[seat] = Stint(next(self._ids), thread, seat, udf, task)
+            if self.tracker:
+                self.tracker.open(stint)
             if task:
                 task.stints.append(stint)
                 task.usage = task.usage or (_usage() if task is thread.task else ())
@@ -86,6 +94,11 @@ class Timekeeper:
         for stint in task.stints:
             self._close(stint)
 
+    def announce(self, stint: Stint) -> None:
+        """It has touched something, and its process may not live to the next report."""
+        self._ended += self._describe(stint.task.stints if stint.task else [stint], None)
+        self.send_ended()
+
     def send_ended(self) -> None:
         if self._ended:
             ended, self._ended = self._ended, []
@@ -93,6 +106,8 @@ class Timekeeper:
 
     def send_news(self, *, is_last: bool) -> None:
         """Tasks that are under way too, if they have got on."""
+        if self.tracker:
+            self.tracker.catch_up()
         groups = {stint.task or stint: stint for stint in self._open.values()}
         for each in groups.values():
             stints = each.task.stints if each.task else [each]
@@ -146,6 +161,8 @@ class Timekeeper:
         assert stint.told
         self._accounted[stint.seat], stint.seat.token = stint.told, None
         del self._open[stint.seat]
+        if self.tracker:
+            self.tracker.close(stint)
 
     def _figures(self, seat: Seat) -> _Figures:
         return seat.seconds, *seat.rows(), seat.errors

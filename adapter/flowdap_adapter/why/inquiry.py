@@ -1,0 +1,78 @@
+"""From a run's failures to its suspects."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from msgspec.structs import replace
+
+from flowdap.replay.folder import Entry
+from flowdap_adapter.recording.profile import Profile, Touch
+from flowdap_adapter.why.cast import Cast
+from flowdap_adapter.why.leads import Lead, Leads
+from flowdap_adapter.why.lineage import Lineage
+
+MOST_SUSPECTS = 10
+_EXAMPLES = {"file": 1, "env": 1, "column": 3}
+"""Of each UDF's part, beyond the first link of a chain."""
+
+
+@dataclass(frozen=True)
+class Suspect:
+    lead: Lead
+    chain: list[Touch]
+    """The lead's read, a write of that, a read by the writer, and so on. It ends with the write
+    that is suspected, or is the read alone, of something that was never there."""
+
+
+class Inquiry:
+    def __init__(self, profile: Profile, failures: Sequence[Entry]) -> None:
+        self.failures = failures
+        self.cast = Cast(profile)
+        leads = Leads(profile, self.cast, failures)
+        self.leads, self.lacking = leads.ranked(), leads.lacking()
+        found = list(islice(self._suspects(profile.touches), MOST_SUSPECTS + 1))
+        self.suspects, self.has_more = found[:MOST_SUSPECTS], len(found) > MOST_SUSPECTS
+
+    def _suspects(self, touches: list[Touch]) -> Iterator[Suspect]:
+        if not self.leads:
+            return
+        cast = self.cast
+        leads = {-number: lead for number, lead in enumerate(self.leads, 1)}
+        cast.stand_ins = {task: lead.read.task for task, lead in leads.items()}
+        starts = [replace(lead.read, task=task) for task, lead in leads.items()]
+        found = Lineage([*touches, *starts], cast).search(list(leads))
+
+        nearest: dict[int, dict[str, int]] = {task: {} for task in leads}
+        further: defaultdict[Hashable, dict[str, int]] = defaultdict(dict)
+        for node, write, read in found.writes():
+            if read.task in leads:
+                nearest[read.task].setdefault(cast.name_of(write.task), node)
+            elif write.task != read.task:
+                examples = further[cast.udf_of(write.task), write.kind]
+                if len(examples) < _EXAMPLES[write.kind]:
+                    examples.setdefault(write.name, node)
+
+        # Each write is found once, from the likeliest of the leads that it would explain.
+        explained = {_thing(lead.read) for task, lead in leads.items() if nearest[task]}
+        named = set()
+        for task, lead in leads.items():
+            for name, node in nearest[task].items():
+                named.add((name, _thing(lead.read)))
+                yield Suspect(lead, found.chain_to(node))
+            if _is_evidence_alone(lead) and _thing(lead.read) not in explained:
+                explained.add(_thing(lead.read))
+                yield Suspect(lead, [lead.read])
+        for node in (node for examples in further.values() for node in examples.values()):
+            chain = found.chain_to(node)
+            if (cast.name_of(chain[-1].task), _thing(chain[-1])) not in named:
+                yield Suspect(leads[chain[0].task], chain)
+
+
+def _thing(touch: Touch) -> Hashable:
+    return touch.kind, touch.name
+
+
+def _is_evidence_alone(lead: Lead) -> bool:
+    return lead.is_lacking or (lead.read.how == "needed" and lead.read.kind != "column")

@@ -1,0 +1,138 @@
+"""An inquiry's results, in plain words and as JSON. No row or value is in either."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from itertools import dropwhile
+from typing import Any
+
+from flowdap.replay.folder import Entry, inert
+from flowdap_adapter.recording.profile import Touch
+from flowdap_adapter.why.cast import Cast
+from flowdap_adapter.why.inquiry import Inquiry, Suspect
+from flowdap_adapter.wording import counted
+
+_MOST_LISTED = 5
+_MOST_LINKS = 4
+
+_NOUNS = {"env": "variable", "file": "file", "column": "column"}
+_VERBS = {
+    ("env", "wrote"): "set",
+    ("env", "removed"): "unset",
+    ("column", "wrote"): "changed",
+    ("column", "removed"): "dropped",
+}
+
+
+def as_json(inquiry: Inquiry) -> dict[str, Any]:
+    cast = inquiry.cast
+
+    def describe(touch: Touch) -> dict[str, Any]:
+        who = {"udf": cast.udf_of(touch.task), "worker": cast.worker_of(touch.task)}
+        return who | {"kind": touch.kind, "name": touch.name, "how": touch.how}
+
+    return {
+        "suspects": [
+            describe(each.chain[-1])
+            | {
+                "failed": each.lead.failure.get("udf"),
+                "text": " ".join(_sentences(each, cast)),
+                "chain": list(map(describe, each.chain)),
+            }
+            for each in inquiry.suspects
+        ],
+        "failures": len(inquiry.failures),
+        "lacking": inquiry.lacking,
+    }
+
+
+def as_text(inquiry: Inquiry) -> str:
+    lines = [*_failures(inquiry), ""]
+    said: set[str] = set()
+    for number, suspect in enumerate(inquiry.suspects, 1):
+        *way, end = _sentences(suspect, inquiry.cast)
+        first, *rest = [*dropwhile(said.__contains__, way), end]
+        said |= {*way, end}
+        label = f"{number}. "
+        lines += [label + first, *(" " * len(label) + each for each in rest)]
+    if inquiry.has_more:
+        lines.append("Less likely suspects are left out.")
+    if not inquiry.suspects:
+        lines += _no_evidence(inquiry)
+    told = {each.chain[0].name for each in inquiry.suspects}
+    if lacking := [name for name in inquiry.lacking if name not in told]:
+        lines += ["", f"The driver has variables that the worker lacks: {', '.join(lacking)}."]
+    return "\n".join(map(inert, lines))
+
+
+def _failures(inquiry: Inquiry) -> Iterator[str]:
+    causes = Counter(map(_cause, inquiry.failures))
+    for cause, count in causes.most_common(_MOST_LISTED):
+        yield f"{cause}{'' if count == 1 else f', {count:,} times'}."
+    if len(causes) > _MOST_LISTED:
+        yield f"And {counted(len(causes) - _MOST_LISTED, 'other failure')}."
+
+
+def _cause(failure: Entry) -> str:
+    path, error = failure.get("path"), failure.get("error")
+    place = f" at {os.path.basename(str(path))}:{failure.get('line')}" if path else ""
+    if failure.get("action") == "died":
+        return f"A worker died in {failure.get('udf')}{place}: {error}"
+    return f"{failure.get('udf')} raised {error}{place}"
+
+
+def _no_evidence(inquiry: Inquiry) -> Iterator[str]:
+    yield "No evidence of a cause upstream: this run wrote nothing that it was seen to read."
+    reads = (lead.read for lead in inquiry.leads if not lead.is_earlier)
+    if things := list(dict.fromkeys(_thing(e) for e in reads if e.kind != "env"))[:_MOST_LISTED]:
+        yield f"It read {', '.join(things)}."
+
+
+def _sentences(suspect: Suspect, cast: Cast) -> Iterator[str]:
+    lead, chain = suspect.lead, suspect.chain
+    verb = "died" if lead.failure.get("action") == "died" else "failed"
+    if lead.read.how != "read":
+        verb += " for lack of" if lead.read.how == "needed" else " after finding no"
+    else:
+        verb += " after reading" if lead.is_earlier else " reading"
+    opening = f"{lead.failure.get('udf')} {verb}"
+    if len(chain) == 1:
+        origin = "the driver has and the worker lacks" if lead.is_lacking else _nobody(chain[0])
+        yield f"{opening} {_thing(chain[0])}, which {origin}."
+    links = list(zip(chain[::2], chain[1::2], strict=False))
+    links[1:] = [(read, write) for read, write in links[1:] if read.task != write.task]  # drafts
+    if (skipped := len(links) - _MOST_LINKS) > 0:
+        del links[_MOST_LINKS - 1 : -1]
+    for number, (read, write) in enumerate(links):
+        if number == _MOST_LINKS - 1 and skipped > 0:
+            yield f"({counted(skipped, 'more step')})"
+        if number:
+            opening = (
+                f"{cast.name_of(read.task)} had {'read' if read.how == 'read' else 'found no'}"
+            )
+        yield f"{opening} {_thing(read)}, {_origin(read, write, cast)}."
+
+
+def _origin(read: Touch, write: Touch, cast: Cast) -> str:
+    who, worker = cast.name_of(write.task), cast.worker_of(write.task)
+    verb = _VERBS.get((write.kind, write.how), write.how)
+    where = f" on worker {worker}" if worker and write.kind != "column" else ""
+    if write.name.startswith(read.name) and write.name != read.name:
+        return f"in which {who} {verb} {write.name.removeprefix(read.name)}{where}"
+    if write.name != read.name:
+        deed = "removed" if write.how == "removed" else "wrote to"
+        return f"whose folder {write.name} {who} {deed}{where}"
+    if read.how != "read" and write.how != "removed":
+        if who == "the driver" and write.kind == "env":
+            return "which the driver set, and the worker lacks"
+        where += ", but in another process" if write.kind == "env" else ", but on another machine"
+    return f"which {who} {verb}{where}"
+
+
+def _nobody(read: Touch) -> str:
+    return f"nothing in this run had {'set' if read.kind == 'env' else 'written'}"
+
+
+def _thing(touch: Touch) -> str:
+    is_folder = touch.kind == "file" and touch.name.endswith("/")
+    return f"{'folder' if is_folder else _NOUNS[touch.kind]} {touch.name}"

@@ -1,0 +1,253 @@
+"""Stand-ins for the functions that reach files and environment variables.
+
+An audit hook would see more files, but it is also called for each `id()` and `sys._getframe()`,
+which makes `copy.deepcopy` and `logging` a fifth to a half slower.
+"""
+
+import builtins
+import functools
+import io
+import os
+from collections.abc import Callable, Iterable
+from time import time
+from types import ModuleType
+from typing import Any, Literal
+
+from flowdap import hooks
+from flowdap.callables import Function
+from flowdap.cpython import hide_current_frame
+
+Kind = Literal["env", "file", "column"]
+Deed = tuple[Kind, str, str]
+"""A kind of thing, its name as the job spelled it, and how it was used."""
+Note = Callable[[Deed, float], None]
+"""Takes a deed and when it began, or 0 for now. It never raises."""
+
+_Effects = Iterable[tuple[object, str]]
+
+_WRITE_FLAGS = os.O_WRONLY | os.O_RDWR
+
+# Native code opens these files. Each has the name of its argument, its position, and how.
+_LIBRARIES = {
+    # `to_parquet` calls it before a native open. A spy on that would misplace pandas' warnings.
+    "pandas.io.parquet": {"check_parent_directory": ("path", 0, "wrote")},
+    "pyarrow": {"memory_map": ("path", 0, "opened")},
+    "pyarrow.csv": {
+        "read_csv": ("input_file", 0, "read"),
+        "open_csv": ("input_file", 0, "read"),
+        "write_csv": ("output_file", 1, "wrote"),
+    },
+    "pyarrow.dataset": {
+        "dataset": ("source", 0, "read"),
+        "write_dataset": ("base_dir", 1, "wrote folder"),
+    },
+    "pyarrow.feather": {
+        "read_table": ("source", 0, "read"),
+        "write_feather": ("dest", 1, "wrote"),
+    },
+    "pyarrow.json": {"read_json": ("input_file", 0, "read")},
+    "pyarrow.parquet": {
+        "read_table": ("source", 0, "read"),
+        "ParquetFile.__init__": ("source", 1, "read"),
+        "ParquetWriter.__init__": ("where", 1, "wrote"),
+    },
+    "shutil": {"rmtree": ("path", 0, "removed")},
+    "sqlite3": {"connect": ("database", 0, "opened")},
+    "sqlite3.dbapi2": {"connect": ("database", 0, "opened")},
+}
+
+_note: Note
+_is_installed = False
+
+
+def report_to(note: Note) -> None:
+    """A forked process inherits the spies, and only has them report elsewhere."""
+    global _note, _is_installed
+    _note = note
+    if not _is_installed:
+        _is_installed = True
+        _spy_on_open()
+        _spy_on_system_calls()
+        _spy_on_environment(type(os.environ))
+        for module, functions in _LIBRARIES.items():
+            hooks.when_imported(module, functools.partial(_spy_on_library, functions))
+
+
+class _StandIn(staticmethod):  # type: ignore[type-arg]
+    """Like a built-in, it never becomes a method. It equals the original, for the sake of
+    `os.supports_dir_fd`, and is pickled by its public name."""
+
+    def __init__(self, owner: ModuleType, name: str, spy: Function) -> None:
+        self._original, self._address = getattr(owner, name), f"{owner.__name__}:{name}"
+        super().__init__(functools.wraps(self._original)(spy))
+
+    def __get__(self, *_: object) -> Any:
+        return self
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self._original
+
+    def __hash__(self) -> int:
+        return hash(self._original)
+
+    def __repr__(self) -> str:
+        return repr(self._original)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import pkgutil
+
+        return pkgutil.resolve_name, (self._address,)
+
+
+def _note_file(path: object, how: str, when: float = 0) -> None:
+    if type(path) is not str:
+        try:
+            path = os.fsdecode(path)  # type: ignore[arg-type]
+        except Exception:  # a descriptor or a buffer
+            return
+    _note(("file", path, how), when)
+
+
+def _note_error(path: object, error: BaseException) -> None:
+    if isinstance(error, OSError):
+        _note_file(path, "missed" if isinstance(error, FileNotFoundError) else "read")
+
+
+def _spy_on_open() -> None:
+    original = io.open
+
+    def spy(*args: Any, **kwargs: Any) -> object:
+        path = args[0] if args else kwargs.get("file")
+        mode = args[1] if len(args) > 1 else kwargs.get("mode", "r")
+        began = 0 if mode == "r" or mode == "rb" else time()
+        try:
+            file = original(*args, **kwargs)
+        except BaseException as error:
+            _note_error(path, error)
+            hide_current_frame(error)
+            raise
+        if not began and type(path) is str:
+            _note(("file", path, "read"), 0)
+        elif "opener" not in kwargs:  # `tempfile`'s opens another file than the one that is named
+            if "r" in mode:
+                _note_file(path, "read")
+            if "r" not in mode or "+" in mode:
+                _note_file(path, "wrote", began)
+        return file
+
+    builtins.open = io.open = _StandIn(io, "open", spy)
+    if original.__module__ == "io":  # where pickle would no longer find it
+        original.__module__ = "_io"
+
+
+def _spy_on_system_calls() -> None:
+    def opening(path: object, flags: int, *_: object, **__: object) -> _Effects:
+        return [(path, "wrote" if flags & _WRITE_FLAGS else "read")]
+
+    def moving(src: object, dst: object) -> _Effects:
+        return [(src, "read"), (src, "removed"), (dst, "wrote")]
+
+    def linking(src: object, dst: object, *_: object, **__: object) -> _Effects:
+        return [(dst, "wrote")]
+
+    def removing(path: object) -> _Effects:
+        return [(path, "removed")]
+
+    def truncating(path: object, length: int) -> _Effects:
+        return [(path, "wrote")]
+
+    calls: dict[str, Callable[..., _Effects]] = {"open": opening, "truncate": truncating}
+    calls |= dict.fromkeys(("rename", "replace"), moving)
+    calls |= dict.fromkeys(("link", "symlink"), linking)
+    calls |= dict.fromkeys(("remove", "unlink"), removing)
+    for name, effects in calls.items():
+        setattr(os, name, _StandIn(os, name, _after(getattr(os, name), effects)))
+
+
+def _after(original: Function, effects: Callable[..., _Effects]) -> Function:
+    def spy(*args: Any, **kwargs: Any) -> object:
+        began = time()
+        try:
+            result = original(*args, **kwargs)
+        except BaseException as error:
+            _note_error(args[0] if args else None, error)
+            hide_current_frame(error)
+            raise
+        folders = [kwargs.pop(name) for name in list(kwargs) if name.endswith("dir_fd")]
+        if not any(folders):  # or the path is relative to a folder that has no name
+            for path, how in effects(*args, **kwargs):
+                _note_file(path, how, began)
+        return result
+
+    return spy
+
+
+def _spy_on_library(functions: dict[str, tuple[str, int, str]], module: ModuleType) -> None:
+    for address, use in functions.items():
+        holder, _, name = address.rpartition(".")
+        owner: Any = getattr(module, holder, None) if holder else module
+        if not hasattr(owner, name) or isinstance(original := getattr(owner, name), _StandIn):
+            continue
+        spy = _before(original, *use)
+        if holder:
+            setattr(owner, name, functools.wraps(original)(spy))
+        elif original.__module__ == module.__name__:  # pickle looks for it here
+            setattr(module, name, functools.wraps(original)(spy))
+        else:
+            setattr(module, name, _StandIn(module, name, spy))
+
+
+def _before(original: Function, argument: str, position: int, how: str) -> Function:
+    """These calls are long, and the process may not survive them."""
+
+    def spy(*args: Any, **kwargs: Any) -> object:
+        path = args[position] if len(args) > position else kwargs.get(argument)
+        _note_file(path, how)
+        try:
+            return original(*args, **kwargs)
+        except BaseException as error:
+            _note_error(path, error)
+            hide_current_frame(error)
+            raise
+
+    return spy
+
+
+def _spy_on_environment(kind: Any) -> None:
+    """On the class, which leaves `os.environ` itself as it is."""
+    environ: Any = os.environ
+    get_item, get_plainly = kind.__getitem__, kind.get
+
+    @functools.wraps(get_item)
+    def __getitem__(self: Any, key: Any) -> object:
+        how = "missed"
+        try:
+            value, how = get_item(self, key), "read"
+            return value
+        except BaseException as error:
+            hide_current_frame(error)
+            raise
+        finally:
+            if type(key) is str:
+                _note(("env", key, how), 0)
+
+    @functools.wraps(get_plainly)
+    def get(self: Any, key: Any, default: object = None) -> object:
+        """Quicker than the original, which makes up for the note."""
+        if self is environ and type(key) is str and key.isascii():
+            value = self._data.get(key.encode())
+            _note(("env", key, "missed" if value is None else "read"), 0)
+            return default if value is None else self.decodevalue(value)
+        try:
+            return get_plainly(self, key, default)
+        except BaseException as error:
+            hide_current_frame(error)
+            raise
+
+    def change(how: str, original: Function, self: object, key: object, *value: object) -> None:
+        original(self, key, *value)
+        _note(("env", os.fsdecode(key), how), 0)  # type: ignore[arg-type]
+
+    kind.__getitem__, kind.get = __getitem__, get
+    hooks.around(kind, "__setitem__", functools.partial(change, "wrote"))
+    hooks.around(kind, "__delitem__", functools.partial(change, "removed"))

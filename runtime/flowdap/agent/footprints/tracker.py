@@ -1,0 +1,171 @@
+"""Tells the coordinator of each deed at once, since the process may not live to a later report."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from time import time
+from types import FrameType
+from typing import TYPE_CHECKING
+
+from flowdap import cpython
+from flowdap.agent import calls
+from flowdap.agent.footprints import FAILED, HAD, spies
+from flowdap.agent.footprints.spies import Deed
+from flowdap.agent.footprints.trails import READS, Allowance, Trail, is_jobs_own, published
+from flowdap.probes.kinds import SCALARS
+from flowdap.wire import messages
+from flowdap.wire.blackbox import BEGUN, ENDED
+
+if TYPE_CHECKING:
+    from flowdap.agent.agent import Agent
+    from flowdap.agent.footprints.columns import Glance
+    from flowdap.agent.routes import Seat
+    from flowdap.agent.timekeeper import Stint, Timekeeper
+
+_FIRST_CALLS_SAMPLED = 8
+_ONE_TASK_IN = 64
+"""After a UDF's first calls in a process, the first call of so many tasks is sampled."""
+_MOST_FAILURES = 1000
+"""Of one UDF in one process. Those that the user stops at are always looked into."""
+
+
+class _Trails(threading.local):
+    def __init__(self) -> None:
+        self.open: list[Trail] = []
+
+
+class Tracker:
+    def __init__(self, agent: Agent, timekeeper: Timekeeper, process_id: int) -> None:
+        self._agent, self._timekeeper = agent, timekeeper
+        self._of_thread = _Trails()
+        self._trails: dict[Stint, tuple[Trail, list[Trail]]] = {}
+        self._outside = Trail(process_id, None)
+        self._allowance = Allowance()
+        self._sampled: Counter[str] = Counter()
+        self._failed: Counter[str] = Counter()
+        self._send(self._outside, _variables())
+        spies.report_to(self._note)
+
+    # For the timekeeper, under the agent's lock
+
+    def open(self, stint: Stint) -> None:
+        """On the stint's own thread."""
+        trail = Trail(stint.id, stint)
+        self._trails[stint] = trail, self._of_thread.open
+        self._of_thread.open.append(trail)
+
+    def close(self, stint: Stint) -> None:
+        trail, of_thread = self._trails.pop(stint)
+        of_thread.remove(trail)
+        if trail.databases:
+            self._check_databases(trail)
+
+    def catch_up(self) -> None:
+        self._allowance.renew()
+        for trail in [self._outside, *(trail for trail, _ in self._trails.values())]:
+            self._check_databases(trail)
+
+    # For the keeper
+
+    def before_call(self, seat: Seat, frame: FrameType) -> None:
+        """The call at that gate has taken the slow path, as the first of each task does."""
+        count = self._sampled[seat.udf] = self._sampled[seat.udf] + 1
+        stint = self._timekeeper.stint_of(seat)
+        if stint is None or (count > _FIRST_CALLS_SAMPLED and count % _ONE_TASK_IN):
+            return
+        call, before = calls.Call(frame), None
+        if not SCALARS.issuperset(map(type, call.args)):
+            from flowdap.agent.footprints import columns
+
+            with suppress(Exception):
+                before = columns.glance_at_input(call)
+        call.notes.sample = partial(self._after_call, stint, time(), before)
+
+    def on_error(self, call: calls.Call, error: BaseException) -> None:
+        from flowdap.agent.footprints.clues import clues_to
+
+        stint = self._timekeeper.stint_of(call.seat)
+        self._failed[call.route.udf.name] += 1
+        is_wanted = self._failed[call.route.udf.name] <= _MOST_FAILURES
+        if stint is None or not (is_wanted or "udf" in self._agent.failures.filters):
+            return
+        trail, now = self._trails[stint][0], stint.seat.calls[ENDED]
+        done = [*trail.seen.items(), *trail.recent][::-1]
+        clues = clues_to(error, call, (e for e, last in done if last == now and e[2] in READS))
+        self._send(trail, [("env", str(call.position), FAILED), *clues, *_variables()])
+
+    def _after_call(
+        self, stint: Stint, began: float, before: Glance | None, call: calls.Call, value: object
+    ) -> None:
+        if before is None and type(value) in SCALARS and not call.tap:
+            return
+        from flowdap.agent.footprints import columns
+
+        trail, entry = self._trails[stint][0], call.route.anatomy.entry
+        before = columns.glance_at_input(call) if call.tap else before
+        code = columns.spelling_of(entry and entry.__code__)
+        deeds = columns.compare(before, columns.glance_at(value), code)
+        news = [deed for deed in deeds if deed not in trail.seen]
+        trail.seen |= dict.fromkeys(news, -1)
+        self._send(trail, (each for each in news if each[2] in READS), began)
+        self._send(trail, (each for each in news if each[2] not in READS))
+        if self._sampled[stint.seat.udf] < _FIRST_CALLS_SAMPLED:
+            stint.seat.token = None
+
+    # For the spies
+
+    def _note(self, deed: Deed, when: float) -> None:
+        """A UDF may come here on every row."""
+        try:
+            trail = outside = self._outside
+            for each in self._of_thread.open:
+                if each.counts[BEGUN] > each.counts[ENDED]:
+                    trail = each if trail is outside else self._innermost()
+            if deed in trail.seen:
+                trail.seen[deed] = trail.counts[ENDED]
+            elif not (trail.is_full or (deed[0] == "file" and self._allowance.left < 1)):
+                self._note_new(trail, deed, when)
+            elif folder := trail.overflow(deed):
+                self._note_new(trail, folder, when)
+        except Exception:  # as when the stack is all but full
+            pass
+
+    def _innermost(self) -> Trail:
+        """One UDF may draw its rows from another."""
+        call = calls.find_call(cpython.stack(cpython.get_frame(2)))
+        stint = call and self._timekeeper.stint_of(call.seat)
+        return self._trails[stint][0] if stint else self._outside
+
+    def _note_new(self, trail: Trail, deed: Deed, when: float) -> None:
+        agent, frame = self._agent, cpython.get_frame(2)
+        is_this_process = agent.timekeeper is self._timekeeper
+        if is_this_process and is_jobs_own(frame) and (thread := agent.free_thread(frame)):
+            with thread:
+                trail.seen[deed] = trail.counts[ENDED]
+                self._allowance.left -= deed[0] == "file"
+                self._send(trail, [deed], when)
+
+    def _check_databases(self, trail: Trail) -> None:
+        for path, since in trail.changed_databases():
+            self._send(trail, [("file", path, "wrote")], since)
+
+    def _send(self, trail: Trail, deeds: Iterable[Deed], when: float = 0) -> None:
+        touches, when = [], when or time()
+        for kind, name, how in filter(None, map(published, deeds)):
+            if how == "opened":
+                trail.hold(name)
+            touches.append((trail.id, when, kind, name, "read" if how == "opened" else how))
+        if touches:
+            if trail.stint and trail.stint.told is None:
+                with self._agent.lock:
+                    self._timekeeper.announce(trail.stint)
+            self._agent.send(messages.Touched(touches))
+
+
+def _variables() -> list[Deed]:
+    return [("env", name, HAD) for name in os.environ]
