@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import click
 
 from flowdap_adapter.report.command import report
+from flowdap_adapter.why.command import why
 from flowdap_adapter.wording import counted, table
 
 _PS_COLUMNS = "id", "pid", "state", "program"
@@ -23,6 +24,7 @@ def main() -> None:
 
 
 main.add_command(report)
+main.add_command(why)
 
 
 class _JobCommand(click.Command):
