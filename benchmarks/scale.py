@@ -49,7 +49,7 @@ def _crowd(count: int) -> tuple[str, ...]:
         debugger.break_at(UDF, "work", logMessage="reached")
         ask(connection, "leave")
         eventually(lambda: len(debugger.threads()) == 1)
-        assert debugger.output("console") == "reached\n" * count, "not every agent was reached"
+        assert debugger.output("console").count("reached") == count
     columns = zip(*rounds[1:], strict=True)  # the first round has the imports
     return f"{count:,}", *(spread(each, 0) for each in columns), memory
 

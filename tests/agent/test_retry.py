@@ -445,3 +445,32 @@ def test_a_refused_retry_applies_no_edit(debugger, launch):
         debugger.command("%retry")
 
     assert stop["answer()"] == "1"
+
+
+def test_a_frame_from_before_the_call_began_does_not_spoil_its_retry(debugger, launch, gates):
+    job = launch("""
+        import gates
+        from concurrent.futures import ThreadPoolExecutor
+        def work(row):
+            row["n"] += 1
+            gates.open("changed") or gates.wait("out")
+            return row["n"]
+
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(eval, "gates.wait('go')", globals())
+            late = pool.submit(work, {"n": 0})
+            print([late.result()])  # @print
+    """)
+    debugger.break_at(job, "print")
+    stop = debugger.start().stop()
+    gates.open("go")
+    debugger.wait_until(lambda: len(debugger.events("thread")) == 2)
+    at_gate = stop.on_thread(max(debugger.threads()))
+    assert at_gate.names == ["work (before its next row)"]
+    stop["gates.wait('changed')"]  # a slow evaluation in the driver lets the worker run
+    at_gate["row"]
+    frame = stop.on_thread(at_gate.thread).frames[0]["id"]
+    debugger.request("evaluate", expression="%retry", context="repl", frameId=frame)
+    gates.open("out")
+
+    assert printed(debugger) == "[1]"
