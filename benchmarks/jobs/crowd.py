@@ -11,7 +11,7 @@ from pathlib import Path
 from one_udf import work
 
 from flowdap import udfs
-from flowdap.agent import tracing
+from flowdap.agent import control, tracing
 from flowdap.agent.agent import Agent
 
 UDF = udfs.declare(work)
@@ -44,6 +44,10 @@ def host(count, ready, leave, keep):
     """Each agent has its own connection, control thread, worker thread and copy of the UDF."""
     os.close(keep)
     tracing.create = lambda _: NoTracer()
+    # Idle agents send nothing. But to wake them all, and have them wrest the GIL from each other,
+    # would fill the few cores that they share here.
+    control.REPORT_SECONDS = 60
+    sys.setswitchinterval(1)
     lodgers = [Agent(os.environ["FLOWDAP_RUN"]) for _ in range(count - 1)]
     for each in lodgers:
         each.testament.close()  # a process has one black box
@@ -53,8 +57,7 @@ def host(count, ready, leave, keep):
     for each in threads:
         each.start()
     have_begun.wait()
-    if lodgers:
-        gc.freeze()  # or each would find the others' functions, and probe those too
+    gc.freeze()  # or each would find the others' functions, and probe those too
     os.write(ready, b".")
     for each in threads:
         each.join()
