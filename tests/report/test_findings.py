@@ -101,6 +101,12 @@ def test_a_straggler_has_the_same_rows_and_takes_longer(found):
     assert findings.keys() == {"straggler"}
     assert findings["straggler"].title == "score has a straggler, which lost 5 s"
     assert findings["straggler"].detail.startswith("Partition 5, attempt 0")
+    assert "first task" not in findings["straggler"].detail
+
+
+def test_a_slow_first_task_may_be_a_warm_up(found):
+    findings = found(Planted().stage("score", EVEN, slow={("task", 1): 6}))
+    assert "that worker's first task" in findings["straggler"].detail
 
 
 def test_a_worker_that_is_always_slow_is_named(found):

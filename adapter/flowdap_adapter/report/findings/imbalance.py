@@ -109,6 +109,8 @@ def _slow_task(udf: Udf, run: Run) -> _Found:
     in_rows = sum(row.seconds for row in udf.slowest if row.task == top.task.id)
     if in_rows > top.work / 2 and top.task.calls > len(udf.slowest):
         detail += f" Its slowest rows account for {duration(in_rows)}."
+    if top.task is udf.by_worker[top.task.worker].tasks[0]:
+        detail += " It was that worker's first task, so the UDF may have been loading something."
     title = f"{udf.name} has a straggler, which lost {duration(lost)}"
     return lost, Finding("straggler", "warning", udf.name, title, detail)
 
