@@ -14,6 +14,7 @@ from benchmarks import (
     spark,
     startup,
     tasks,
+    udon,
     workflow,
 )
 
@@ -24,6 +25,7 @@ SUITES = {
     "latency": latency.run,
     "edits": edits.run,
     "spans": spans.run,
+    "udon": udon.run,
     "scale": scale.run,
     "flood": flood.run,
     "spark": spark.run,
