@@ -1,5 +1,6 @@
 """What the coordinator makes of many agents, and of short-lived ones."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -9,6 +10,7 @@ from multiprocessing.connection import Connection
 import psutil
 
 from benchmarks.harness import JobFile, ask, debugged_job, print_table, spread
+from flowdap_adapter.coordinator.agents import SILENT_SECONDS
 from tests.support.debugger import Debugger
 from tests.support.gates import eventually
 
@@ -45,13 +47,23 @@ def _crowd(count: int) -> tuple[str, ...]:
                 stop = debugger.stop()
             rounds.append([*figures, (_cpu_seconds(coordinator) - before) * 1000])
             stop.resume().break_at(UDF)
+            _catch_up(debugger)
         memory = megabytes(coordinator)
         debugger.break_at(UDF, "work", logMessage="reached")
+        _catch_up(debugger)
         ask(connection, "leave")
         eventually(lambda: len(debugger.threads()) == 1)
         assert debugger.output("console").count("reached") == count
     columns = zip(*rounds[1:], strict=True)  # the first round has the imports
     return f"{count:,}", *(spread(each, 0) for each in columns), memory
+
+
+def _catch_up(debugger: Debugger) -> None:
+    """On a busy machine, the coordinator may have given up waiting for some agents."""
+    waits = [math.inf]
+    while waits[-1] >= SILENT_SECONDS * 1000:
+        with _timing(waits.append):
+            debugger.request("flowdap/graph")
 
 
 def _churn() -> Iterator[tuple[str, ...]]:
