@@ -1,4 +1,6 @@
-"""One job for all that is planted: a quick engine starts a session for each test."""
+"""Few tests, as a quick engine starts a session for each. tests/why has the rest."""
+
+import pytest
 
 from tests.support.debugger import Script
 
@@ -18,7 +20,7 @@ def test_a_poisoned_file_and_a_variable_lead_to_the_udf_that_wrote_them(recorded
 
         def misconfigure(n):
             if n == 1:
-                os.environ["WHY_SCALE"] = "etavirp"[::-1]
+                os.environ["WHY_SCALE"] = "etavirp os"[::-1]
                 try:
                     return int(os.environ["WHY_SCALE"])
                 finally:
@@ -31,7 +33,7 @@ def test_a_poisoned_file_and_a_variable_lead_to_the_udf_that_wrote_them(recorded
                 print(sorted(engine.run(udf, 4)))
         """,
     )
-    stop = recorded.run(script).stop()
+    recorded.run(script).stop()
     _, suspect = recorded.command("%why").split("\n\n")[:2]
     assert suspect.startswith(f"1. draw_on failed reading file {tmp_path}/2.json, which stock_up ")
     assert "\n" not in suspect
@@ -44,4 +46,56 @@ def test_a_poisoned_file_and_a_variable_lead_to_the_udf_that_wrote_them(recorded
     assert "\n" not in suspect
     recorded.command("%return 1")
     assert recorded.finish().splitlines() == ["[0, 1, 2, 3]"] * 3
-    assert "private" not in (recorded.folder / "run" / "profile.jsonl").read_text()
+    assert "so private" not in (recorded.folder / "run" / "profile.jsonl").read_text()
+
+
+COLUMNS = """
+def add_units(batch):
+    batch["units"] = batch["id"] * 0
+    return batch
+
+def per_unit(batch):
+    return batch if all(1 // int(n) for n in batch["units"]) else None
+
+def add_units_to_all(batches):
+    for batch in batches:
+        batch["units"] = batch["id"] * 0
+        yield batch
+
+def per_unit_of_all(batches):
+    for batch in batches:
+        yield per_unit(batch)
+
+import contextlib, engine
+engine.run(abs, 1)
+with contextlib.suppress(Exception):
+"""
+
+BATCHES = {
+    "pyspark": """
+    from pyspark.sql import SparkSession
+    rows, schema = SparkSession.active().range(0, 4, 1, 1), "id long, units long"
+    rows.mapInPandas(add_units_to_all, schema).mapInPandas(per_unit_of_all, schema).collect()
+    """,
+    "ray": """
+    import ray.data
+    ray.data.range(4, override_num_blocks=1).map_batches(add_units).map_batches(per_unit).take_all()
+    """,
+    "dask": """
+    import dask.dataframe
+    rows, meta = dask.dataframe.from_dict({"id": [1, 2]}, 1), {"id": "int64", "units": "int64"}
+    rows = rows.map_partitions(add_units, meta=meta).map_partitions(per_unit, meta=meta)
+    rows.compute(scheduler="threads")
+    """,
+}
+
+
+def test_a_column_leads_to_the_udf_that_added_it(engine, request, script):
+    if request.node.callspec.params["engine"] not in ("spark", "ray-data", "dask-threads"):
+        pytest.skip("one variant of each engine that has batches is enough")
+    recorded = request.getfixturevalue("recorded")
+    stop = recorded.run(script(COLUMNS + BATCHES[engine.needs])).stop()
+    said = recorded.command("%why")
+    assert "failed reading column units, which add_units" in said.splitlines()[2]
+    stop.resume()
+    recorded.finish()

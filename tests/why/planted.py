@@ -48,6 +48,7 @@ def publish(n):
 
 
 def bystander(n):
+    tempfile.TemporaryFile(dir=".").close()
     Path(f"log{n}").write_text(Path(f"clean{n}").read_text())
     return n
 

@@ -10,7 +10,7 @@ SAMPLE = Path(__file__).parents[2] / "sample_workflows" / "poisoned_rates.py"
 
 
 def test_the_sample_goes_as_its_walk_through_says(flowdap, tmp_path):
-    assert flowdap("run", "--record", "run", SAMPLE, cwd=tmp_path).returncode == 1
+    assert ": flowdap why " in flowdap("run", "--record", "run", SAMPLE, cwd=tmp_path).stderr
     said = flowdap("why", "run", cwd=tmp_path).stdout
     assert "to_euros raised JSONDecodeError" in said
     assert "CHF.json, which save_rate wrote" in said

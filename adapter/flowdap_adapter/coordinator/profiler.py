@@ -115,6 +115,8 @@ class Profiler:
             self.writer.close()
         if self._by_udf and (folder := self._job.casebook.policy.record):
             self._job.say(f"To see where the time went: flowdap report {shlex.quote(folder)}")
+            if self._intake.has_clues:
+                self._job.say(f"To see why it failed: flowdap why {shlex.quote(folder)}")
         elif self._by_udf:
             self._job.say(tables.operators(self._job.describe_graph()))
 

@@ -6,10 +6,13 @@ from flowdap.agent.footprints import FAILED, HAD
 from flowdap.wire import messages
 from flowdap_adapter.recording.profile import Clues, Entry, Process, Touch
 
+_SHELLS_OWN = frozenset({"_", "OLDPWD", "PWD", "SHLVL"})
+
 
 class Intake:
     def __init__(self) -> None:
         self._drivers_variables: set[str] = set()
+        self.has_clues = False
         self._known: set[int] = set()
 
     def entries(self, process: Process, time: float, message: messages.Touched) -> Iterator[Entry]:
@@ -18,7 +21,8 @@ class Intake:
         deeds = [each[2:] for each in message.touches if each[4] not in (FAILED, HAD)]
         had = {name for *_, name, how in message.touches if how == HAD}
         if first == FAILED:
-            lacking = [] if process.is_driver else sorted(self._drivers_variables - had)
+            lacking = [] if process.is_driver else sorted(self._drivers_variables - had - _SHELLS_OWN)
+            self.has_clues |= bool(deeds)
             yield Clues(task, time, int(position), deeds, lacking)
             return
         if process.is_driver:

@@ -14,12 +14,13 @@ from flowdap_adapter.wording import counted
 
 _MOST_LISTED = 5
 _MOST_LINKS = 4
+_MOST_VARIABLES = 20
 
 _NOUNS = {"env": "variable", "file": "file", "column": "column"}
 _VERBS = {
     ("env", "wrote"): "set",
     ("env", "removed"): "unset",
-    ("column", "wrote"): "changed",
+    ("column", "wrote"): "set",
     ("column", "removed"): "dropped",
 }
 
@@ -61,7 +62,9 @@ def as_text(inquiry: Inquiry) -> str:
         lines += _no_evidence(inquiry)
     told = {each.chain[0].name for each in inquiry.suspects}
     if lacking := [name for name in inquiry.lacking if name not in told]:
-        lines += ["", f"The driver has variables that the worker lacks: {', '.join(lacking)}."]
+        rest = len(lacking[_MOST_VARIABLES:])
+        names = ", ".join(lacking[:_MOST_VARIABLES]) + (f" and {rest} more" if rest else "")
+        lines += ["", f"The driver has variables that the worker lacks: {names}."]
     return "\n".join(map(inert, lines))
 
 

@@ -9,6 +9,7 @@ import functools
 import io
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from time import time
 from types import ModuleType
 from typing import Any, Literal
@@ -141,7 +142,9 @@ def _spy_on_open() -> None:
 
 
 def _spy_on_system_calls() -> None:
-    def opening(path: object, flags: int, *_: object, **__: object) -> _Effects:
+    def opening(path: str, flags: int, *_: object, **__: object) -> _Effects:
+        if os.path.isdir(path):  # to sync it, or for a file with no name
+            return []
         return [(path, "wrote" if flags & _WRITE_FLAGS else "read")]
 
     def moving(src: object, dst: object) -> _Effects:
@@ -175,8 +178,9 @@ def _after(original: Function, effects: Callable[..., _Effects]) -> Function:
             raise
         folders = [kwargs.pop(name) for name in list(kwargs) if name.endswith("dir_fd")]
         if not any(folders):  # or the path is relative to a folder that has no name
-            for path, how in effects(*args, **kwargs):
-                _note_file(path, how, began)
+            with suppress(Exception):
+                for path, how in effects(*args, **kwargs):
+                    _note_file(path, how, began)
         return result
 
     return spy
@@ -244,10 +248,17 @@ def _spy_on_environment(kind: Any) -> None:
             hide_current_frame(error)
             raise
 
+    def __contains__(self: Any, key: Any) -> bool:
+        try:
+            return get(self, key) is not None
+        except BaseException as error:
+            hide_current_frame(error)
+            raise
+
     def change(how: str, original: Function, self: object, key: object, *value: object) -> None:
         original(self, key, *value)
         _note(("env", os.fsdecode(key), how), 0)  # type: ignore[arg-type]
 
-    kind.__getitem__, kind.get = __getitem__, get
+    kind.__getitem__, kind.__contains__, kind.get = __getitem__, __contains__, get
     hooks.around(kind, "__setitem__", functools.partial(change, "wrote"))
     hooks.around(kind, "__delitem__", functools.partial(change, "removed"))

@@ -45,7 +45,7 @@ class Tracker:
         self._of_thread = _Trails()
         self._trails: dict[Stint, tuple[Trail, list[Trail]]] = {}
         self._outside = Trail(process_id, None)
-        self._allowance = Allowance()
+        self._allowances = {"file": Allowance(), "env": Allowance()}
         self._sampled: Counter[str] = Counter()
         self._failed: Counter[str] = Counter()
         self._send(self._outside, _variables())
@@ -66,7 +66,8 @@ class Tracker:
             self._check_databases(trail)
 
     def catch_up(self) -> None:
-        self._allowance.renew()
+        for allowance in self._allowances.values():
+            allowance.renew()
         for trail in [self._outside, *(trail for trail, _ in self._trails.values())]:
             self._check_databases(trail)
 
@@ -128,10 +129,10 @@ class Tracker:
                     trail = each if trail is outside else self._innermost()
             if deed in trail.seen:
                 trail.seen[deed] = trail.counts[ENDED]
-            elif not (trail.is_full or (deed[0] == "file" and self._allowance.left < 1)):
+            elif self._allowances[deed[0]].left >= 1 and not trail.is_full:
                 self._note_new(trail, deed, when)
-            elif folder := trail.overflow(deed):
-                self._note_new(trail, folder, when)
+            elif (instead := trail.overflow(deed)) is not None:
+                self._note_new(trail, instead, when)
         except Exception:  # as when the stack is all but full
             pass
 
@@ -147,7 +148,7 @@ class Tracker:
         if is_this_process and is_jobs_own(frame) and (thread := agent.free_thread(frame)):
             with thread:
                 trail.seen[deed] = trail.counts[ENDED]
-                self._allowance.left -= deed[0] == "file"
+                self._allowances[deed[0]].left -= 1
                 self._send(trail, [deed], when)
 
     def _check_databases(self, trail: Trail) -> None:

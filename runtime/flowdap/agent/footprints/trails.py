@@ -37,7 +37,7 @@ _SPIES = "flowdap.agent.footprints.spies", "flowdap.hooks"
 
 
 class Allowance:
-    """How many more files a process may report. It keeps the cost of a million to about 1%."""
+    """How many more deeds a process may report. It keeps the cost of a million to about 1%."""
 
     def __init__(self) -> None:
         self.left: float = _BURST
@@ -45,7 +45,7 @@ class Allowance:
 
     def renew(self) -> None:
         before, self._since = self._since, time()
-        self.left = min(_BURST, self.left + max(0, self._since - before) * _DEEDS_A_SECOND)
+        self.left = min(_BURST, max(0, self.left) + max(0, self._since - before) * _DEEDS_A_SECOND)
 
 
 class Trail:
@@ -69,10 +69,12 @@ class Trail:
         return len(self.seen) >= _MOST_DEEDS
 
     def overflow(self, deed: Deed) -> Deed | None:
-        """It is one too many. For a write, its folder may be reported instead."""
-        self.recent.append((deed, self.counts[ENDED]))
-        if deed[2] in READS or deed[0] != "file":
+        """It is one too many. Returns what has to be reported all the same."""
+        if deed[2] in READS:
+            self.recent.append((deed, self.counts[ENDED]))
             return None
+        if deed[0] == "env":
+            return None if self.is_full else deed
         folder = deed[1].rpartition(os.sep)[0]
         if folder in self.folders or len(self.folders) >= _MOST_FOLDERS:
             return None
