@@ -41,7 +41,7 @@ SUSPECTS = {
 WORDS = {
     "two_steps": "2. publish had read file raw1, which fetch wrote on worker",
     "removed": "for lack of file cache/model, whose folder cache/ tidy removed",
-    "never_there": "for lack of file absent.csv, which nothing in this run had written.",
+    "never_there": "for lack of file absent.csv, which no task was seen to write.",
     "by_driver": "by_driver failed reading file settings, which the driver wrote.",
     "cached": "cached failed after reading file limits, which write_limits wrote",
     "arrow_folder": "reading folder parts/, in which save_frames wrote 2.parquet",

@@ -21,7 +21,9 @@ class Intake:
         deeds = [each[2:] for each in message.touches if each[4] not in (FAILED, HAD)]
         had = {name for *_, name, how in message.touches if how == HAD}
         if first == FAILED:
-            lacking = [] if process.is_driver else sorted(self._drivers_variables - had - _SHELLS_OWN)
+            lacking = (
+                [] if process.is_driver else sorted(self._drivers_variables - had - _SHELLS_OWN)
+            )
             self.has_clues |= bool(deeds)
             yield Clues(task, time, int(position), deeds, lacking)
             return

@@ -62,8 +62,8 @@ def as_text(inquiry: Inquiry) -> str:
         lines += _no_evidence(inquiry)
     told = {each.chain[0].name for each in inquiry.suspects}
     if lacking := [name for name in inquiry.lacking if name not in told]:
-        rest = len(lacking[_MOST_VARIABLES:])
-        names = ", ".join(lacking[:_MOST_VARIABLES]) + (f" and {rest} more" if rest else "")
+        more = len(lacking[_MOST_VARIABLES:])
+        names = ", ".join(lacking[:_MOST_VARIABLES]) + (f" and {more} more" if more else "")
         lines += ["", f"The driver has variables that the worker lacks: {names}."]
     return "\n".join(map(inert, lines))
 
@@ -85,7 +85,7 @@ def _cause(failure: Entry) -> str:
 
 
 def _no_evidence(inquiry: Inquiry) -> Iterator[str]:
-    yield "No evidence of a cause upstream: this run wrote nothing that it was seen to read."
+    yield "No evidence of a cause upstream: no task was seen to write anything that it read."
     reads = (lead.read for lead in inquiry.leads if not lead.is_earlier)
     if things := list(dict.fromkeys(_thing(e) for e in reads if e.kind != "env"))[:_MOST_LISTED]:
         yield f"It read {', '.join(things)}."
@@ -133,7 +133,7 @@ def _origin(read: Touch, write: Touch, cast: Cast) -> str:
 
 
 def _nobody(read: Touch) -> str:
-    return f"nothing in this run had {'set' if read.kind == 'env' else 'written'}"
+    return f"no task was seen to {'set' if read.kind == 'env' else 'write'}"
 
 
 def _thing(touch: Touch) -> str:

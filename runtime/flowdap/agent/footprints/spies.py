@@ -69,7 +69,7 @@ def report_to(note: Note) -> None:
         _is_installed = True
         _spy_on_open()
         _spy_on_system_calls()
-        _spy_on_environment(type(os.environ))
+        _spy_on_environment(type(os.environb))  # a job may have put a dict in place of `environ`
         for module, functions in _LIBRARIES.items():
             hooks.when_imported(module, functools.partial(_spy_on_library, functions))
 
@@ -136,7 +136,9 @@ def _spy_on_open() -> None:
                 _note_file(path, "wrote", began)
         return file
 
-    builtins.open = io.open = _StandIn(io, "open", spy)
+    io.open = _StandIn(io, "open", spy)
+    if builtins.open is original:  # or the job has one of its own
+        builtins.open = io.open
     if original.__module__ == "io":  # where pickle would no longer find it
         original.__module__ = "_io"
 
