@@ -66,6 +66,22 @@ def module(machines, script):
     return write
 
 
+def test_out_of_reach_the_cluster_waits_once_and_runs_undebugged(launch, machines):
+    with machines.cut():
+        debugger, job = launch("""
+            def double(n):
+                return n * 2  # @double
+
+            print([client.submit(double, n).result() for n in range(3)])
+        """)
+        debugger.break_at(job, "double")
+        assert debugger.start().finish() == 0
+
+    assert debugger.output() == "[0, 2, 4]\n"
+    assert f"No worker of the Dask cluster at {SCHEDULER}" in debugger.output("console")
+    assert machines.log.count("cannot reach port") == 1
+
+
 def test_a_script_is_debugged_where_neither_it_nor_flowdap_is(launch):
     debugger, job = launch(
         """

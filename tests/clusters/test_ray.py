@@ -94,7 +94,7 @@ def test_tasks_actors_and_datasets_are_debugged_on_the_far_node(launch):
     assert "Died" not in debugger.output("console")
 
 
-def test_a_large_state_crosses_machines_in_a_workflow(launch):
+def test_a_workflows_large_states_need_no_shared_disk(launch):
     debugger, job = launch(
         """
         import socket
@@ -115,7 +115,7 @@ def test_a_large_state_crosses_machines_in_a_workflow(launch):
     debugger.break_at(job, "second", condition=f"{state}[-1] == 1")
 
     stop = debugger.start().stop()
-    assert stop[f"n, {{{state}[0], socket.gethostname()}} > {{'far'}}"] == "(1, True)"
+    assert stop[f"n, {state}[0]"] == "(1, 'far')"
     assert stop.resume().finish() == 0
     assert debugger.output() == "[1, 2, 3]\n"
 

@@ -35,7 +35,7 @@ def reach(cluster: str) -> bool:
         udfs.debugger.note_cluster(cluster)
         return True
     udfs.debugger.notify(
-        f"UDFs run undebugged on {cluster}, which this job did not start. To debug them, let its "
-        'workers dial in: add --listen 0.0.0.0, or "listen" in launch.json or flowdap.enable().'
+        f"UDFs run undebugged on {cluster}. To debug them, let its workers dial in: add "
+        '--listen 0.0.0.0, or "listen" in launch.json or flowdap.enable().'
     )
     return False

@@ -46,7 +46,8 @@ class _GuestFixes(Fixes):
     def catch_up(self, route: Route) -> None:
         if self.wanted.generation < self.shipped:
             self._agent.request(messages.Settle())  # it is on its way, unless the line is cut
-        if self.wanted.generation < self.shipped or past_runs.get(self._agent.run_folder):
+        is_undone = self._agent.is_shared and past_runs.get(self._agent.run_folder)
+        if self.wanted.generation < self.shipped or is_undone:
             door.undebugged(None, lacks_edits=True)()
         super().catch_up(route)
 

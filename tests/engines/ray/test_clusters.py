@@ -72,4 +72,4 @@ def test_on_a_cluster_that_another_started_the_job_runs_undebugged(launch_alone,
 
     assert debugger.start().finish() == 0
     assert debugger.output() == "(7, [])\n"
-    assert debugger.output("console").count("which this job did not start") == 1
+    assert debugger.output("console").count("run undebugged on the Ray cluster") == 1

@@ -28,7 +28,10 @@ started_nodes: WeakSet[Any] = WeakSet()
 
 def install() -> None:
     global has_agents
-    has_agents = abroad.passport is not None  # a guest comes to a worker that has connected
+    with FITTING.probing():
+        # A guest comes to a worker that has connected, as `enable()` may to a driver.
+        if node := sys.modules["ray"]._private.worker.global_worker.node:
+            has_agents = abroad.passport is not None or _meet(node)
     FITTING.around("ray._private.node", "Node.start_raylet", _start_raylet, takes="self")
     FITTING.around("ray._private.worker", "connect", _connect, takes="node")
     FITTING.around("ray.client_builder", "ClientBuilder.connect", _connect_client, takes="self")
@@ -69,12 +72,16 @@ def _connect(original: Callable[..., object], node: Any, *args: Any, **kwargs: A
             udfs.may_take_faulthandler = not was_catching_faults
             has_agents = True
         else:
-            alive = (each["NodeID"] for each in ray._private.state.nodes() if each["Alive"])
-            abroad.prepare()
-            has_agents = all(map(is_own, (node.node_id, *alive))) or abroad.reach(
-                f"the Ray cluster at {node.gcs_address}"
-            )
+            has_agents = _meet(node)
     return result
+
+
+def _meet(node: Any) -> bool:
+    """In the driver: whether its UDFs can be debugged."""
+    alive = (each["NodeID"] for each in sys.modules["ray"]._private.state.nodes() if each["Alive"])
+    abroad.prepare()
+    are_own = all(map(is_own, (node.node_id, *alive)))
+    return are_own or abroad.reach(f"the Ray cluster at {node.gcs_address}")
 
 
 def _connect_client(original: Callable[..., object], *args: Any, **kwargs: Any) -> object:
