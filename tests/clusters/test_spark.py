@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from flowdap.wire.handshake import Ticket
 from tests.clusters.machines import FAR, HOME, HOME_BY_SECOND_CABLE
 from tests.conformance.engines.row import Engine
 from tests.conformance.shared import SharedDebugger
@@ -17,6 +18,7 @@ pytestmark = pytest.mark.xdist_group("spark-cluster")
 MASTER = f"spark://{FAR}:7077"
 QUICK = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 ENGINE = f"""
+import os
 from pyspark.sql import SparkSession
 
 spark = (
@@ -24,6 +26,10 @@ spark = (
     .config("spark.driver.host", {HOME!r})
     .config("spark.ui.enabled", "false")
     .config("spark.ui.showConsoleProgress", "false")
+    .config("spark.eventLog.enabled", "true")
+    .config("spark.eventLog.dir", os.getcwd())
+    .config("spark.eventLog.compress", "false")
+    .config("spark.eventLog.rolling.enabled", "false")
     .config("spark.task.maxFailures", "1")
     .config("spark.driver.extraJavaOptions", {QUICK!r})
     .config("spark.executor.extraJavaOptions", {QUICK!r})
@@ -61,7 +67,7 @@ def job(script):
     return lambda source: script(HEAD + textwrap.dedent(source))
 
 
-def test_a_udf_is_debugged_where_neither_its_file_nor_flowdap_is(debugger, job):
+def test_a_udf_is_debugged_where_neither_its_file_nor_flowdap_is(debugger, job, machines):
     script = job("""
         import os, socket
 
@@ -78,6 +84,7 @@ def test_a_udf_is_debugged_where_neither_its_file_nor_flowdap_is(debugger, job):
     assert (stop.names, stop.frames[0]["source"]["path"]) == (["share"], str(script.path))
     assert stop[f"socket.gethostname(), os.path.exists({str(script.path)!r})"] == "('far', False)"
     assert stop.values("Row")["partition"] == "0"
+    secret = Ticket.find(stop["__import__('flowdap.udfs').udfs.late_run"].strip("'")).secret
     assert stop.step().line == script.line("divide")
     stop = stop.resume().stop()
     assert (stop.reason, stop["row"]) == ("exception", "1")
@@ -86,6 +93,10 @@ def test_a_udf_is_debugged_where_neither_its_file_nor_flowdap_is(debugger, job):
     assert debugger.stop()["row"] == "2"
     debugger.command("%skip")
     assert debugger.finish() == "[6, -120, None, 120]"
+    (events,) = debugger.folder.glob("app-*")  # all that Spark's UI shows comes from these
+    for text in events.read_text(), machines.log, debugger.output("stderr"):
+        assert secret not in text
+        assert ",".join(map(str, secret.encode())) not in text.replace(" ", "")
 
 
 def test_a_copied_module_binds_and_a_keyed_term_crosses_stages(debugger, job):

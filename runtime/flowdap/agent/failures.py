@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from flowdap import cpython, origins
 from flowdap.agent import calls, verdicts
 from flowdap.agent.threads import JobThread
+from flowdap.copies import originals
 from flowdap.wire import messages
 
 if TYPE_CHECKING:
@@ -197,7 +198,7 @@ class Failures:
 
     def _describe(self, error: BaseException) -> messages.Raised:
         frames = [
-            f'  File "{frame.f_code.co_filename}", line {line}, in {frame.f_code.co_name}\n'
+            f'  File "{_path_of(frame.f_code)}", line {line}, in {frame.f_code.co_name}\n'
             for frame, line in cpython.traceback_frames(error)[:MAX_STACK_FRAMES]
             if not origins.is_ours(frame.f_code.co_filename)
         ]
@@ -205,6 +206,10 @@ class Failures:
         return messages.Raised(
             kind.__name__, kind.__module__, _message_of(error), "".join(frames[::-1])
         )
+
+
+def _path_of(code: CodeType) -> str:
+    return originals[code.co_filename] if originals.is_copy(code.co_filename) else code.co_filename
 
 
 def _users(frames: Frames) -> Frames:
