@@ -66,6 +66,11 @@ def claim(paths: Iterable[str]) -> None:
     is_users.cache_clear()
 
 
+def forget_claims() -> None:
+    _claimed.clear()
+    is_users.cache_clear()
+
+
 def library_folders() -> list[str]:
     return _library_folders[:]
 

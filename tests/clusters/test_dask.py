@@ -21,6 +21,10 @@ import sys
 for line in sys.stdin:
     print(eval(line), flush=True)
 """
+LARGEST_TASK = (
+    "client.run_on_scheduler(lambda dask_scheduler: max("
+    "len(distributed.protocol.pickle.dumps(e.run_spec)) for e in dask_scheduler.tasks.values()))"
+)
 
 _numbers = itertools.count(1)
 
@@ -145,6 +149,7 @@ def test_another_clients_calls_neither_stop_nor_get_the_edit(launch, module, nei
     stop = debugger.start().stop()
     assert stop.frames[0]["source"]["path"] == str(prices.path)
     assert neighbour(theirs) == "21"
+    assert 1000 < int(neighbour(LARGEST_TASK)) < 6000
 
     prices.edit("RATE = 2", "RATE = 3")
     with pytest.raises(Exception, match=f"{name}.RATE also serves other jobs"):

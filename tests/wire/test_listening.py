@@ -54,14 +54,17 @@ def test_a_worker_needs_both_the_certificate_and_the_secret(debugger, ticket, tm
     assert ticket.secret not in json.dumps(debugger.messages)
 
 
-def test_strangers_and_stragglers_are_dropped(ticket):
+def test_strangers_and_stragglers_are_dropped(ticket, monkeypatch):
     silent, half_a_record, not_tls = call(ticket), call(ticket), call(ticket)
     half_a_record.sendall(b"\x16\x03\x01\x02\x00\x01")
     not_tls.sendall(b"GET / HTTP/1.1\r\n\r\n")
     half_a_proof = door.pinned_to(ticket.certificate).wrap_socket(call(ticket))
     half_a_proof.sendall(bytes(40))
-    with closing(Link(ticket)) as never_greets, pytest.raises(ConnectionError):
-        never_greets.receive()
+    monkeypatch.setattr(framing, "encode", lambda _: b"\0\0\0\7{")
+    with closing(Link(ticket)) as half_a_greeting:
+        half_a_greeting.send(None)
+        with pytest.raises(ConnectionError):
+            half_a_greeting.receive()
 
     assert [heard_until_dropped(each) for each in (silent, half_a_record, not_tls)] == [b""] * 3
     assert len(heard_until_dropped(half_a_proof)) == handshake.NONCE_BYTES
@@ -73,9 +76,9 @@ def test_a_caller_from_afar_is_never_taken_for_a_local_process(ticket, tmp_path,
         link.send(messages.Hello(1, "elsewhere"))
         link.send(messages.Boxed(str(tmp_path / "1"), [], 0, None, None))
 
-    oversized, truncated = (framing.MAX_FRAME_BYTES + 1).to_bytes(4), b"\0\0\0\7{"
+    oversized = (framing.MAX_FRAME_BYTES + 1).to_bytes(4)
     local = map(framing.encode, [messages.LauncherHello(), messages.Hello(1)])
-    for frame in [oversized, truncated, *local]:
+    for frame in [oversized, *local]:
         with closing(Link(ticket)) as link, monkeypatch.context() as patch:
             patch.setattr(framing, "encode", lambda _, frame=frame: frame)
             link.send(None)

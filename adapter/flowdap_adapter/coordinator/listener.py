@@ -19,7 +19,7 @@ from flowdap.wire import handshake, tls
 from flowdap_adapter.coordinator.channel import Channel, Peer, Receiver
 from flowdap_adapter.launch.address import Address
 
-GREETING_SECONDS = 5
+GREETING_SECONDS = 10
 """For the TLS handshake, the proof and the first message together."""
 
 _FETCHER = "fetcher"

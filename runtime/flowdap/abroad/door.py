@@ -76,7 +76,11 @@ def _enter(ticket: dict[str, Any], edits: int, package: bytes | None) -> bool:
         if package is None or not (3, 11) <= sys.version_info[:2] <= (3, 14):
             return False
         sys.meta_path.insert(0, Package(package))
-    visits = importlib.import_module("flowdap.abroad.visits")
+    try:
+        visits = importlib.import_module("flowdap.abroad.visits")
+    except ImportError as error:  # as with an older flowdap, or a Python without ctypes
+        print(f"flowdap: this worker runs undebugged: {error}", file=sys.stderr)
+        return False
     return bool(visits.admit(ticket, edits, ticket["run"] not in _unreachable))
 
 
@@ -119,9 +123,10 @@ def pinned_to(certificate: str) -> Any:
 
 
 def fetch(ticket: dict[str, Any]) -> bytes:
-    lines, context = connections(ticket["addresses"], ticket["port"]), None
+    context = pinned_to(ticket["certificate"])
+    lines = connections(ticket["addresses"], ticket["port"])
     while True:
-        line, context = next(lines), context or pinned_to(ticket["certificate"])
+        line = next(lines)
         with suppress(OSError), context.wrap_socket(line) as tls, tls.makefile("rb") as reader:
             ours, key = os.urandom(32), ticket["secret"].encode()
             proof = hashlib.blake2b(b"fetcher" + reader.read(32) + ours, key=key, digest_size=32)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import socket
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Container
@@ -115,9 +114,14 @@ class Guest(Agent):
         return socket.gethostname()
 
     def send(self, message: object) -> None:
-        is_text = isinstance(message, messages.Loaded)
-        if not is_text or (message.path, version_of_source(message.text)) in self._matched:  # type: ignore[attr-defined]
-            super().send(message)
+        match message:
+            case messages.Loaded(path, text) if (
+                path,
+                version_of_source(text),
+            ) not in self._matched:
+                pass  # it is the cluster's own, or another job's
+            case _:
+                super().send(message)
 
     def dismiss(self, pid: int) -> None:
         pass
@@ -234,7 +238,7 @@ class Guest(Agent):
             except EditError as error:
                 with self.lock:
                     self._after_change()
-                if self.owns(sys._getframe()):
+                if self.owns(cpython.get_frame()):
                     raise RuntimeError(f"flowdap could not apply an edit here: {error}") from None
 
     def _match(self, filename: str, text: bytes) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import builtins
 import marshal
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from types import CodeType, FunctionType
@@ -98,7 +99,12 @@ class GuestEditor(Editor):
         # A copy at every depth, which neither edits nor the constants of `code` lead to.
         theirs = _twin(function, marshal.loads(marshal.dumps(guest.pristine(code))))
         ours = _twin(function, code)
-        switch = _switch(code, lambda: ours if guest.owns(cpython.get_frame(1)) else theirs)
+
+        def choose() -> FunctionType:
+            is_agents = threading.get_ident() in cpython.hidden_threads  # as for `%all`
+            return ours if is_agents or guest.owns(cpython.get_frame(1)) else theirs
+
+        switch = _switch(code, choose)
         with guest.lock:
             self._twins |= {function: ours, ours: ours}
             self._switches[id(switch)] = function, theirs.__code__

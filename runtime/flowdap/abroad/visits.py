@@ -57,6 +57,7 @@ def _begin(ticket: Ticket, may_dial: bool) -> Guest:
     if isinstance(earlier := udfs.debugger, Guest):
         earlier.leave()
     originals.start_afresh()
+    origins.forget_claims()
     for folder in ticket.libraries:
         origins.add_library(folder)
     guest = udfs.debugger = Guest(ticket, may_dial)

@@ -61,9 +61,10 @@ class Link:
         from flowdap.abroad import door
         from flowdap.wire import tls
 
+        context = door.pinned_to(ticket.certificate)
         for line in door.connections(list(ticket.addresses), ticket.port):
             self._take(line, door.HANDSHAKE_SECONDS)
-            tunnel = self._tunnel = tls.Tunnel(door.pinned_to(ticket.certificate))
+            tunnel = self._tunnel = tls.Tunnel(context)
             try:
                 tls.notice_cuts(self._socket)
                 self._unread = tunnel.unseal(b"")
