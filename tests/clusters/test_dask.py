@@ -181,6 +181,53 @@ def test_another_clients_calls_neither_stop_nor_get_the_edit(launch, module, nei
     assert later.output().split() == ["1", "3", "5"]
 
 
+def test_closures_methods_and_generators_of_a_shared_module_take_edits(launch, module, neighbour):
+    kinds, name = module("""
+        import asyncio, functools
+
+        def logged(function):
+            @functools.wraps(function)
+            def wrapper(n):
+                return [*function(n), "old"]
+            return wrapper
+
+        class Base:
+            def word(self, word="old"):
+                return word
+
+        class Child(Base):
+            def word(self):
+                return super().word() + " old"
+
+        def words():
+            yield "old"
+
+        async def later():
+            return "old"
+
+        @logged
+        def everything(n):
+            inner = lambda: "old"
+            return [Child().word(), *words(), asyncio.run(later()), inner()]
+    """)
+    theirs = f"client.submit(__import__({name!r}).everything, 1, pure=False).result()"
+    before = neighbour(theirs)
+    debugger, job = launch(f"""
+        from {name} import everything
+        for n in range(2):
+            print(client.submit(everything, n).result())  # @submit
+        client.close()  # @close
+    """)
+    debugger.break_at(job, ("submit", {"condition": "n == 1"}), "close")
+    stop = debugger.start().stop()
+    kinds.path.write_text(kinds.path.read_text().replace("old", "new"))
+    stop = stop.resume().stop()
+
+    assert neighbour(theirs) == before == "['old old', 'old', 'old', 'old', 'old']"
+    assert stop.resume().finish() == 0
+    assert debugger.output().splitlines() == [before, before.replace("old", "new")]
+
+
 def test_an_installed_package_that_is_imported_after_an_edit_takes_it(launch, module, neighbour):
     rules, name = module(
         """

@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
 _SWITCH = """
 {async_}def switch(*args, **kwargs):
-    choose, hide_current_frame = "<choose>", "<hide>"
+    choose = "<choose>"
+    hide_current_frame = "<hide>"
     try:
         return {await_}choose()(*args, **kwargs)
     except BaseException as error:
@@ -127,7 +128,7 @@ def _switch(code: CodeType, choose: Callable[[], FunctionType]) -> CodeType:
     source = _SWITCH.format(async_="async " * is_async, await_="await " * is_async)
     _, switch = codes.walk(compile_quietly(source, "exec"))
     switch = codes.with_free_variables(switch, tuple(f".{name}" for name in code.co_freevars))
-    helpers = {("<choose>", "<hide>"): (choose, cpython.hide_current_frame)}
+    helpers = {"<choose>": choose, "<hide>": cpython.hide_current_frame}
     return switch.replace(co_consts=tuple(helpers.get(each, each) for each in switch.co_consts))
 
 
