@@ -8,8 +8,8 @@ from typing import Any
 from benchmarks.harness import print_table, spread
 from flowdap import Workflow
 
-ROWS = 100_000
-TURNS = 9
+ROWS = 50_000
+TURNS = 7
 WORKERS = 2
 CHUNK = 1000
 
