@@ -26,9 +26,9 @@ ENVIRONMENT = {
 }
 
 LEGEND = """\
-CPU time against plain Python, as the median and quartiles of {restarts} restarts ({few} for pdb,
-debugpy and the last two tables). All variants gave the same output, and each debugger stopped on a
-last row that made its condition true.
+Steady-state CPU time against plain Python, as the median and quartiles of {restarts} restarts
+({few} for pdb, debugpy and the last two tables). All variants gave the same output, and each
+debugger stopped on a last row that made its condition true.
 
 - plain again: a second undebugged job, which shows the noise.
 - idle: flowdap with no breakpoint.

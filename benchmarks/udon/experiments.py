@@ -1,6 +1,7 @@
 """Each experiment starts its jobs afresh, and adds one sample to each cell of its table."""
 
 import random
+import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -14,7 +15,7 @@ TRACERS = "pdb", "debugpy"
 
 WARM_UP = 2
 """So many turns are left out of a steady state."""
-TURNS = 32
+TURNS = 26
 TURNS_WHEN_TRACED = 5
 ROW_COUNTS = 200_000, 400_000, 800_000, 1_600_000
 WORKER_COUNTS = 1, 2, 4, 8
@@ -35,11 +36,11 @@ def workloads(table: Table) -> None:
     with started(PLAIN, CONTROL, *FLOWDAP) as jobs:
         for workload in WORKLOADS:
             load(jobs, workload)
-            seconds = steady(take_turns(jobs, TURNS, workload.turn))
+            turns = take_turns(jobs, TURNS, workload.turn)
             cells = table[workload.title]
-            cells[PLAIN].append(seconds[PLAIN] / (TURNS - WARM_UP) / workload.turn * 1e6)
+            cells[PLAIN].append(statistics.median(turns[PLAIN]) / workload.turn * 1e6)
             for name in CONTROL, *FLOWDAP:
-                cells[name].append(seconds[name] / seconds[PLAIN])
+                cells[name].append(steady_ratio(turns, name))
 
 
 def tracers(table: Table) -> None:
@@ -47,20 +48,19 @@ def tracers(table: Table) -> None:
     with started(PLAIN, *TRACERS) as jobs:
         for workload in WORKLOADS:
             load(jobs, workload)
-            seconds = steady(take_turns(jobs, TURNS_WHEN_TRACED, workload.turn // 4))
+            turns = take_turns(jobs, TURNS_WHEN_TRACED, workload.turn // 4)
             for name in TRACERS:
-                table[workload.title][name].append(seconds[name] / seconds[PLAIN])
+                table[workload.title][name].append(steady_ratio(turns, name))
 
 
 def scaling(by_rows: Table, by_workers: Table) -> None:
     """Section 7.4. The smaller numbers of rows are the beginnings of the largest."""
 
     def note(cells: dict[str, list[float]], turns: Turns, whole: str, **spent: float) -> None:
-        seconds = steady(turns)
         total = {name: spent.get(name, 0) + sum(turns[name]) for name in turns}
         cells[PLAIN].append(total[PLAIN])
         for name in CONTROL, BOTH:
-            cells[name].append(seconds[name] / seconds[PLAIN])
+            cells[name].append(steady_ratio(turns, name))
         cells[whole].append(total[BOTH] / total[PLAIN])
 
     with started(PLAIN, CONTROL, BOTH) as jobs:
@@ -107,9 +107,10 @@ def require_equal(digests: Mapping[str, int]) -> None:
     assert not differing, f"the output is not that of plain Python: {differing}"
 
 
-def steady(turns: Turns) -> dict[str, float]:
-    """A sum, since a median would leave out what a debugger does only now and then."""
-    return {name: sum(each[WARM_UP:]) for name, each in turns.items()}
+def steady_ratio(turns: Turns, variant: str) -> float:
+    """Turn by turn, as the machine may be half as fast for a few of them."""
+    pairs = zip(turns[variant][WARM_UP:], turns[PLAIN][WARM_UP:], strict=True)
+    return statistics.median(seconds / base for seconds, base in pairs)
 
 
 def shuffled(*names: str) -> list[str]:
