@@ -10,6 +10,7 @@ from flowdap_adapter.dap.client import BEHIND_BYTES
 from flowdap_adapter.dap.threads import AT_ONCE
 from tests.attach.guests import attach
 from tests.support.dap import Refused
+from tests.support.gates import eventually
 
 PID = "__import__('os').getpid()"
 
@@ -156,7 +157,7 @@ def test_a_job_closes_all_descriptors(debugger, script, gates, tmp_path):
 
 @pytest.mark.parametrize("request_", ["launch", "attach"])
 def test_a_client_that_stops_reading_misses_only_log_messages(
-    debugger, script, start, gates, request_
+    debugger, script, start, gates, ps, request_
 ):
     job = script("""
         import flowdap, gates
@@ -175,12 +176,13 @@ def test_a_client_that_stops_reading_misses_only_log_messages(
     debugger.is_reading.clear()
     gates.open("go")
     gates.wait("logged")
+    eventually(lambda: [each["state"] for each in ps()] == ["paused"])
     debugger.is_reading.set()
 
     assert debugger.stop().resume().finish() == 0
     console = debugger.output("console")
     assert console.count("x\n") + left_out(console) == 3_000
-    assert len(console) < 5 * BEHIND_BYTES  # of 30 MB, some of which were still on their way
+    assert len(console) < 2 * BEHIND_BYTES, "of 30 MB"
 
 
 def test_a_client_that_stops_reading_holds_back_output_and_loses_none(debugger, script, gates):

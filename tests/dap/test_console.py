@@ -1,9 +1,8 @@
-import os
-import signal
-
+import psutil
 import pytest
 
 from tests.support.dap import Refused
+from tests.support.gates import eventually
 
 JOB = """
     from concurrent.futures import ThreadPoolExecutor
@@ -67,11 +66,12 @@ def test_handles_of_an_earlier_stop_are_refused(debugger, stop):
 
 
 def test_a_stack_that_comes_after_the_stop_was_left_is_withheld(debugger, stop):
-    pid = int(stop["__import__('os').getpid()"])
-    os.kill(pid, signal.SIGSTOP)
+    process = psutil.Process(int(stop["__import__('os').getpid()"]))
+    process.suspend()
+    eventually(lambda: process.status() == psutil.STATUS_STOPPED)
     asked = debugger.send("stackTrace", threadId=stop.thread)
     debugger.request("next", threadId=stop.thread)
-    os.kill(pid, signal.SIGCONT)
+    process.resume()
     with pytest.raises(Refused, match="cancelled"):
         debugger.response(asked)
 
