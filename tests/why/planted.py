@@ -138,10 +138,15 @@ def flooded(n):
 
 def set_zone(n):
     os.environ["ZONE"] = "etavirp"[::-1]
+    return n
 
 
 def variable(_):
     return {"UTC": 0}[os.getenv("ZONE")]
+
+
+def habit(n):
+    return len(os.environ["ZONE"]) / (n - 299)
 
 
 def elsewhere(_):
@@ -245,6 +250,7 @@ if __name__ == "__main__":
     then(fill, browse, database)
     then(flood, flooded, rows=range(5000), chunksize=5000)
     then(set_zone, variable)
+    then(set_zone, habit, rows=range(300), chunksize=300)
     then(elsewhere)
     then(add_price, discount, annotate, column, rows=range(100), chunksize=100)
     then(add_price, drop_price, dropped)

@@ -22,6 +22,7 @@ SUSPECTS = {
     "pandas_parquet": [("save_table", "file", "table.parquet")],
     "database": [("fill", "file", "shop.db")],
     "variable": [("set_zone", "env", "ZONE")],
+    "habit": [("set_zone", "env", "ZONE")],
     "elsewhere": [("set_zone", "env", "ZONE")],
     "lacking": [(None, "env", "LATE")],
     "column": [
@@ -45,6 +46,7 @@ WORDS = {
     "by_driver": "by_driver failed reading file settings, which the driver wrote.",
     "cached": "cached failed after reading file limits, which write_limits wrote",
     "arrow_folder": "reading folder parts/, in which save_frames wrote 2.parquet",
+    "habit": "habit failed reading variable ZONE",
     "elsewhere": ", but in another process.",
     "lacking": "finding no variable LATE, which the driver set, and the worker lacks.",
     "dropped": "dropped failed for lack of column price, which drop_price dropped.",

@@ -57,6 +57,9 @@ _LIBRARIES = {
     "sqlite3.dbapi2": {"connect": ("database", 0, "opened")},
 }
 
+habits: set[str] = set()
+"""Variables whose reads need no note for now."""
+
 _note: Note
 _is_installed = False
 
@@ -226,23 +229,24 @@ def _spy_on_environment(kind: Any) -> None:
 
     @functools.wraps(get_item)
     def __getitem__(self: Any, key: Any) -> object:
-        how = "missed"
         try:
-            value, how = get_item(self, key), "read"
-            return value
+            value = get_item(self, key)
         except BaseException as error:
+            if type(key) is str:
+                _note(("env", key, "missed"), 0)
             hide_current_frame(error)
             raise
-        finally:
-            if type(key) is str:
-                _note(("env", key, how), 0)
+        if type(key) is str and key not in habits:
+            _note(("env", key, "read"), 0)
+        return value
 
     @functools.wraps(get_plainly)
     def get(self: Any, key: Any, default: object = None) -> object:
         """Quicker than the original, which makes up for the note."""
         if self is environ and type(key) is str and key.isascii():
             value = self._data.get(key.encode())
-            _note(("env", key, "missed" if value is None else "read"), 0)
+            if value is None or key not in habits:
+                _note(("env", key, "missed" if value is None else "read"), 0)
             return default if value is None else self.decodevalue(value)
         try:
             return get_plainly(self, key, default)

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 _FIRST_CALLS_SAMPLED = 8
 _ONE_TASK_IN = 64
 """After a UDF's first calls in a process, the first call of so many tasks is sampled."""
+_CALLS_BEFORE_A_HABIT = 100
+_EVERY_CALL = -2
 _MOST_FAILURES = 1000
 """Of one UDF in one process. Those that the user stops at are always looked into."""
 
@@ -58,6 +60,7 @@ class Tracker:
         trail = Trail(stint.id, stint)
         self._trails[stint] = trail, self._of_thread.open
         self._of_thread.open.append(trail)
+        spies.habits.clear()
 
     def close(self, stint: Stint) -> None:
         trail, of_thread = self._trails.pop(stint)
@@ -97,7 +100,9 @@ class Tracker:
             return
         trail, now = self._trails[stint][0], stint.seat.calls[ENDED]
         done = [*trail.seen.items(), *trail.recent][::-1]
-        clues = clues_to(error, call, (e for e, last in done if last == now and e[2] in READS))
+        clues = clues_to(
+            error, call, (e for e, last in done if last in (now, _EVERY_CALL) and e[2] in READS)
+        )
         self._send(trail, [("env", str(call.position), FAILED), *clues, *_variables()])
 
     def _after_call(
@@ -128,13 +133,23 @@ class Tracker:
                 if each.counts[BEGUN] > each.counts[ENDED]:
                     trail = each if trail is outside else self._innermost()
             if deed in trail.seen:
-                trail.seen[deed] = trail.counts[ENDED]
+                trail.seen[deed] = ended = trail.counts[ENDED]
+                if deed[0] == "env" and ended > _CALLS_BEFORE_A_HABIT and len(self._trails) == 1:
+                    self._form_habit(trail, deed)
             elif self._allowances[deed[0]].left >= 1 and not trail.is_full:
                 self._note_new(trail, deed, when)
             elif (instead := trail.overflow(deed)) is not None:
                 self._note_new(trail, instead, when)
         except Exception:  # as when the stack is all but full
             pass
+
+    def _form_habit(self, trail: Trail, deed: Deed) -> None:
+        """The process's only task reads a variable on and on. Any call is taken to read it."""
+        if deed[2] == "read":
+            with self._agent.lock:
+                if len(self._trails) == 1:
+                    trail.seen[deed] = _EVERY_CALL
+                    spies.habits.add(deed[1])
 
     def _innermost(self) -> Trail:
         """One UDF may draw its rows from another."""
