@@ -11,6 +11,7 @@ _OURS = os.path.join(os.path.dirname(os.path.realpath(__file__)), "")
 _PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages"})
 _CYTHON_SOURCES = (".pyx", ".pxi")  # tracebacks name them by the paths that they were built at
 _library_folders = [os.path.dirname(os.path.realpath(os.__file__))]
+_STANDARD_LIBRARY = os.path.join(_library_folders[0], "")
 _copy_folder_prefixes: set[str] = set()
 _claimed: set[str] = set()
 _STARTED_IN = os.path.abspath("")
@@ -34,6 +35,8 @@ def is_ours(filename: str) -> bool:
 
 @lru_cache(maxsize=1 << 16)
 def is_users(filename: str) -> bool:
+    if filename.startswith(_STANDARD_LIBRARY) and os.pardir not in filename:
+        return False  # every import asks, and this takes no system call
     path = real_path(filename)
     return _is_claimed(path) or not (
         filename.startswith("<")

@@ -4,6 +4,7 @@ The first process leaves the code of every module that it needed in one file. To
 each later process a quarter of its start-up.
 """
 
+import gc
 import marshal
 import os
 import sys
@@ -46,9 +47,13 @@ def start(run_folder: str) -> None:
     library = os.path.dirname(os.__file__)
     sys.path[:0] = library, os.path.join(library, "lib-dynload")
     sys.meta_path.insert(0, _Loader)
+    was_collecting = gc.isenabled()
+    gc.disable()  # imports make no garbage worth looking for
     try:
         from flowdap import startup
     finally:
+        if was_collecting:
+            gc.enable()
         sys.meta_path.remove(_Loader)
         sys.path[:] = path
     if not is_bundled:
