@@ -9,12 +9,14 @@ from benchmarks import (
     latency,
     overhead,
     ray_data,
+    report,
     scale,
     spans,
     spark,
     startup,
     tasks,
     udon,
+    why,
     workflow,
 )
 
@@ -32,6 +34,8 @@ SUITES = {
     "ray": ray_data.run,
     "dask": dask_jobs.run,
     "workflow": workflow.run,
+    "report": report.run,
+    "why": why.run,
 }
 
 parser = argparse.ArgumentParser(prog="benchmarks", description="Prints Markdown tables.")

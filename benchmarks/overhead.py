@@ -3,11 +3,13 @@
 import os
 import socket
 import statistics
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from multiprocessing.connection import Connection
+from typing import NamedTuple
 
 from benchmarks.harness import (
     JobFile,
@@ -21,40 +23,48 @@ from benchmarks.harness import (
 from tests.support.dap import DapClient
 
 JOB = JobFile("scoring.py")
+TINY = JobFile("tiny_rows.py")
 ON_ROW = "row['id'] == -1"
 ON_LOCAL = "total == -1"
-IN_PLACE = "in place"
 
 ROWS = 4_000
 ROWS_WHEN_TRACED = 100
-ROUNDS = 24
-RESTARTS = 4  # each process has its own memory layout, which alone is worth a percent or two
+ROUNDS = 8
+RESTARTS = 8  # each process has its own memory layout, which alone is worth several percent
 
 
 @contextmanager
-def flowdap(condition: str | None, *, stop_first: bool = False) -> Iterator[Connection]:
-    with debugged_job(JOB) as (connection, debugger):
+def flowdap(
+    condition: str | None, *, stop_first: bool = False, job: JobFile = JOB
+) -> Iterator[Connection]:
+    with debugged_job(job) as (connection, debugger):
 
         def stop_once(when: str) -> None:
-            debugger.break_at(JOB, "loop", condition=when)
+            debugger.break_at(job, "loop", condition=when)
             connection.send(100)
             stop = debugger.stop().step()
             assert stop["weight"] == "5"
-            debugger.break_at(JOB)
+            debugger.break_at(job)
             stop.resume()
             connection.recv()
 
         if stop_first:
             stop_once("row['id'] == 5")
         if condition:
-            debugger.break_at(JOB, "loop", condition=condition)
+            debugger.break_at(job, "loop", condition=condition)
         yield connection
         stop_once("row['id'] == 5")  # the debugger was really there
 
 
 @contextmanager
-def flowdap_saving_inputs() -> Iterator[Connection]:
-    with debugged_job(JOB, IN_PLACE) as (connection, _):
+def idle(*udf: str, **keys: object) -> Iterator[Connection]:
+    with debugged_job(JOB, *udf, **keys) as (connection, _):
+        yield connection
+
+
+@contextmanager
+def recording() -> Iterator[Connection]:
+    with tempfile.TemporaryDirectory() as folder, idle(record=folder) as connection:
         yield connection
 
 
@@ -84,38 +94,64 @@ def debugpy(condition: str | None) -> Iterator[Connection]:
         client.request("disconnect")
 
 
-Variant = Callable[[], AbstractContextManager[Connection]]
+class Variant(NamedTuple):
+    start: Callable[[], AbstractContextManager[Connection]]
+    baseline: Callable[[], AbstractContextManager[Connection]] = partial(plain_job, JOB)
+    rows: int = ROWS
+    rounds: int = ROUNDS
+    restarts: int = RESTARTS
 
-VARIANTS: dict[str, tuple[Variant, int]] = {
-    "plain Python, again": (partial(plain_job, JOB), ROWS),
-    "flowdap, no breakpoint": (partial(flowdap, None), ROWS),
-    "flowdap, condition on the row": (partial(flowdap, ON_ROW), ROWS),
-    "flowdap, condition on a local": (partial(flowdap, ON_LOCAL), ROWS),
-    "flowdap after a stop, no breakpoint": (partial(flowdap, None, stop_first=True), ROWS),
-    "flowdap after a stop, on the row": (partial(flowdap, ON_ROW, stop_first=True), ROWS),
-    "flowdap after a stop, on a local": (partial(flowdap, ON_LOCAL, stop_first=True), ROWS),
-    "flowdap, a UDF that changes its row": (flowdap_saving_inputs, ROWS),
-    "debugpy, no breakpoint": (partial(debugpy, None), ROWS),
-    "debugpy, condition on a local": (partial(debugpy, ON_LOCAL), ROWS_WHEN_TRACED),
-    "pdb, condition on a local": (partial(pdb, ON_LOCAL), ROWS_WHEN_TRACED),
+
+def _other(start: Callable[[], AbstractContextManager[Connection]], rows: int) -> Variant:
+    return Variant(start, rows=rows, rounds=3, restarts=1)
+
+
+VARIANTS = {
+    "plain Python, again": Variant(partial(plain_job, JOB)),
+    "no breakpoint": Variant(partial(flowdap, None)),
+    "condition on the row": Variant(partial(flowdap, ON_ROW)),
+    "condition on a local": Variant(partial(flowdap, ON_LOCAL)),
+    "after a stop, no breakpoint": Variant(partial(flowdap, None, stop_first=True)),
+    "after a stop, on the row": Variant(partial(flowdap, ON_ROW, stop_first=True)),
+    "after a stop, on a local": Variant(partial(flowdap, ON_LOCAL, stop_first=True)),
+    "a UDF that changes its row": Variant(
+        partial(idle, "score_in_place"), partial(plain_job, JOB, "score_in_place")
+    ),
+    "on a local, against that `if` written by hand": Variant(
+        partial(flowdap, ON_LOCAL), partial(plain_job, JOB, "score_with_if")
+    ),
+    "a Workflow's UDF of 0.5 µs, on the row": Variant(
+        partial(flowdap, ON_ROW, job=TINY), partial(plain_job, TINY), 200_000, rounds=3, restarts=3
+    ),
+    "recording, against not recording": Variant(recording, idle),
+    "debugpy, no breakpoint": _other(partial(debugpy, None), ROWS),
+    "debugpy, condition on a local": _other(partial(debugpy, ON_LOCAL), ROWS_WHEN_TRACED),
+    "pdb, condition on a local": _other(partial(pdb, ON_LOCAL), ROWS_WHEN_TRACED),
 }
 
 
 @on_one_core()
 def run() -> None:
     os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"
-    ratios = defaultdict(list)
-    plain_seconds = []
-    for _ in range(RESTARTS):
-        for name, (start, rows) in VARIANTS.items():
-            with ExitStack() as jobs:
-                udf = [IN_PLACE] if start is flowdap_saving_inputs else []
-                plain = jobs.enter_context(plain_job(JOB, *udf))
-                variant = jobs.enter_context(start())
-                for _ in range(ROUNDS if rows == ROWS else 2):
-                    (base, expected), (seconds, scores) = ask(plain, ROWS), ask(variant, rows)
-                    assert scores == expected, f"{name} changed the output"
-                    plain_seconds.append(base)
+    ratios, plain_seconds = defaultdict(list), []
+    for restart in range(RESTARTS):
+        for name, variant in VARIANTS.items():
+            if restart < variant.restarts:
+                for base, seconds in _turns(name, variant):
+                    plain_seconds += [base] * (variant.rows == ROWS)
                     ratios[name].append(seconds / base)
     print(f"Plain Python takes {statistics.median(plain_seconds) * 1e6:.1f} µs of CPU a row.\n")
-    print_table(("variant", "CPU time against plain"), ((n, spread(r)) for n, r in ratios.items()))
+    rows = ((name, spread(each, 3)) for name, each in ratios.items())
+    print_table(("variant", "CPU time against plain"), rows)
+
+
+def _turns(name: str, variant: Variant) -> Iterator[tuple[float, float]]:
+    with variant.baseline() as plain, variant.start() as own:
+        for turn in range(-1, variant.rounds):  # the first pays for start-up
+            (base, expected), (seconds, scores) = (
+                ask(plain, max(ROWS, variant.rows)),
+                ask(own, variant.rows),
+            )
+            assert scores == expected, f"{name} changed the output"
+            if turn >= 0:
+                yield base, seconds

@@ -25,6 +25,16 @@ def score_in_place(row):
     return total
 
 
+def score_with_if(row):
+    weight = row["weight"]
+    total = 0
+    for step in range(160):
+        if total == -1:
+            breakpoint()
+        total += step * weight % 7
+    return total
+
+
 def under_pdb(line, condition):
     import pdb
 
@@ -65,4 +75,4 @@ def serve(pool, connection, udf):
 
 if __name__ == "__main__":
     with multiprocessing.get_context("fork").Pool(1) as pool, suppress(EOFError):
-        serve(pool, Client(sys.argv[1]), score_in_place if sys.argv[2:] else score)
+        serve(pool, Client(sys.argv[1]), globals()[sys.argv[2]] if sys.argv[2:] else score)
