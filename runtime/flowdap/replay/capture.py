@@ -1,7 +1,6 @@
 """Everything that a worker saves of a failing call."""
 
 import ast
-import os
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from types import FrameType
 from typing import Any, NamedTuple
@@ -65,7 +64,7 @@ def capture(
         "shape": attempt("shape", lambda: _shape(operator.keys, *row), "unknown"),
         "frames": views,
         "omitted_frames": len(frames) - len(views),
-        "sources": sorted(filter(os.path.isfile, files)),
+        "sources": sorted(filter(None, files)),
         "missing": missing,
     }
     if error is not None:

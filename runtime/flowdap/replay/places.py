@@ -11,6 +11,7 @@ from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from flowdap import origins, udfs
+from flowdap.copies import originals
 
 MAIN = "__main__"
 Def = ast.FunctionDef | ast.AsyncFunctionDef
@@ -34,7 +35,7 @@ def home_of(namespace: dict[str, Any], code: CodeType | None = None) -> Home | N
     file = code.co_filename if code and is_named else namespace.get("__file__")
     if not isinstance(file, str) or not origins.is_users(file):
         return None
-    return MAIN if name == "__mp_main__" else name, origins.real_path(file)
+    return MAIN if name == "__mp_main__" else name, originals[file]
 
 
 def home_of_class(cls: type) -> Home | None:
