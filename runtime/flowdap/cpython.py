@@ -5,10 +5,12 @@ import _frozen_importlib
 import _operator
 import _signal  # type: ignore[import-not-found]
 import _thread
+import _warnings
 import builtins
 import ctypes
 import dis
 import gc
+import os
 import signal
 import sys
 from collections import deque
@@ -109,6 +111,13 @@ def run_in_background(target: Callable[[], object]) -> None:
         start_hidden_thread(target)
     except RuntimeError:
         target()
+
+
+def guard_warnings_at_fork() -> None:
+    """3.14 has a lock for warnings, which stays locked in a child if another thread had it."""
+    if acquire := getattr(_warnings, "_acquire_lock", None):
+        release = _warnings._release_lock  # type: ignore[attr-defined]
+        os.register_at_fork(before=acquire, after_in_parent=release, after_in_child=release)
 
 
 def drop_orphaned_imports() -> None:

@@ -39,6 +39,7 @@ def install(run_folder: str, already_imported: set[str] | None) -> None:
     if not os.environ.get("PYTHONBREAKPOINT"):
         sys.breakpointhook = agent.reactions.on_breakpoint_call
     hooks.around(sys, "excepthook", partial(_on_uncaught, agent))
+    cpython.guard_warnings_at_fork()  # first, so that it is taken after the agent's lock
     os.register_at_fork(
         before=agent.before_fork,
         after_in_parent=agent.after_fork_in_parent,

@@ -101,6 +101,28 @@ def test_a_udf_forks_and_both_sides_stop(debugger, script, pool):
     assert debugger.output("console") == ""
 
 
+def test_a_fork_while_another_thread_shows_a_warning(debugger, script):
+    job = script("""
+        import os, threading, time, warnings
+
+        def show(*_):
+            if threading.current_thread() is other:
+                is_showing.set()
+                time.sleep(0.2)
+
+        warnings.showwarning, is_showing = show, threading.Event()
+        (other := threading.Thread(target=warnings.warn, args=["slowly"])).start()
+        is_showing.wait()
+        if not os.fork():
+            os._exit(0)  # @child
+        os.wait()
+    """)
+    debugger.launch(job).break_at(job, "child")
+    stop = debugger.start().stop()
+    assert stop["1 + 1"] == "2"
+    assert stop.resume().finish() == 0
+
+
 CLOSING = """
     import multiprocessing, os, sys
     from pathlib import Path
