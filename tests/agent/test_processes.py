@@ -94,3 +94,28 @@ def test_a_job_that_loses_its_coordinator_finishes(debugger, launch, tmp_path):
     debugger.process.kill()
     eventually(lambda: not driver.is_running() and not os.path.exists(run_folder))
     assert (tmp_path / "result").read_text() == "[0, 2, 4, 6]\n"
+
+
+def test_a_thread_that_is_about_to_stop_loses_its_coordinator(debugger, launch, gates):
+    launch("""
+        import gates, time
+        from concurrent.futures import ThreadPoolExecutor
+        from flowdap import udfs
+
+        class Slow(Exception):
+            def __str__(self):
+                gates.open("about to stop")
+                while udfs.debugger.is_connected:
+                    time.sleep(0.005)
+                return "slow"
+
+        def work():
+            raise Slow
+
+        ThreadPoolExecutor(1).submit(work).exception()
+        gates.open("done")
+    """)
+    debugger.start()
+    gates.wait("about to stop")
+    debugger.process.kill()
+    gates.wait("done")

@@ -76,6 +76,7 @@ class Agent:
             self._tracer,
             self.lock,
             is_shown=self.reactions.is_shown,
+            is_connected=lambda: self.is_connected,
             send=self.send,
             report=self.flush,
         )

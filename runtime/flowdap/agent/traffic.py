@@ -31,6 +31,7 @@ class Traffic:
         lock: threading.RLock,
         *,
         is_shown: Callable[[CodeType], bool],
+        is_connected: Callable[[], bool],
         send: Callable[[object], None],
         report: Callable[[], None],
     ) -> None:
@@ -40,6 +41,7 @@ class Traffic:
         self._tracer = tracer
         self._lock = lock
         self._is_shown = is_shown
+        self._is_connected = is_connected
         self._send = send
         self._report = report
         self._tickets = itertools.count(1)
@@ -91,6 +93,8 @@ class Traffic:
             if ends:
                 thread.step = None
                 self.retrace()
+            if not self._is_connected():  # it went just now, and nobody would release the ticket
+                return
             ticket = thread.ticket = next(self._tickets)
             self._arrive(thread, frame)
             serial = ends.serial if ends else None
