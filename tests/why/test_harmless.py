@@ -61,3 +61,27 @@ def test_a_recorded_job_sees_what_a_plain_one_does(flowdap, script, tmp_path):
     recorded = flowdap("run", "--record", "run", job.path, cwd=tmp_path)
     assert recorded.stdout.splitlines() == plain.stdout.splitlines(), recorded.stderr
     assert r"caf\\udce9-1" in (tmp_path / "run" / "profile.jsonl").read_text()
+
+
+def test_a_secret_in_a_path_is_kept_as_the_name_of_its_variable(flowdap, script, tmp_path):
+    job = script(
+        """
+        import contextlib, os, multiprocessing.pool
+
+        def sign(n):
+            open(f"{os.environ['API_TOKEN']}.cache", "w").close()
+            for path in "row " * 2000, os.environ["SIGNING_KEY"]:
+                with contextlib.suppress(OSError):
+                    open(path)
+            raise LookupError
+
+        os.environ.update(API_TOKEN="x1 etavirp"[::-1], SIGNING_KEY="//2x etavirp"[::-1])
+        multiprocessing.pool.ThreadPool(1).map(sign, [1])
+        """
+    )
+    flowdap("run", "--record", "run", job.path, cwd=tmp_path)
+    profile = (tmp_path / "run" / "profile.jsonl").read_text()
+    assert "/$API_TOKEN.cache" in profile
+    assert "/$SIGNING_KEY" in profile
+    assert "private" not in profile
+    assert "row row" not in profile

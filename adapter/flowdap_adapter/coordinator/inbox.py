@@ -50,8 +50,10 @@ class Inbox:
                 elif not job.repairing.take_if_fixed(stop):
                     counts = self._counts(stop, ends_step)
                     job.carry_out(job.queue.hit(stop, counts=counts, ends_step=ends_step))
-            case messages.Stints() | messages.SlowRow() | messages.Touched() if job.profiler:
+            case messages.Stints() | messages.SlowRow() if job.profiler:
                 job.profiler.receive(agent, message)
+            case messages.Touched() | messages.HasVariables() | messages.Clues() if job.profiler:
+                job.profiler.add_footprint(agent, message)
             case messages.Declared():
                 job.dataflow.declare(message)
             case messages.Planned(operators):

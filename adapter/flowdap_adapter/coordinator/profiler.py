@@ -47,7 +47,7 @@ class Profiler:
         self._by_worker: defaultdict[int, dict[int, Spent]] = defaultdict(dict)
         """For each agent that is still there."""
         self._paused_at: float | None = None
-        self._intake = Intake()
+        self._intake = Intake(self.since_start)
         policy = job.casebook.policy
         self.writer: ProfileWriter | None = None
         if policy.record:
@@ -68,12 +68,13 @@ class Profiler:
             case messages.SlowRow(udf, thread, task, seconds, preview, condition):
                 worker = self._worker(agent, thread)
                 self._rank(udf, profile.SlowRow(seconds, worker, task, preview, condition))
-            case messages.Touched(touches) if self.writer:
-                process = self._job.roster.processes[agent]
-                id, began = agent * _IDS_FOR_EACH_AGENT, self.since_start(touches[0][1])
-                own = profile.Process(id, process.pid, process.host, process.is_driver)
-                for entry in self._intake.entries(own, began, message):
-                    self.writer.add(entry)
+
+    def add_footprint(self, agent: int, message: messages.Footprint) -> None:
+        if self.writer:
+            process, id = self._job.roster.processes[agent], agent * _IDS_FOR_EACH_AGENT
+            sender = profile.Process(id, process.pid, process.host, process.is_driver)
+            for entry in self._intake.entries(sender, message):
+                self.writer.add(entry)
 
     def note_paused(self, is_paused: bool) -> None:
         if is_paused != (self._paused_at is not None):

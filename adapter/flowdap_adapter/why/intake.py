@@ -1,8 +1,7 @@
 """Turns what agents say that they have touched into entries of the profile."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from flowdap.agent.footprints import FAILED, HAD
 from flowdap.wire import messages
 from flowdap_adapter.recording.profile import Clues, Entry, Process, Touch
 
@@ -10,28 +9,32 @@ _SHELLS_OWN = frozenset({"_", "OLDPWD", "PWD", "SHLVL"})
 
 
 class Intake:
-    def __init__(self) -> None:
-        self._drivers_variables: set[str] = set()
+    def __init__(self, since_start: Callable[[float], float]) -> None:
         self.has_clues = False
+        self._since_start = since_start
+        self._drivers_variables: set[str] = set()
         self._known: set[int] = set()
 
-    def entries(self, process: Process, time: float, message: messages.Touched) -> Iterator[Entry]:
-        """A message is about one task, at one time."""
-        (task, _, _, position, first), *_ = message.touches
-        deeds = [each[2:] for each in message.touches if each[4] not in (FAILED, HAD)]
-        had = {name for *_, name, how in message.touches if how == HAD}
-        if first == FAILED:
-            lacking = (
-                [] if process.is_driver else sorted(self._drivers_variables - had - _SHELLS_OWN)
-            )
-            self.has_clues |= bool(deeds)
-            yield Clues(task, time, int(position), deeds, lacking)
-            return
-        if process.is_driver:
-            changes = [(name, how) for kind, name, how in deeds if kind == "env"]
-            self._drivers_variables |= had | {name for name, how in changes if how == "wrote"}
-            self._drivers_variables -= {name for name, how in changes if how == "removed"}
-        if deeds and task == process.id and task not in self._known:
-            self._known.add(task)
-            yield process
-        yield from (Touch(task, time, *deed) for deed in deeds)
+    def entries(self, sender: Process, message: messages.Footprint) -> Iterator[Entry]:
+        match message:
+            case messages.HasVariables(names) if sender.is_driver:
+                self._drivers_variables.update(names)
+            case messages.Touched(task, time, deeds):
+                if sender.is_driver:
+                    self._follow_drivers_variables(deeds)
+                if task == sender.id and task not in self._known:
+                    self._known.add(task)
+                    yield sender
+                yield from (Touch(task, self._since_start(time), *deed) for deed in deeds)
+            case messages.Clues(task, time, position, reads, variables):
+                expected = set() if sender.is_driver else self._drivers_variables - _SHELLS_OWN
+                lacking = sorted(expected.difference(variables))
+                self.has_clues |= bool(reads)
+                yield Clues(task, self._since_start(time), position, reads, lacking)
+
+    def _follow_drivers_variables(self, deeds: list[messages.Deed]) -> None:
+        for kind, name, how in deeds:
+            if (kind, how) == ("env", "wrote"):
+                self._drivers_variables.add(name)
+            elif (kind, how) == ("env", "removed"):
+                self._drivers_variables.discard(name)

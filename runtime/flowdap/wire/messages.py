@@ -502,9 +502,33 @@ class SlowRow(Record):
     condition: str | None
 
 
+Deed = tuple[Literal["env", "file", "column"], str, str]
+"""A kind of thing, its name, and how it was used."""
+
+
 class Touched(Record):
-    touches: list[tuple[int, float, Literal["env", "file", "column"], str, str]]
-    """Each has a stint's id, the time by the wall clock, a kind of thing, its name, and how."""
+    stint: int
+    time: float
+    deeds: list[Deed]
+
+
+class HasVariables(Record):
+    """Those in the environment as the process connects."""
+
+    names: list[str]
+
+
+class Clues(Record):
+    """What a failing call had read, the likeliest cause first."""
+
+    stint: int
+    time: float
+    position: int
+    reads: list[Deed]
+    variables: list[str]
+
+
+Footprint = Touched | HasVariables | Clues
 
 
 class Loaded(Record):

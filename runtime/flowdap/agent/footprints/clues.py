@@ -8,7 +8,7 @@ from contextlib import suppress
 from flowdap import cpython, origins
 from flowdap.agent.calls import Call
 from flowdap.agent.footprints import columns
-from flowdap.agent.footprints.spies import Deed
+from flowdap.wire.messages import Deed
 
 _MOST_CLUES = 200
 _MOST_ERRORS = 10

@@ -11,8 +11,8 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 from flowdap.agent.calls import Call
-from flowdap.agent.footprints.spies import Deed
 from flowdap.probes.kinds import INERT
+from flowdap.wire.messages import Deed
 
 _MOST_COLUMNS = 200
 _MOST_ROWS = 20

@@ -12,15 +12,13 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from time import time
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any
 
 from flowdap import hooks
 from flowdap.callables import Function
 from flowdap.cpython import hide_current_frame
+from flowdap.wire.messages import Deed
 
-Kind = Literal["env", "file", "column"]
-Deed = tuple[Kind, str, str]
-"""A kind of thing, its name as the job spelled it, and how it was used."""
 Note = Callable[[Deed, float], None]
 """Takes a deed and when it began, or 0 for now. It never raises."""
 
@@ -220,6 +218,11 @@ def _before(original: Function, argument: str, position: int, how: str) -> Funct
             raise
 
     return spy
+
+
+def raw_environment() -> dict[bytes, bytes]:
+    """To read it leaves no footprint."""
+    return dict(os.environb._data)  # type: ignore[attr-defined]
 
 
 def _spy_on_environment(kind: Any) -> None:

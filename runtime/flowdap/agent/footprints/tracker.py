@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections import Counter
 from collections.abc import Iterable
@@ -14,12 +13,13 @@ from typing import TYPE_CHECKING
 
 from flowdap import cpython
 from flowdap.agent import calls
-from flowdap.agent.footprints import FAILED, HAD, spies
-from flowdap.agent.footprints.spies import Deed
-from flowdap.agent.footprints.trails import READS, Allowance, Trail, is_jobs_own, published
+from flowdap.agent.footprints import spies
+from flowdap.agent.footprints.names import published, variables
+from flowdap.agent.footprints.trails import READS, Allowance, Trail, is_jobs_own
 from flowdap.probes.kinds import SCALARS
 from flowdap.wire import messages
 from flowdap.wire.blackbox import BEGUN, ENDED
+from flowdap.wire.messages import Deed
 
 if TYPE_CHECKING:
     from flowdap.agent.agent import Agent
@@ -50,7 +50,7 @@ class Tracker:
         self._allowances = {"file": Allowance(), "env": Allowance()}
         self._sampled: Counter[str] = Counter()
         self._failed: Counter[str] = Counter()
-        self._send(self._outside, _variables())
+        agent.send(messages.HasVariables(variables()))
         spies.report_to(self._note)
 
     # For the timekeeper, under the agent's lock
@@ -103,7 +103,9 @@ class Tracker:
         clues = clues_to(
             error, call, (e for e, last in done if last in (now, _EVERY_CALL) and e[2] in READS)
         )
-        self._send(trail, [("env", str(call.position), FAILED), *clues, *_variables()])
+        reads = [_as_read(each) for each in published(clues)]
+        self._announce(trail)
+        self._agent.send(messages.Clues(trail.id, time(), call.position, reads, variables()))
 
     def _after_call(
         self, stint: Stint, began: float, before: Glance | None, call: calls.Call, value: object
@@ -171,17 +173,20 @@ class Tracker:
             self._send(trail, [("file", path, "wrote")], since)
 
     def _send(self, trail: Trail, deeds: Iterable[Deed], when: float = 0) -> None:
-        touches, when = [], when or time()
-        for kind, name, how in filter(None, map(published, deeds)):
-            if how == "opened":
-                trail.hold(name)
-            touches.append((trail.id, when, kind, name, "read" if how == "opened" else how))
-        if touches:
-            if trail.stint and trail.stint.told is None:
-                with self._agent.lock:
-                    self._timekeeper.announce(trail.stint)
-            self._agent.send(messages.Touched(touches))
+        if deeds := published(deeds):
+            for _, name, how in deeds:
+                if how == "opened":
+                    trail.hold(name)
+            self._announce(trail)
+            self._agent.send(messages.Touched(trail.id, when or time(), [*map(_as_read, deeds)]))
+
+    def _announce(self, trail: Trail) -> None:
+        if trail.stint and trail.stint.told is None:
+            with self._agent.lock:
+                self._timekeeper.announce(trail.stint)
 
 
-def _variables() -> list[Deed]:
-    return [("env", name, HAD) for name in os.environ]
+def _as_read(deed: Deed) -> Deed:
+    """A file that native code has opened counts as read, until it is seen to change."""
+    kind, name, how = deed
+    return kind, name, "read" if how == "opened" else how

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,9 +11,9 @@ from types import FrameType
 from typing import TYPE_CHECKING
 
 from flowdap import cpython, origins
-from flowdap.agent.footprints.spies import Deed
 from flowdap.agent.gate import is_gate
 from flowdap.wire.blackbox import COUNTS, ENDED
+from flowdap.wire.messages import Deed
 
 if TYPE_CHECKING:
     from flowdap.agent.timekeeper import Stint
@@ -105,25 +104,6 @@ def is_jobs_own(frame: FrameType | None) -> bool:
         if origins.is_ours(code.co_filename):
             return False
     return False
-
-
-def published(deed: Deed) -> Deed | None:
-    """As every process would name it. A folder ends with a slash. None if it is no job's data."""
-    kind, name, how = deed
-    if kind == "file":
-        if "://" in name or name.startswith((":memory:", "file:")) or not name:
-            return None  # a URL may hold a password
-        name = os.path.realpath(name)
-        if name.startswith(_system_folders()) or "/site-packages/" in name:
-            return None
-        if how.endswith(" folder") or os.path.isdir(name):
-            name, how = os.path.join(name, ""), how.removesuffix(" folder")
-    return kind, name.encode(errors="backslashreplace").decode(), how
-
-
-def _system_folders() -> tuple[str, ...]:
-    libraries = (os.path.join(each, "") for each in origins.library_folders())
-    return "/proc/", "/sys/", os.devnull, os.path.join(sys.base_prefix, "lib", ""), *libraries
 
 
 def _state_of(database: str) -> object:
