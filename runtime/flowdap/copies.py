@@ -6,6 +6,7 @@ import warnings
 import zipimport
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from types import CodeType
 
 from flowdap import origins
@@ -149,6 +150,7 @@ def _folders_below(top: str) -> Iterator[str]:
             yield from inside
 
 
-def _folders_above(path: str) -> Iterator[str]:
-    while (parent := os.path.dirname(path)) != path:
-        yield (path := parent)
+@lru_cache(maxsize=1024)
+def _folders_above(path: str) -> tuple[str, ...]:
+    parent = os.path.dirname(path)
+    return () if parent == path else (parent, *_folders_above(parent))

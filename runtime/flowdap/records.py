@@ -11,15 +11,16 @@ from typing import Any, ClassVar, Self, dataclass_transform
 @dataclass_transform()
 class Record:
     __match_args__: ClassVar[tuple[str, ...]] = ()
+    _required: ClassVar[frozenset[str]] = frozenset()
 
     def __init_subclass__(cls) -> None:
         cls.__match_args__ = tuple(cls.__annotations__)  # type: ignore[misc]
+        cls._required = frozenset(name for name in cls.__match_args__ if not hasattr(cls, name))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        names = self.__match_args__
-        vars(self).update(zip(names, args, strict=False), **kwargs)
-        missing = len(args) < len(names) and not all(hasattr(self, name) for name in names)
-        if len(args) > len(names) or missing:
+        names, fields = self.__match_args__, vars(self)
+        fields.update(zip(names, args, strict=False), **kwargs)
+        if len(args) > len(names) or not fields.keys() >= self._required:
             raise TypeError(f"{type(self).__name__} takes {', '.join(names) or 'nothing'}")
 
     def __iter__(self) -> Iterator[Any]:

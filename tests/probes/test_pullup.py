@@ -208,3 +208,21 @@ def test_everyday_conditions_are_pulled_up(before, after, condition, rows):
 
 def test_a_row_that_other_threads_can_reach_keeps_its_probe():
     assert run([], [], "item['n'] == 2", DICTS, pull_up=True, private_rows=False)[2] == 0
+
+
+def test_a_condition_stays_on_its_line_where_that_is_cheaper():
+    def work(item):
+        total = item["n"]
+        for step in range(3):
+            total += step
+        return total
+
+    def is_pulled_up(offset, condition):
+        probe = Stops(work.__code__.co_firstlineno + offset, condition)
+        options = {"module_names": {}, "private_rows": True, "only_if_cheaper": True}
+        return bool(plan(work.__code__, ["item"], [probe], **options))
+
+    assert not is_pulled_up(4, "item['n'] == 1 and total > 2")
+    assert is_pulled_up(3, "item['n'] == 1")
+    assert is_pulled_up(4, "row['n'] == 1")
+    assert is_pulled_up(4, "item['n'] == 1 and is_odd(total)")

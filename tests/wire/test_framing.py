@@ -14,10 +14,11 @@ VALUES = st.recursive(
     max_leaves=5,
 )
 BREAKPOINT = partial(messages.Breakpoint, older_lines=[], terms=[], term_names=[])
+SET_BREAKPOINTS = partial(messages.SetBreakpoints, terms=[], givens=[])
 MESSAGES = st.one_of(
     st.builds(messages.Answer, st.integers(), VALUES),
     st.builds(messages.Ask, st.integers(), st.builds(messages.Complete, st.integers(), st.text())),
-    st.builds(messages.SetBreakpoints, st.lists(st.builds(BREAKPOINT, st.integers())), st.just([])),
+    st.builds(SET_BREAKPOINTS, st.lists(st.builds(BREAKPOINT, st.integers()))),
     st.just(messages.End()),
 )
 

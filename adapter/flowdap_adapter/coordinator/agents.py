@@ -88,9 +88,9 @@ class Agents(dict[int, AgentLink]):
         """By agent: its answer, or the `Refusal` that stands for it."""
         return await self._ask_each(dict(self), question, seconds) if self else {}
 
-    async def catch_up(self) -> None:
-        """Waits until agents have taken all that was sent, and have reported their counts."""
-        await self.ask_all(messages.Ping(), SILENT_SECONDS)
+    async def catch_up(self, *, wants_counts: bool = True) -> None:
+        """Waits until agents have taken all that was sent."""
+        await self.ask_all(messages.Ping(wants_counts), SILENT_SECONDS)
 
     def forget_handles(self) -> None:
         while self._with_handles:

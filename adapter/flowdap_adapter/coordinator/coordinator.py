@@ -157,7 +157,7 @@ class Coordinator:
         """Returns once the change is in force in every process that answers."""
         self.send_breakpoints()
         self.carry_out(self.queue.dismiss(lambda stop: stop.breakpoint in removed))
-        await self.catch_up()
+        await self.catch_up(wants_counts=False)
 
     async def filters_changed(self, removed: set[str]) -> None:
         self.breaches.start_afresh()

@@ -34,8 +34,10 @@ def without_pull_up():
 
 def without_inlining():
     """A probe then calls the agent, which evaluates the condition in the frame."""
+    from flowdap.probes import pullup
     from flowdap.probes.emitter import Emitter
 
+    pullup._Planner.is_cheap_in_place = lambda *_: False
     Emitter._inline = lambda *_: switched_off.add("no inlining")
 
 

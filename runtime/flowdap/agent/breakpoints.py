@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING
 
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from flowdap.probes.pullup import Plan
 
 _LINE = itemgetter(2)
+_CODE, _FILENAME = attrgetter("f_code"), attrgetter("co_filename")
 
 _Place = tuple[str, int, str]
 
@@ -112,8 +113,11 @@ class Breakpoints:
         self._edited = self._fixes.edited_paths
         self._replan()
         self.store.refresh()
-        for code in [*self._loaded.values(), *(frame.f_code for frame in running)]:
-            self.current(code)
+        codes = [*self._loaded.values(), *map(_CODE, running)]
+        concerned = set(filter(self._may_change, set(map(_FILENAME, codes))))
+        for code in codes:
+            if code.co_filename in concerned:
+                self.current(code)
         # Code that was new to the store may have defined functions the old way during a pass.
         known = None
         while known != len(self.store):
@@ -216,6 +220,7 @@ class Breakpoints:
                 module_names=anatomy.entry.__globals__,
                 private_rows=udf.private_rows,
                 facts=list(facts),
+                only_if_cheaper=True,
             )
             for probe, test in found.hopeless.items() if found else ():
                 if isinstance(probe, Armed):

@@ -112,8 +112,9 @@ class Control:
                 self._agent.traffic.obey(message)
             case messages.Release(ticket):
                 self._agent.traffic.release(ticket)
-            case messages.Ask(identifier, messages.Ping()):
-                self._agent.flush()
+            case messages.Ask(identifier, messages.Ping(wants_counts)):
+                if wants_counts:
+                    self._agent.flush()
                 self.send(messages.Answer(identifier))
             case messages.Ask(identifier, messages.LookAtRow() | messages.FindRow() as question):
                 from flowdap.agent import witness  # most jobs neither hang nor die

@@ -102,7 +102,9 @@ class Threads:
         return thread.held_at or _tops().get(thread.ident)
 
     def stack(self, top: FrameType | None) -> Iterator[FrameType]:
-        return itertools.takewhile(lambda frame: frame not in self._inherited, cpython.stack(top))
+        while top is not None and top not in self._inherited:
+            yield top
+            top = top.f_back
 
     def running_frames(self) -> dict[int, list[FrameType]]:
         return {ident: list(self.stack(top)) for ident, top in _tops().items()}

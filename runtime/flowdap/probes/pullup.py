@@ -67,6 +67,7 @@ def plan(
     module_names: Mapping[str, object],
     private_rows: bool,
     facts: Sequence[str] = (),
+    only_if_cheaper: bool = False,
 ) -> Plan | None:
     """`code` is the UDF's own, without probes, and `parameters` are those that the engine fills.
 
@@ -76,7 +77,7 @@ def plan(
         return None
     planner = _Planner(code, parameters, module_names, private_rows, facts)
     tests = {probe: test for probe in probes if (test := planner.cannot_fire(probe))}
-    if not tests:
+    if not tests or (only_if_cheaper and all(map(planner.is_cheap_in_place, tests))):
         return None
     source = f"""
 def chooser(_probed, _plain):
@@ -163,6 +164,26 @@ class _Planner:
                 return _all(*alone, _any(*proofs))
             tests.append(_all(*alone, _any(*proofs), f"not ({part.source})"))
         return _any(*tests) if tests else None
+
+    def is_cheap_in_place(self, probe: Probe) -> bool:
+        """Outside a loop, a plain comparison costs less than the checks that its proof needs."""
+        condition, arrivals = (
+            expressions.parse(probe.condition or ""),
+            self._flow.arrivals(probe.line),
+        )
+        earlier = self._flow.before(arrivals)
+        return not (
+            probe in self.hopeless
+            or any(edge.target in earlier for edge in arrivals)
+            or self._respell_row(condition)
+            or not self._is_pure_but_for_locals(condition)
+        )
+
+    def _is_pure_but_for_locals(self, condition: ast.expr) -> bool:
+        kinds = (*_PURE_SYNTAX, ast.Name, ast.Attribute)
+        return all(isinstance(node, kinds) for node in ast.walk(condition)) and all(
+            self._is_pure(node, []) for node in ast.walk(condition) if isinstance(node, ast.Call)
+        )
 
     def _fact_against(self, part: _Part) -> str | None:
         needed = list(comparisons.implied_by(expressions.parse(part.source), part.parameter))

@@ -6,6 +6,7 @@ A message is one frame of JSON. Any `bytes` in it go ahead of it, as raw frames.
 import json
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from flowdap.records import Record
@@ -17,6 +18,8 @@ MAX_RAW_FRAMES = 32
 _PREFIX_BYTES = 4
 _TAG = "@"
 _RAW = b"\0"
+_PLAIN = frozenset({str, int, float, bool, type(None)})
+_to_json = json.JSONEncoder(separators=(",", ":")).encode
 _TYPES = {
     kind.__name__: kind for kind in vars(messages).values() if kind in Record.__subclasses__()
 }
@@ -28,7 +31,7 @@ class WireError(ConnectionError):
 
 def encode(message: object) -> bytes:
     frames: list[bytes] = []
-    frames.append(json.dumps(_tagged(message, frames), separators=(",", ":")).encode())
+    frames.append(_to_json(_tagged(message, frames)).encode())
     _check_size(len(frames[-1]), raw_frames=len(frames) - 1)
     return b"".join(len(frame).to_bytes(_PREFIX_BYTES) + frame for frame in frames)
 
@@ -37,6 +40,7 @@ class Decoder:
     def __init__(self) -> None:
         self._buffer = bytearray()
         self._raw: deque[bytearray] = deque()
+        self._from_json = json.JSONDecoder(object_hook=partial(_untagged, self._raw)).decode
 
     def feed(self, data: bytes) -> None:
         self._buffer += data
@@ -58,22 +62,23 @@ class Decoder:
 
     def _decode(self, payload: bytearray) -> object:
         try:
-            message = json.loads(payload, object_hook=self._untagged)
+            message = self._from_json(payload.decode())
         except (ValueError, LookupError, TypeError, RecursionError) as error:
             raise WireError(f"malformed message: {error!r}") from None
         if not isinstance(message, Record):
             raise WireError("malformed message: it has no type")
         return message
 
-    def _untagged(self, value: dict[str, Any]) -> object:
-        if _TAG not in value:
-            return value
-        name, *fields = value[_TAG]
-        if name == "bytes":
-            return b"".join(self._raw.popleft() for _ in range(fields[0]))
-        if name == "dict":
-            return dict(fields)
-        return _TYPES[name](*fields)
+
+def _untagged(raw: deque[bytearray], value: dict[str, Any]) -> object:
+    if _TAG not in value:
+        return value
+    name, *fields = value[_TAG]
+    if name == "bytes":
+        return b"".join(raw.popleft() for _ in range(fields[0]))
+    if name == "dict":
+        return dict(fields)
+    return _TYPES[name](*fields)
 
 
 def _check_size(size: int, raw_frames: int) -> None:
@@ -86,9 +91,9 @@ def _check_size(size: int, raw_frames: int) -> None:
 def _tagged(value: Any, raw: list[bytes]) -> Any:
     match value:
         case Record():
-            return {_TAG: [type(value).__name__, *(_tagged(each, raw) for each in value)]}
+            return {_TAG: [type(value).__name__, *_tagged(tuple(value), raw)]}
         case list() | tuple():
-            return [_tagged(each, raw) for each in value]
+            return [each if type(each) in _PLAIN else _tagged(each, raw) for each in value]
         case dict() if _TAG in value:
             return {_TAG: ["dict", *_tagged(list(value.items()), raw)]}
         case dict():

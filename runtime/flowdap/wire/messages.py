@@ -206,6 +206,8 @@ class Complete(Record):
 class Ping(Record):
     """Its answer shows that every earlier message has taken effect."""
 
+    wants_counts: bool = True
+
 
 class FindWatch(Record):
     """What a data breakpoint on this variable, or on this expression in a frame, would watch."""
