@@ -1,5 +1,6 @@
 """Sees through what engines accept as a UDF: partials, methods, objects, decorated functions."""
 
+import atexit
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -87,6 +88,8 @@ class Wrappers:
     def __init__(self) -> None:
         self._in_use: WeakValueDictionary[Hashable, Function] = WeakValueDictionary()
         self._lasting: dict[Hashable, Function] = {}
+        # Or a function's globals would never be finalized, and their open files never flushed.
+        atexit.register(self._lasting.clear)
 
     def get(self, function: Function, purpose: object, make: Callable[[], Function]) -> Function:
         # An id stays valid for as long as the wrapper does, which holds the callable.
