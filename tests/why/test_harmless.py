@@ -1,13 +1,46 @@
 """A job cannot tell that what it touches is being noted."""
 
 JOB = r"""
-    import copy, inspect, io, multiprocessing, os, pathlib, pickle, shutil, sqlite3, traceback
+    import copy, enum, inspect, io, multiprocessing, os, pathlib, pickle, shutil, sqlite3
+    import traceback, warnings
     from concurrent.futures import ThreadPoolExecutor
     from unittest import mock
     import cloudpickle
 
     class Store:
         opener, move = open, os.replace
+
+    class Opener(enum.Enum):
+        PLAIN = open
+
+    class Remote:
+        fetched = 0
+
+        def __fspath__(self):
+            self.fetched += 1
+            return f"remote{os.getpid()}"
+
+    class Scratch:
+        def __del__(self, environ=os.environ, remove=os.remove):
+            print(environ.get("UNSET"), remove("scratch"))
+
+    def fetches():
+        trace(open, remote := Remote())
+        open(remote, "wb").close()
+        os.close(os.open(remote, os.O_RDONLY))
+        os.remove(remote)
+        return remote.fetched
+
+    def warned():
+        import pyarrow, pyarrow.feather
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            open(__file__, "rb", 1).close()
+            open(__file__).close()
+            pyarrow.feather.write_feather(pyarrow.table({"n": [1]}), "table", version=1)
+            pyarrow.feather.read_table("table")
+            sqlite3.connect(":memory:", 1).close()
+        return [(e.category, e.filename, e.lineno) for e in caught]
 
     def trace(function, *args, **kwargs):
         try:
@@ -30,7 +63,8 @@ JOB = r"""
         functions = open, os.remove, sqlite3.connect, shutil.rmtree
         return [
             os.waitpid(child, 0)[1],
-            mocked,
+            mocked, fetches(), [*Opener], inspect.isbuiltin(open), repr(open.__self__),
+            type(trace(mock.create_autospec(open))).__name__, trace(open, "absent", "rb", 1),
             os.getenv(f"NAMÉ{n}"), os.environb.get(f"NAMÉ{n}".encode()), os.getenv("PATH"),
             os.environ.get("UNSET", default=3), "UNSET" in os.environ, "PATH" in os.environ,
             os.environ.pop(f"NAMÉ{n}"),
@@ -51,13 +85,19 @@ JOB = r"""
             print(*pool.apply(observe, [1]), sep="\n")
         with ThreadPoolExecutor(1) as threads:
             print(*threads.submit(observe, 2).result(), sep="\n")
+        print(*warned(), sep="\n")
+        scratch, unclosed = Scratch(), open(1, "w", closefd=False)
+        open("scratch", "wb").close()
+        unclosed.write("flushed at exit\n")
 """
 
 
-def test_a_recorded_job_sees_what_a_plain_one_does(flowdap, script, tmp_path):
+def test_a_recorded_job_sees_what_a_plain_one_does(flowdap, script, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONWARNDEFAULTENCODING", "1")
     job = script(JOB)
     plain = job.run_undebugged()
     assert plain.returncode == 0, plain.stderr
+    assert "flushed at exit" in plain.stdout
     recorded = flowdap("run", "--record", "run", job.path, cwd=tmp_path)
     assert recorded.stdout.splitlines() == plain.stdout.splitlines(), recorded.stderr
     assert r"caf\\udce9-1" in (tmp_path / "run" / "profile.jsonl").read_text()

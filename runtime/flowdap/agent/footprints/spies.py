@@ -5,18 +5,21 @@ which makes `copy.deepcopy` and `logging` a fifth to a half slower.
 """
 
 import builtins
+import errno
 import functools
 import io
 import os
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from time import time
-from types import ModuleType
+from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 from flowdap import hooks
+from flowdap.agent.footprints.stand_in import StandIn, call_from, uncounted
 from flowdap.callables import Function
-from flowdap.cpython import hide_current_frame
+from flowdap.cpython import get_frame, hide_current_frame
 from flowdap.wire.messages import Deed
 
 Note = Callable[[Deed, float], None]
@@ -50,7 +53,6 @@ _LIBRARIES = {
         "ParquetFile.__init__": ("source", 1, "read"),
         "ParquetWriter.__init__": ("where", 1, "wrote"),
     },
-    "shutil": {"rmtree": ("path", 0, "removed")},
     "sqlite3": {"connect": ("database", 0, "opened")},
     "sqlite3.dbapi2": {"connect": ("database", 0, "opened")},
 }
@@ -75,69 +77,51 @@ def report_to(note: Note) -> None:
             hooks.when_imported(module, functools.partial(_spy_on_library, functions))
 
 
-class _StandIn(staticmethod):  # type: ignore[type-arg]
-    """Like a built-in, it never becomes a method. It equals the original, for the sake of
-    `os.supports_dir_fd`, and is pickled by its public name."""
-
-    def __init__(self, owner: ModuleType, name: str, spy: Function) -> None:
-        self._original, self._address = getattr(owner, name), f"{owner.__name__}:{name}"
-        super().__init__(functools.wraps(self._original)(spy))
-
-    def __get__(self, *_: object) -> Any:
-        return self
-
-    def __eq__(self, other: object) -> bool:
-        return other is self or other is self._original
-
-    def __hash__(self) -> int:
-        return hash(self._original)
-
-    def __repr__(self) -> str:
-        return repr(self._original)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        import pkgutil
-
-        return pkgutil.resolve_name, (self._address,)
+def _spelling_of(path: Any) -> str | None:
+    """It runs no `__fspath__` a second time that could do something, such as fetch the file."""
+    kind = type(path)
+    if issubclass(kind, str):
+        return str.__str__(path)
+    is_inert = kind in (bytes, os.DirEntry) or str(kind.__module__).partition(".")[0] == "pathlib"
+    return os.fsdecode(path) if is_inert else None
 
 
 def _note_file(path: object, how: str, when: float = 0) -> None:
-    if type(path) is not str:
-        try:
-            path = os.fsdecode(path)  # type: ignore[arg-type]
-        except Exception:  # a descriptor or a buffer
-            return
-    _note(("file", path, how), when)
+    if (name := _spelling_of(path)) is not None:
+        _note(("file", name, how), when)
 
 
 def _note_error(path: object, error: BaseException) -> None:
-    if isinstance(error, OSError):
-        _note_file(path, "missed" if isinstance(error, FileNotFoundError) else "read")
+    if isinstance(error, OSError) and error.errno != errno.ENAMETOOLONG:
+        how = "missed" if isinstance(error, FileNotFoundError) else "read"
+        _note_file(_spelling_of(path) or error.filename, how)
 
 
 def _spy_on_open() -> None:
-    original = io.open
+    original, always_warns = io.open, sys.flags.warn_default_encoding
 
     def spy(*args: Any, **kwargs: Any) -> object:
-        path = args[0] if args else kwargs.get("file")
         mode = args[1] if len(args) > 1 else kwargs.get("mode", "r")
         began = 0 if mode == "r" or mode == "rb" else time()
         try:
-            file = original(*args, **kwargs)
+            if always_warns or (args[2] if len(args) > 2 else kwargs.get("buffering")) == 1:
+                file: Any = call_from(get_frame(1), original, args, kwargs)
+            else:
+                file = original(*args, **kwargs)
         except BaseException as error:
-            _note_error(path, error)
+            _note_error(args[0] if args else kwargs.get("file"), error)
             hide_current_frame(error)
             raise
-        if not began and type(path) is str:
-            _note(("file", path, "read"), 0)
+        if not began and args and type(args[0]) is str:
+            _note(("file", args[0], "read"), 0)
         elif "opener" not in kwargs:  # `tempfile`'s opens another file than the one that is named
             if "r" in mode:
-                _note_file(path, "read")
+                _note_file(file.name, "read")
             if "r" not in mode or "+" in mode:
-                _note_file(path, "wrote", began)
+                _note_file(file.name, "wrote", began)
         return file
 
-    io.open = _StandIn(io, "open", spy)
+    io.open = StandIn(io, "open", spy)
     if builtins.open is original:  # or the job has one of its own
         builtins.open = io.open
     if original.__module__ == "io":  # where pickle would no longer find it
@@ -145,19 +129,22 @@ def _spy_on_open() -> None:
 
 
 def _spy_on_system_calls() -> None:
-    def opening(path: str, flags: int, *_: object, **__: object) -> _Effects:
-        if os.path.isdir(path):  # to sync it, or for a file with no name
+    def opening(path: object, flags: int, *_: object, **__: object) -> _Effects:
+        if os.path.isdir(_spelling_of(path) or ""):  # to sync it, or for a file with no name
             return []
         return [(path, "wrote" if flags & _WRITE_FLAGS else "read")]
 
-    def moving(src: object, dst: object) -> _Effects:
+    def moving(src: object, dst: object, **_: object) -> _Effects:
         return [(src, "read"), (src, "removed"), (dst, "wrote")]
 
     def linking(src: object, dst: object, *_: object, **__: object) -> _Effects:
         return [(dst, "wrote")]
 
-    def removing(path: object) -> _Effects:
+    def removing(path: object, **_: object) -> _Effects:
         return [(path, "removed")]
+
+    def removing_folder(path: object, **_: object) -> _Effects:
+        return [(path, "removed folder")]
 
     def truncating(path: object, length: int) -> _Effects:
         return [(path, "wrote")]
@@ -165,9 +152,9 @@ def _spy_on_system_calls() -> None:
     calls: dict[str, Callable[..., _Effects]] = {"open": opening, "truncate": truncating}
     calls |= dict.fromkeys(("rename", "replace"), moving)
     calls |= dict.fromkeys(("link", "symlink"), linking)
-    calls |= dict.fromkeys(("remove", "unlink"), removing)
+    calls |= dict.fromkeys(("remove", "unlink"), removing) | {"rmdir": removing_folder}
     for name, effects in calls.items():
-        setattr(os, name, _StandIn(os, name, _after(getattr(os, name), effects)))
+        setattr(os, name, StandIn(os, name, _after(getattr(os, name), effects)))
 
 
 def _after(original: Function, effects: Callable[..., _Effects]) -> Function:
@@ -176,11 +163,11 @@ def _after(original: Function, effects: Callable[..., _Effects]) -> Function:
         try:
             result = original(*args, **kwargs)
         except BaseException as error:
-            _note_error(args[0] if args else None, error)
+            if not _is_relative_to_a_descriptor(kwargs):
+                _note_error(args[0] if args else None, error)
             hide_current_frame(error)
             raise
-        folders = [kwargs.pop(name) for name in list(kwargs) if name.endswith("dir_fd")]
-        if not any(folders):  # or the path is relative to a folder that has no name
+        if not _is_relative_to_a_descriptor(kwargs):
             with suppress(Exception):
                 for path, how in effects(*args, **kwargs):
                     _note_file(path, how, began)
@@ -189,11 +176,15 @@ def _after(original: Function, effects: Callable[..., _Effects]) -> Function:
     return spy
 
 
+def _is_relative_to_a_descriptor(kwargs: dict[str, object]) -> bool:
+    return any(name.endswith("dir_fd") and value is not None for name, value in kwargs.items())
+
+
 def _spy_on_library(functions: dict[str, tuple[str, int, str]], module: ModuleType) -> None:
     for address, use in functions.items():
         holder, _, name = address.rpartition(".")
         owner: Any = getattr(module, holder, None) if holder else module
-        if not hasattr(owner, name) or isinstance(original := getattr(owner, name), _StandIn):
+        if not hasattr(owner, name) or isinstance(original := getattr(owner, name), StandIn):
             continue
         spy = _before(original, *use)
         if holder:
@@ -201,16 +192,20 @@ def _spy_on_library(functions: dict[str, tuple[str, int, str]], module: ModuleTy
         elif original.__module__ == module.__name__:  # pickle looks for it here
             setattr(module, name, functools.wraps(original)(spy))
         else:
-            setattr(module, name, _StandIn(module, name, spy))
+            setattr(module, name, StandIn(module, name, spy))
 
 
 def _before(original: Function, argument: str, position: int, how: str) -> Function:
     """These calls are long, and the process may not survive them."""
+    is_builtin = isinstance(original, BuiltinFunctionType)
 
+    @uncounted
     def spy(*args: Any, **kwargs: Any) -> object:
         path = args[position] if len(args) > position else kwargs.get(argument)
         _note_file(path, how)
         try:
+            if is_builtin and len(args) > 1:  # which `sqlite3.connect` warns of
+                return call_from(get_frame(1), original, args, kwargs)
             return original(*args, **kwargs)
         except BaseException as error:
             _note_error(path, error)
