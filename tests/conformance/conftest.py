@@ -1,4 +1,5 @@
 import os
+from contextlib import contextmanager
 
 import pytest
 
@@ -27,36 +28,39 @@ def _is_in_the_sample(request):
 
 
 @pytest.fixture(scope="session")
-def idle_debuggers(engine):
-    idle = []
-    yield idle
-    for each in idle:
+def borrow_debugger(engine, tmp_path_factory):
+    """A test that leaves its job unfinished takes the shared session down too."""
+    idle = {}
+
+    @contextmanager
+    def borrow(*, records):
+        shared = idle.pop(records, None) or SharedDebugger(
+            engine._replace(records=records), tmp_path_factory.mktemp("driver")
+        )
+        yield shared
+        if shared.is_running:
+            shared.close()
+        else:
+            shared.reset()
+            idle[records] = shared
+
+    yield borrow
+    for each in idle.values():
         each.close()
 
 
 @pytest.fixture
-def debugger(engine, idle_debuggers, tmp_path_factory):
-    """The engine's shared session. A test that leaves its job unfinished takes it down too."""
-    if not idle_debuggers:
-        idle_debuggers.append(SharedDebugger(engine, tmp_path_factory.mktemp("driver")))
-    shared = idle_debuggers.pop()
-    yield shared
-    if shared.is_running:
-        shared.close()
-    else:
-        shared.reset()
-        idle_debuggers.append(shared)
+def debugger(engine, borrow_debugger):
+    """The engine's shared session."""
+    with borrow_debugger(records=engine.records) as shared:
+        yield shared
 
 
 @pytest.fixture
-def recorded(engine, request, tmp_path_factory):
+def recorded(borrow_debugger):
     """As `debugger`, in a session that records to `run` in its folder."""
-    if engine.records:
-        yield request.getfixturevalue("debugger")
-        return
-    own = SharedDebugger(engine._replace(records=True), tmp_path_factory.mktemp("driver"))
-    yield own
-    own.close()
+    with borrow_debugger(records=True) as shared:
+        yield shared
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Few tests, as a quick engine starts a session for each. tests/why has the rest."""
+"""What depends on the engine. tests/why has the rest."""
 
 import pytest
 
