@@ -124,6 +124,8 @@ def test_an_output_that_cannot_be_written_is_left_alone(tmp_path):
         ("journal.jsonl", '{"kind": "flowdap-recording", "version": 99}\n', "Upgrade flowdap"),
         (FILE, '["task", "?"]\n', "is damaged: profile.jsonl"),
         (FILE, '["graph", [{"id": 1}], []]\n', "is damaged: its graph"),
+        (FILE, '["graph", [], [{}]]\n', "is damaged: profile.jsonl"),
+        (FILE, '["pause", 0, 1e308]\n', "is damaged: profile.jsonl"),
     ],
 )
 def test_a_folder_that_cannot_be_read_says_why(tmp_path, file, text, message):

@@ -52,6 +52,13 @@ def test_a_killed_run_is_searched_and_names_stay_text(flowdap, tmp_path):
     ]
 
 
+def test_a_failure_whose_keys_were_edited_gives_no_evidence(flowdap, tmp_path):
+    planted = Planted().stage("load", [1]).fail("load").fail("load").fail([])
+    planted.failures[0] |= {"task": 1, "position": []}
+    planted.failures[1] |= {"task": {}}
+    assert "No evidence" in flowdap("why", planted.save(tmp_path / "run")).stdout
+
+
 POOL = """
     import multiprocessing, os
 

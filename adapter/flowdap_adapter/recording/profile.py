@@ -5,14 +5,21 @@ Times are seconds since the run began. docs/recording-format.md describes the fi
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypedDict
 
 import msgspec
 
 from flowdap.replay.folder import Recording, RecordingError
 
 FILE = "profile.jsonl"
+
+# Far past any run's, and small enough for sums and squares of them.
+_Measure = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
+_Seconds = _Measure
+_Count = Annotated[int, msgspec.Meta(ge=-(2**62), le=2**62)]
+_Edge = TypedDict("_Edge", {"from": str, "to": str})
 
 
 class _Entry(msgspec.Struct, array_like=True, tag=str.lower, gc=False):
@@ -27,7 +34,7 @@ class Graph(_Entry):
     """As `flowdap/graph` gives it. The last one counts."""
 
     nodes: list[dict[str, Any]]
-    edges: list[dict[str, str]]
+    edges: list[_Edge]
 
 
 class Worker(_Entry):
@@ -49,34 +56,34 @@ class Task(_Entry):
     id: int
     udf: str
     worker: int
-    start: float
-    first_call: float
+    start: _Seconds
+    first_call: _Seconds
     """Until then, the task was getting its input."""
-    last_return: float
+    last_return: _Seconds
     """From then on, it was handing over its output."""
-    end: float
-    compute: float | None
+    end: _Seconds
+    compute: _Seconds | None
     """Seconds in the user's code. None if this kind of UDF was not timed."""
-    transfer: float | None
+    transfer: _Seconds | None
     """The rest of the task, less pauses. UDFs that run in the same task share it equally."""
-    calls: int
-    rows_in: int
-    rows_out: int
-    errors: int
+    calls: _Count
+    rows_in: _Count
+    rows_out: _Count
+    errors: _Count
     is_open: bool = False
     location: str = ""
     """In the engine's terms, such as `partition 3, attempt 0`."""
-    counters: dict[str, float] = {}
+    counters: dict[str, _Measure] = {}
     """What the system counted meanwhile, under names for people to read."""
 
 
 class Pause(_Entry):
-    start: float
-    end: float
+    start: _Seconds
+    end: _Seconds
 
 
 class SlowRow(msgspec.Struct, array_like=True, gc=False):
-    seconds: float
+    seconds: _Seconds
     worker: int
     task: int
     preview: str
@@ -148,38 +155,32 @@ class Profile:
     @classmethod
     def of(cls, recording: Recording) -> Self:
         """Empty if the run kept its failures alone. Raises `RecordingError`."""
-        profile, folder = cls(), recording.folder
+        folder = recording.folder
         try:
             # What follows the last newline is a write that a kill cut short.
             lines = (folder / FILE).read_bytes().rpartition(b"\n")[0]
             entries = msgspec.json.Decoder(Entry).decode_lines(lines)
         except FileNotFoundError:
-            return profile
+            return cls()
         except OSError as error:
             raise RecordingError(f"Cannot read {folder / FILE}: {error.strerror}.") from None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise RecordingError(f"The recording in {folder} is damaged: {FILE}: {error}") from None
-        for entry in entries:
-            profile.add(entry)
-        return profile
+        return cls._of_entries(entries)
 
-    def add(self, entry: Entry) -> None:
-        match entry:
-            case Task():
-                self.tasks[entry.id] = entry
-            case Touch():
-                self.touches.append(entry)
-            case Worker():
-                self.workers[entry.id] = entry
-            case Slowest():
-                self.slowest[entry.udf] = entry.rows
-            case Process():
-                self.processes[entry.id] = entry
-            case Clues():
-                self.clues.append(entry)
-            case Pause():
-                self.pauses.append(entry)
-            case Graph():
-                self.graph = entry
-            case Begin():
-                self.unix_time = entry.unix_time
+    @classmethod
+    def _of_entries(cls, entries: list[Entry]) -> Self:
+        of_kind: defaultdict[type, list[Any]] = defaultdict(list)
+        for entry in entries:
+            of_kind[type(entry)].append(entry)
+        return cls(
+            unix_time=next((each.unix_time for each in of_kind[Begin]), None),
+            graph=of_kind[Graph][-1] if of_kind[Graph] else Graph([], []),
+            workers={each.id: each for each in of_kind[Worker]},
+            tasks={each.id: each for each in of_kind[Task]},
+            pauses=of_kind[Pause],
+            slowest={each.udf: each.rows for each in of_kind[Slowest]},
+            touches=of_kind[Touch],
+            processes={each.id: each for each in of_kind[Process]},
+            clues=of_kind[Clues],
+        )

@@ -14,6 +14,7 @@ def why(folder: str, as_json: bool) -> None:
     Follows the files, environment variables and columns that the failed calls read back to
     whatever wrote them. Nothing in the recording is run.
     """
+    import gc
     import json
 
     from flowdap_adapter.recording import Recording, RecordingError
@@ -22,6 +23,7 @@ def why(folder: str, as_json: bool) -> None:
     from flowdap_adapter.why import telling
     from flowdap_adapter.why.inquiry import Inquiry
 
+    gc.disable()  # it would look through every touch many times, and find nothing
     try:
         recording = Recording.open(folder)
         profile = Profile.of(recording)

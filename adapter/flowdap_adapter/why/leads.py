@@ -31,7 +31,7 @@ class Leads:
         self._profile, self._cast = profile, cast
         clues = {(each.task, each.position): each for each in profile.clues}
         self._calls = [
-            (each, task, clues.get((task.id, each.get("position", 0))))
+            (each, task, clues.get((task.id, _number(each, "position"))))
             for each in failures
             if (task := self._task_of(each))
         ]
@@ -47,7 +47,7 @@ class Leads:
         leads: dict[Hashable, Lead] = {}
         for _, lead in ranked:
             read = lead.read
-            leads.setdefault((lead.failure.get("udf"), read.kind, read.name, read.how), lead)
+            leads.setdefault((self._cast.udf_of(read.task), read.kind, read.name, read.how), lead)
         return list(leads.values())
 
     def _of_call(self, failure: Entry, task: Task, clues: Clues | None) -> Iterator[Lead]:
@@ -69,8 +69,8 @@ class Leads:
     def _task_of(self, failure: Entry) -> Task | None:
         """A dead worker could not say which it was."""
         if "task" in failure:
-            return self._profile.tasks.get(failure["task"])
-        return self._last_tasks.get((failure.get("udf"), failure.get("worker") or 0))
+            return self._profile.tasks.get(_number(failure, "task"))
+        return self._last_tasks.get((str(failure.get("udf")), _number(failure, "worker")))
 
     def _earlier(self, task: Task, kind: str, time: float) -> list[Touch]:
         """By this UDF in this process, or by its set-up. The latest first."""
@@ -100,3 +100,8 @@ class Leads:
             if each.how not in WRITES:
                 reads[cast.process_of(each.task), cast.udf_of(each.task), each.kind].append(each)
         return reads
+
+
+def _number(failure: Entry, key: str) -> int:
+    """The journal's entries have no schema."""
+    return value if type(value := failure.get(key)) is int else 0
