@@ -1,6 +1,7 @@
 """A long-lived Dask cluster on another machine, which serves one job after another."""
 
 import itertools
+import subprocess
 import sys
 import textwrap
 
@@ -257,6 +258,78 @@ def test_an_installed_package_that_is_imported_after_an_edit_takes_it(launch, mo
     assert debugger.output() == "11\n"
 
 
+def test_a_module_that_was_deployed_again_with_no_restart_is_named(
+    launch, module, neighbour, machines
+):
+    rules, name = module("""
+        def kept(n):
+            return n  # @kept
+
+        def rule(n):
+            return kept(n) + 1
+    """)
+    assert neighbour(f"client.submit(__import__({name!r}).rule, 1, pure=False).result()") == "2"
+    rules.edit("+ 1", "+ 10")
+    machines.deploy(rules)
+    debugger, _ = launch(f"import {name}\nprint(client.submit({name}.rule, 1).result())")
+    debugger.break_at(rules, "kept")
+
+    assert [each["n"] for each in debugger.start().each_stop()] == ["1"]
+    assert debugger.output() == "2\n"
+    assert "edits do not reach rule. Restart the workers" in debugger.output("console")
+
+
+def test_a_result_that_the_cluster_keeps_serves_no_other_runs_edit(launch, module):
+    rules, name = module("def rule(n):\n    return n + 1\n")
+    original = rules.path.read_text()
+    for amount in 10, 20:
+        debugger, job = launch(f"""
+            from {name} import rule
+            future = client.submit(rule, 1)  # @submit
+            client.publish_dataset(**{{"{name}_{amount}": future}})
+            print(future.result())
+        """)
+        debugger.break_at(job, "submit")
+        stop = debugger.start().stop()
+        rules.edit("+ 1", f"+ {amount}")
+        assert stop.resume().finish() == 0
+        assert debugger.output() == f"{1 + amount}\n"
+        Script(rules.path, original)
+
+
+def test_other_stops_work_there_and_a_failure_can_be_replayed(launch, module, tmp_path):
+    _, name = module("def rule(n):\n    return 12 // n\n")
+    debugger, _ = launch(
+        f"""
+        import dask.dataframe, pandas, {name}
+
+        def work(n):
+            breakpoint()
+            return {name}.rule(n)
+
+        def rename(part):
+            return part.add_prefix("new_")
+
+        client.submit(work, 0).exception()
+        frame = dask.dataframe.from_pandas(pandas.DataFrame({{"n": [1]}}), npartitions=1)
+        client.compute(frame.map_partitions(rename, meta={{"n": "int64"}})).exception()
+        """,
+        record=str(tmp_path / "run"),
+    )
+    debugger.request("setFunctionBreakpoints", breakpoints=[{"name": "rule"}])
+
+    stop = debugger.start().stop()
+    assert (stop.reason, stop.names) == ("breakpoint", ["work"])
+    assert "'far'" in debugger.command("%all __import__('socket').gethostname()")
+    later = [(each.reason, each.names[0]) for each in stop.resume().each_stop()]
+    assert later[:2] == [("function breakpoint", "rule"), ("exception", "rule")]
+    assert later[2] == ("exception", "rename")
+
+    replay = sys.executable, "-m", "flowdap_adapter", "replay", tmp_path / "run"
+    said = subprocess.run(replay, capture_output=True, text=True).stdout
+    assert f"still fails with ZeroDivisionError at {tmp_path / name}.py:2" in said
+
+
 def test_a_second_job_at_the_same_time_runs_undebugged_and_is_told(launch):
     source = """
         import dask.dataframe, pandas
@@ -304,6 +377,7 @@ def test_without_listen_the_result_is_right_also_after_an_edit(launch):
     assert stop.resume().finish() == 0
     assert debugger.output() == "6\n9\n"
     assert debugger.output("console").count("add --listen 0.0.0.0") == 1
+    assert "run the old code of the rest, and of the modules" in debugger.output("console")
 
 
 def test_after_a_cut_a_worker_keeps_its_edits_and_fails_without_a_later_one(launch, machines):

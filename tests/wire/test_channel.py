@@ -30,6 +30,17 @@ def test_the_channel_is_private(debugger, folder):
         assert secret not in repr([process.cmdline(), process.environ()])
 
 
+def test_an_invitation_is_taken_from_no_other_user(tmp_path, monkeypatch):
+    handshake.Invitation("127.0.0.1", 1, "secret").save(tmp_path)
+    handshake.Ticket("run", ["127.0.0.1"], 1, "certificate", "secret", "digest").save(tmp_path)
+    assert handshake.Ticket.find(tmp_path).port == handshake.Invitation.load(tmp_path).port
+
+    monkeypatch.setattr(os, "geteuid", lambda: tmp_path.stat().st_uid + 1)
+    assert handshake.Ticket.find(tmp_path) is None
+    with pytest.raises(PermissionError):
+        handshake.Invitation.load(tmp_path)
+
+
 def test_the_coordinator_drops_bad_callers(folder, monkeypatch):
     invitation = handshake.Invitation.load(folder)
     with pytest.raises(ConnectionError):

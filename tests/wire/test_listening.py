@@ -87,6 +87,33 @@ def test_a_caller_from_afar_is_never_taken_for_a_local_process(ticket, tmp_path,
     assert bystander.exists()
 
 
+def test_a_worker_that_cannot_take_the_agent_runs_undebugged(debugger, script):
+    job = script("""
+        import cloudpickle, subprocess, sys
+        from flowdap import abroad
+
+        class StandIn:
+            def __reduce__(self):
+                return abroad.passport.stand_in(abs, callable, {})
+
+        abroad.prepare()
+        for handicap in [
+            "",
+            "sys.version_info = 3, 10; del _operator.call",
+            "sys.modules['ssl'] = None",
+            "os.mkdir('gone'); os.chdir('gone'); os.rmdir('../gone')",
+        ]:
+            work = f"import _operator, os, pickle, sys; {handicap}\\n"
+            work += "data = sys.stdin.buffer.read(); pickle.loads(data); print(pickle.loads(data))"
+            subprocess.run([sys.executable, "-ISc", work], input=cloudpickle.dumps(StandIn()))
+    """)
+    debugger.launch(job, listen="127.0.0.1", cwd=str(job.path.parent))
+
+    assert debugger.start().finish() == 0
+    assert debugger.output() == "True\n" + f"{abs}\n" * 3
+    assert debugger.output("stderr").count("runs undebugged") == 3
+
+
 def test_a_bad_address_is_refused_with_the_reason(debugger, script):
     job = script("x = 1")
     debugger.request("initialize", adapterID="flowdap")

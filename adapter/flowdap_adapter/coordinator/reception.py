@@ -115,7 +115,7 @@ class Reception:
             self._say(
                 f"No worker of {' or '.join(self._clusters)} has dialled in, so any UDFs that ran "
                 f"there were not debugged. Workers must be able to reach {self._place}: open it in "
-                "the firewall, or give `listen` another HOST:PORT."
+                "the firewall, or give `listen` another HOST:PORT. Their logs name any other cause."
             )
 
     def _users_files(self) -> list[str]:

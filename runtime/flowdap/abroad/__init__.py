@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 passport: Passport | None = None
 """Once it is set, all that this process ships can be unpickled anywhere."""
 
+_out_of_reach: list[str] = []
+
 
 def prepare() -> bool:
     """For a cluster that other machines may yet join. False unless the run listens."""
@@ -38,4 +40,19 @@ def reach(cluster: str) -> bool:
         f"UDFs run undebugged on {cluster}. To debug them, let its workers dial in: add "
         '--listen 0.0.0.0, or "listen" in launch.json or flowdap.enable().'
     )
+    if cluster not in _out_of_reach:
+        _out_of_reach.append(cluster)
+        if udfs.debugger.count_edits():
+            udfs.debugger.notify(_limit_of_edits(cluster))
     return False
+
+
+def notes_on_edits() -> list[str]:
+    return list(map(_limit_of_edits, _out_of_reach))
+
+
+def _limit_of_edits(cluster: str) -> str:
+    return (
+        f"Without `listen`, edits reach {cluster} only in the script's functions that are shipped "
+        "afterwards. Its workers run the old code of the rest, and of the modules that they import."
+    )

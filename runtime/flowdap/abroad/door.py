@@ -1,7 +1,7 @@
 """The way into a worker. This file's text rides in pickles, and runs where flowdap may be absent.
 
-So it is short, and imports only the standard library. Where it cannot bring the agent in, it gives
-back the user's own code.
+So it is short, and needs only the standard library, also of a Python that flowdap does not support.
+Where it cannot bring the agent in, for whatever reason, it gives back the user's own code.
 """
 
 import hashlib
@@ -26,6 +26,7 @@ HANDSHAKE_SECONDS = 10
 
 _lock = threading.RLock()
 _unreachable: set[str] = set()
+_failed: set[str] = set()
 
 
 class Door:
@@ -33,7 +34,7 @@ class Door:
         """`edits` is how many had been applied when it was pickled."""
         self._edits = edits
         with _lock:
-            self._is_open = _enter(json.loads(ticket), edits, package)
+            self._is_open = _try_to_enter(json.loads(ticket), edits, package)
 
     def find(self, module: str, name: str) -> Any:
         """A class or function of flowdap's. For a door that has brought the package."""
@@ -65,7 +66,18 @@ def undebugged(function: Any, *, lacks_edits: bool) -> Callable[..., Any]:
     return fail if lacks_edits else function
 
 
+def _try_to_enter(ticket: dict[str, Any], edits: int, package: bytes | None) -> bool:
+    try:
+        return ticket["run"] not in _failed and _enter(ticket, edits, package)
+    except Exception as error:  # as with an older flowdap, or a Python without ssl or ctypes
+        _failed.add(ticket["run"])
+        print(f"flowdap: this worker runs undebugged: {error!r}", file=sys.stderr)
+        return False
+
+
 def _enter(ticket: dict[str, Any], edits: int, package: bytes | None) -> bool:
+    if not (3, 11) <= sys.version_info[:2] <= (3, 14):
+        raise RuntimeError("flowdap needs Python 3.11 to 3.14")
     if "flowdap" not in sys.modules:
         if package is None and ticket["run"] not in _unreachable:
             try:
@@ -73,14 +85,10 @@ def _enter(ticket: dict[str, Any], edits: int, package: bytes | None) -> bool:
             except OSError as error:
                 _unreachable.add(ticket["run"])
                 warn(ticket["addresses"], ticket["port"], error)
-        if package is None or not (3, 11) <= sys.version_info[:2] <= (3, 14):
+        if package is None:
             return False
         sys.meta_path.insert(0, Package(package))
-    try:
-        visits = importlib.import_module("flowdap.abroad.visits")
-    except ImportError as error:  # as with an older flowdap, or a Python without ctypes
-        print(f"flowdap: this worker runs undebugged: {error}", file=sys.stderr)
-        return False
+    visits = importlib.import_module("flowdap.abroad.visits")
     return bool(visits.admit(ticket, edits, ticket["run"] not in _unreachable))
 
 

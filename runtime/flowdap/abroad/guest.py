@@ -216,7 +216,7 @@ class Guest(Agent):
                     found[function.__code__.co_filename].append(function.__code__)
             for filename, loaded in found.items():
                 if (text := content_of(filename)) and self._match(filename, text):
-                    self.adopt_loaded(joining.unchanged(loaded, text), text, is_cell=False)
+                    self._adopt_imported(filename, loaded, text)
             self.recompile()
 
     def adopt(self, code: CodeType, earlier: bytes | None = None) -> CodeType:
@@ -240,6 +240,18 @@ class Guest(Agent):
                     self._after_change()
                 if self.owns(cpython.get_frame()):
                     raise RuntimeError(f"flowdap could not apply an edit here: {error}") from None
+
+    def _adopt_imported(self, filename: str, loaded: list[CodeType], text: bytes) -> None:
+        """The file may have been deployed again since, with no restart."""
+        current = joining.unchanged(loaded, text)
+        self.adopt_loaded(current, text, is_cell=False)
+        stale = {each.co_name for each in loaded} - {each.co_name for each in current}
+        # An earlier job's edits may have left functions that were never in the file.
+        if names := [name for name in sorted(stale) if f"def {name}(".encode() in text]:
+            self.notify(
+                f"{filename} on {self._host} has changed since it was imported, so breakpoints and "
+                f"edits do not reach {', '.join(names)}. Restart the workers."
+            )
 
     def _match(self, filename: str, text: bytes) -> bool:
         """Whether the user has a file of which this is a copy."""

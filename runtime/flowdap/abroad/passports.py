@@ -6,7 +6,6 @@ the package from the coordinator, and if it cannot, it has the user's own functi
 """
 
 import json
-import operator
 import zlib
 from collections.abc import Callable
 from functools import cache, lru_cache
@@ -65,10 +64,10 @@ class _Call:
     """Is unpickled as the result of a call."""
 
     def __init__(self, function: object, *args: object) -> None:
-        self._call = function, *args
+        self._call = function, args
 
     def __reduce__(self) -> Reduced:
-        return operator.call, self._call
+        return self._call
 
     def __call__(self) -> None:
         """Pickle takes only what is callable to rebuild an object."""

@@ -12,7 +12,7 @@ from functools import cache
 from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING, Any
 
-from flowdap import cpython, origins, udfs
+from flowdap import abroad, cpython, origins, udfs
 from flowdap.agent.routes import Route
 from flowdap.copies import content_of, originals
 from flowdap.edits import EditError, Versions, forks, version_of_source
@@ -73,7 +73,7 @@ class Fixes:
             prepared = self._plan(edits)
             self._prepared = edits, imports, prepared, stillness
             return {
-                "notes": prepared.notes,
+                "notes": [*prepared.notes, *abroad.notes_on_edits()],
                 "calls": list(self._calls_in_progress(prepared)),
                 "copies": self._unmatched_copies(),
                 "forks": list(forks.running()),

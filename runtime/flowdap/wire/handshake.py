@@ -7,7 +7,7 @@ sends its proof. All three have a fixed size, and nothing is parsed until they c
 import json
 import os
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 from flowdap.cpython import blake2b, compare_digest
 from flowdap.records import Record
@@ -39,8 +39,7 @@ class Invitation(Record):
 
     @classmethod
     def load(cls, folder: str) -> Self:
-        with open(os.path.join(folder, _FILE), encoding="utf-8") as file:
-            return cls(*json.load(file))
+        return cls(*_load(os.path.join(folder, _FILE)))
 
 
 class Ticket(Record):
@@ -64,8 +63,7 @@ class Ticket(Record):
     def find(cls, folder: str) -> Self | None:
         """None unless the run listens."""
         try:
-            with open(os.path.join(folder, _TICKET_FILE), encoding="utf-8") as file:
-                return cls(*json.load(file))
+            return cls(*_load(os.path.join(folder, _TICKET_FILE)))
         except OSError:
             return None
 
@@ -73,6 +71,14 @@ class Ticket(Record):
 def _save(record: Record, path: str) -> None:
     with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "w", encoding="utf-8") as file:
         json.dump(list(record), file)
+
+
+def _load(path: str) -> Any:
+    """A process may outlive its run, and then any user can make a folder of that name."""
+    with open(path, encoding="utf-8") as file:
+        if os.fstat(file.fileno()).st_uid != os.geteuid():
+            raise PermissionError(f"{path} is another user's")
+        return json.load(file)
 
 
 def new_nonce() -> bytes:

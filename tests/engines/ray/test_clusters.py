@@ -1,8 +1,13 @@
 """Jobs that start Ray, or find it, in a way of their own."""
 
+import subprocess
+import sys
+
 import pytest
 
+from tests.support.dap import PATIENCE_SECONDS
 from tests.support.gates import LIBRARY
+from tests.support.ray import ISOLATED
 
 pytestmark = pytest.mark.xdist_group("ray-data")
 
@@ -73,3 +78,29 @@ def test_on_a_cluster_that_another_started_the_job_runs_undebugged(launch_alone,
     assert debugger.start().finish() == 0
     assert debugger.output() == "(7, [])\n"
     assert debugger.output("console").count("run undebugged on the Ray cluster") == 1
+
+
+def test_a_local_cluster_that_was_started_before_enable_is_debugged(script):
+    job = script("""
+        import flowdap, local_ray, ray
+
+        @ray.remote
+        def share(n):
+            return 12 // n
+
+        @ray.remote
+        class Sharer:
+            def share(self, n):
+                return 6 // n
+
+        local_ray.start(num_cpus=1)
+        flowdap.enable(on_error="skip")
+        sharer = Sharer.remote()
+        print(ray.get([each.remote(n) for each in (share, sharer.share) for n in (0, 3)]))
+    """)
+    command = *ISOLATED, "env", f"PYTHONPATH={LIBRARY}", sys.executable, job.path
+    done = subprocess.run(command, capture_output=True, text=True, timeout=4 * PATIENCE_SECONDS)
+
+    assert done.stdout == "[None, 4, None, 2]\n", done.stderr
+    assert "undebugged" not in done.stderr
+    assert "Died" not in done.stderr

@@ -176,8 +176,12 @@ def is_wanted(function: Any) -> bool:
 
 
 def salted(token: object, edits: int) -> object:
-    """An imported function's token is its name, so results from before an edit would be reused."""
-    return (token, "edit", edits) if edits else token
+    """An imported function's token is its name, so results from before an edit would be reused.
+
+    So would those of another run's edit, on a cluster that keeps them.
+    """
+    assert udfs.debugger is not None
+    return (token, udfs.debugger.run_folder, edits) if edits else token
 
 
 def call_unobserved(function: Callable[..., object], /, *args: Any, **kwargs: Any) -> object:

@@ -18,6 +18,8 @@ _THROUGH_CLIENT = (
     "UDFs run undebugged through Ray Client. To debug them, run the job on one of the cluster's "
     "machines, with `listen`."
 )
+_OTHER_PYTHONS = frozenset({"conda", "container", "image_uri", "py_executable", "uv"})
+"""Keys of a `runtime_env` whose workers may lack flowdap, if their node is older than the run."""
 
 has_agents = False
 """Only then may anything of flowdap's be sent to the workers."""
@@ -29,9 +31,13 @@ started_nodes: WeakSet[Any] = WeakSet()
 def install() -> None:
     global has_agents
     with FITTING.probing():
-        # A guest comes to a worker that has connected, as `enable()` may to a driver.
-        if node := sys.modules["ray"]._private.worker.global_worker.node:
-            has_agents = abroad.passport is not None or _meet(node)
+        # After `enable()`, or as a guest, flowdap may come to a process that has connected.
+        ray = sys.modules["ray"]
+        if node := ray._private.worker.global_worker.node:
+            is_started_here = "raylet" in node.all_processes
+            if is_started_here and _OTHER_PYTHONS.isdisjoint(ray.get_runtime_context().runtime_env):
+                _note_started(node)
+            has_agents = _is_worker() or _meet(node)
     FITTING.around("ray._private.node", "Node.start_raylet", _start_raylet, takes="self")
     FITTING.around("ray._private.worker", "connect", _connect, takes="node")
     FITTING.around("ray.client_builder", "ClientBuilder.connect", _connect_client, takes="self")
@@ -54,10 +60,20 @@ def _mark_of(node_id: str) -> str:
     return os.path.join(os.environ[RUN_VARIABLE], f"ray-node-{node_id}")
 
 
-def _start_raylet(original: Callable[..., object], node: Any, *args: Any, **kwargs: Any) -> object:
-    with FITTING.probing(), suppress(KeyError, OSError):
-        started_nodes.add(node)
+def _note_started(node: Any) -> None:
+    started_nodes.add(node)
+    with suppress(KeyError, OSError):
         open(_mark_of(node.node_id), "wb").close()
+
+
+def _is_worker() -> bool:
+    ray = sys.modules["ray"]
+    return bool(ray._private.worker.global_worker.mode != ray.SCRIPT_MODE)
+
+
+def _start_raylet(original: Callable[..., object], node: Any, *args: Any, **kwargs: Any) -> object:
+    with FITTING.probing():
+        _note_started(node)
     return original(node, *args, **kwargs)
 
 
@@ -67,8 +83,7 @@ def _connect(original: Callable[..., object], node: Any, *args: Any, **kwargs: A
     result = original(node, *args, **kwargs)
     has_agents = False
     with FITTING.probing():
-        ray = sys.modules["ray"]
-        if ray._private.worker.global_worker.mode != ray.SCRIPT_MODE:
+        if _is_worker():
             udfs.may_take_faulthandler = not was_catching_faults
             has_agents = True
         else:
