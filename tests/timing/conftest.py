@@ -10,8 +10,9 @@ def doze(seconds, account):
     '''Sleeps, and books how long that really took.'''
     began = time.perf_counter()
     time.sleep(seconds)
+    took = time.perf_counter() - began
     with open(os.path.join(os.path.dirname(__file__), account + ".seconds"), "a") as book:
-        print(time.perf_counter() - began, file=book)
+        print(took, file=book)
 """
 
 

@@ -47,6 +47,30 @@ def test_unpickling_is_transfer_and_the_udf_is_compute(run, engine):
         assert task.counters["CPU seconds"] >= 0
 
 
+def test_noting_a_file_is_neither_compute_nor_transfer(run):
+    run("""
+        import multiprocessing, os
+        from clock import doze
+
+        def slowly(path, realpath=os.path.realpath):
+            if str(path).endswith("noted"):
+                doze(0.1, "noting")
+            return realpath(path)
+
+        def work(n):
+            open(f"{n}.noted", "w").close()
+            doze(0.01, "work")
+
+        if __name__ == "__main__":
+            os.path.realpath = slowly
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                pool.map(work, range(2), chunksize=2)
+        """)
+    (task,) = run.tasks("work")
+    assert task.compute >= run.slept("work") - 0.001
+    assert task.compute + task.transfer <= task.end - task.start - run.slept("noting") + 0.001
+
+
 def test_a_pool_s_chunks_are_its_tasks(run):
     run("""
         import multiprocessing

@@ -41,7 +41,8 @@ class Keeper:
                 agent.traffic.hold_if_ordered(thread, frame)
             self._begin_afresh(frame)
             if tracker := self._tracker:
-                tracker.before_call(seat, frame)
+                with thread.idle:
+                    tracker.before_call(seat, frame)
 
     def clock_off(self, seconds: float) -> None:
         """A call has been slow, or has been held, which is no time of its own."""
@@ -67,7 +68,8 @@ class Keeper:
         notes, has_returned = self.noted.get(frame), items is None and value is not EXHAUSTED
         if notes and (sample := notes.sample):
             notes.sample = None
-            with agent.threads.current(), suppress(Exception):
+            sampler = agent.threads.current()
+            with sampler, sampler.idle, suppress(Exception):
                 sample(calls.Call(frame), value)
         slate = notes.slate if notes and has_returned and notes.verdict is None else None
         if slate and not slate.is_keyed and (spans := agent.spans):  # as every row of a term has

@@ -163,7 +163,7 @@ class Tracker:
         agent, frame = self._agent, cpython.get_frame(2)
         is_this_process = agent.timekeeper is self._timekeeper
         if is_this_process and is_jobs_own(frame) and (thread := agent.free_thread(frame)):
-            with thread:
+            with thread, thread.holding():
                 trail.seen[deed] = trail.counts[ENDED]
                 self._allowances[deed[0]].left -= 1
                 self._send(trail, [deed], when)
