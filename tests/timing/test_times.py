@@ -98,7 +98,8 @@ def test_a_generator_is_not_charged_for_what_happens_at_its_yields(run):
                 doze(0.01, "split")
                 yield Parcel()
 
-        Workflow().source(range(3)).flat_map(split).collect()
+        if __name__ == "__main__":
+            Workflow().source(range(3)).flat_map(split).collect()
         """)
     assert (run.total("split", "rows_in"), run.total("split", "rows_out")) == (3, 9)
     run.assert_apart("split", inside="split", outside="packing")
@@ -140,7 +141,8 @@ def test_waiting_for_a_slow_operator_downstream_is_no_transfer(run):
 
         flow = Workflow()
         flow.source(range(40)).map(quick).sink(slow)
-        flow.run()
+        if __name__ == "__main__":
+            flow.run()
         """)
     tasks = run.tasks("quick")
     waited = sum(each.end - each.start - each.compute - each.transfer for each in tasks)
@@ -171,7 +173,8 @@ def double(n):
     return 2 * n
 def is_small(n):
     return n < 6
-Workflow().source(range(5)).map(double).filter(is_small).collect()
+if __name__ == "__main__":
+    Workflow().source(range(5)).map(double).filter(is_small).collect()
 """
 
 
@@ -204,7 +207,7 @@ def test_a_task_under_way_is_on_disk_with_its_running_call(run, debugger):
 
     def is_counted():
         rows = debugger.request("flowdap/graph")["nodes"]
-        return rows and rows[0]["rowsIn"] == 3 and rows[0]["computeSeconds"] > 0.3
+        return rows and rows[0]["rowsIn"] == 3 and (rows[0]["computeSeconds"] or 0) > 0.3
 
     eventually(is_counted)
     (task,) = eventually(lambda: run.tasks("work"))
