@@ -40,6 +40,7 @@ class Machines:
         self.folder = Path(self._stack.enter_context(_short_folder()))
         """On far's disk, where it is also on the path of Python."""
         (self.folder / "site-packages").mkdir()
+        (self.folder / "log").touch()
         self.home = Machine(
             self._hold("unshare", "--net", *["--map-root-user"] * (not _IS_ROOT)), "-n"
         )
