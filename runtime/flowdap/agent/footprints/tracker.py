@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from time import time
 from types import FrameType
@@ -140,6 +140,8 @@ class Tracker:
                     self._form_habit(trail, deed)
             elif self._allowances[deed[0]].left >= 1 and not trail.is_full:
                 self._note_new(trail, deed, when)
+            elif deed[2] in READS:
+                trail.recent.append((deed, trail.counts[ENDED]))
             elif (instead := trail.overflow(deed)) is not None:
                 self._note_new(trail, instead, when)
         except Exception:  # as when the stack is all but full
@@ -163,9 +165,11 @@ class Tracker:
         agent, frame = self._agent, cpython.get_frame(2)
         is_this_process = agent.timekeeper is self._timekeeper
         if is_this_process and is_jobs_own(frame) and (thread := agent.free_thread(frame)):
-            with thread, thread.holding():
+            allowance = self._allowances[deed[0]]
+            # In a flood, to take the note off the clock would add half to its cost.
+            with thread, nullcontext() if allowance.is_low else thread.holding():
                 trail.seen[deed] = trail.counts[ENDED]
-                self._allowances[deed[0]].left -= 1
+                allowance.left -= 1
                 self._send(trail, [deed], when)
 
     def _check_databases(self, trail: Trail) -> None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from flowdap import cpython, origins
 from flowdap.agent.gate import is_gate
-from flowdap.wire.blackbox import COUNTS, ENDED
+from flowdap.wire.blackbox import COUNTS
 from flowdap.wire.messages import Deed
 
 if TYPE_CHECKING:
@@ -42,6 +42,10 @@ class Allowance:
         self.left: float = _BURST
         self._since = time()
 
+    @property
+    def is_low(self) -> bool:
+        return self.left < _DEEDS_A_SECOND
+
     def renew(self) -> None:
         before, self._since = self._since, time()
         self.left = min(_BURST, max(0, self.left) + max(0, self._since - before) * _DEEDS_A_SECOND)
@@ -68,10 +72,7 @@ class Trail:
         return len(self.seen) >= _MOST_DEEDS
 
     def overflow(self, deed: Deed) -> Deed | None:
-        """It is one too many. Returns what has to be reported all the same."""
-        if deed[2] in READS:
-            self.recent.append((deed, self.counts[ENDED]))
-            return None
+        """The write is one too many. Returns what has to be reported all the same."""
         if deed[0] == "env":
             return None if self.is_full else deed
         folder = deed[1].rpartition(os.sep)[0]
