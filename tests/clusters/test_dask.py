@@ -325,9 +325,13 @@ def test_other_stops_work_there_and_a_failure_can_be_replayed(launch, module, tm
     assert later[:2] == [("function breakpoint", "rule"), ("exception", "rule")]
     assert later[2] == ("exception", "rename")
 
-    replay = sys.executable, "-m", "flowdap_adapter", "replay", tmp_path / "run"
-    said = subprocess.run(replay, capture_output=True, text=True).stdout
-    assert f"still fails with ZeroDivisionError at {tmp_path / name}.py:2" in said
+    def said_by(command):
+        words = sys.executable, "-m", "flowdap_adapter", command, tmp_path / "run"
+        return subprocess.run(words, capture_output=True, text=True).stdout
+
+    assert f"still fails with ZeroDivisionError at {tmp_path / name}.py:2" in said_by("replay")
+    assert f"work raised ZeroDivisionError at {name}.py:2" in (why := said_by("why"))
+    assert "FLOWDAP_RUN" not in why
 
 
 def test_a_second_job_at_the_same_time_runs_undebugged_and_is_told(launch):

@@ -94,6 +94,34 @@ def test_tasks_actors_and_datasets_are_debugged_on_the_far_node(launch):
     assert "Died" not in debugger.output("console")
 
 
+def test_an_actor_that_has_had_no_call_takes_an_edit_of_a_global(launch, machines, script):
+    source = """
+        RATE = 2
+
+        class Taxes:
+            def rate(self):
+                return RATE
+    """
+    rates = script(source, "rates.py")
+    machines.deploy(rates)
+    debugger, job = launch(
+        """
+        import rates
+
+        taxes = ray.remote(num_cpus=1)(rates.Taxes).remote()
+        ray.get(taxes.__ray_ready__.remote())
+        print(ray.get(taxes.rate.remote()))  # @call
+        """,
+        listen=HOME_BY_SECOND_CABLE,
+    )
+    debugger.break_at(job, "call")
+    stop = debugger.start().stop()
+    rates.edit("RATE = 2", "RATE = 3")
+
+    assert stop.resume().finish() == 0
+    assert debugger.output() == "3\n"
+
+
 def test_a_workflows_large_states_need_no_shared_disk(launch):
     debugger, job = launch(
         """

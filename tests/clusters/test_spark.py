@@ -49,7 +49,7 @@ def session(machines, tmp_path_factory):
         command = home / "bin/spark-class", f"org.apache.spark.deploy.{daemon}", "--host", FAR
         machines.start(machines.far, *command, *options, PYSPARK_PYTHON=sys.executable, **settings)
     keys = {"listen": HOME_BY_SECOND_CABLE, "env": {"SPARK_LOCAL_IP": HOME}}
-    engine = Engine(ENGINE, prepare=lambda _: keys, prefix=machines.home.prefix)
+    engine = Engine(ENGINE, prepare=lambda _: keys, prefix=machines.home.prefix, records=True)
     shared = SharedDebugger(engine, tmp_path_factory.mktemp("driver"))
     yield shared
     shared.close()
@@ -93,6 +93,8 @@ def test_a_udf_is_debugged_where_neither_its_file_nor_flowdap_is(debugger, job, 
     assert debugger.stop()["row"] == "2"
     debugger.command("%skip")
     assert debugger.finish() == "[6, -120, None, 120]"
+    (task,), _ = debugger.profile("share")
+    assert task.counters, "the task that brings flowdap to a worker is timed as any other"
     (events,) = debugger.folder.glob("app-*")  # all that Spark's UI shows comes from these
     for text in events.read_text(), machines.log, debugger.output("stderr"):
         assert secret not in text

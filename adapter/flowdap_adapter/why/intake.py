@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 
 from flowdap.wire import messages
+from flowdap.wire.handshake import RUN_VARIABLE
 from flowdap_adapter.recording.profile import Clues, Entry, Process, Touch
 
-_SHELLS_OWN = frozenset({"_", "OLDPWD", "PWD", "SHLVL"})
+_NOT_THE_JOBS = frozenset({"_", "OLDPWD", "PWD", "SHLVL", "COLUMNS", "LINES", RUN_VARIABLE})
 
 
 class Intake:
@@ -27,7 +28,7 @@ class Intake:
                     yield sender
                 yield from (Touch(task, self._since_start(time), *deed) for deed in deeds)
             case messages.Clues(task, time, position, reads, variables):
-                expected = set() if sender.is_driver else self._drivers_variables - _SHELLS_OWN
+                expected = set() if sender.is_driver else self._drivers_variables - _NOT_THE_JOBS
                 lacking = sorted(expected.difference(variables))
                 self.has_clues |= bool(reads)
                 yield Clues(task, self._since_start(time), position, reads, lacking)

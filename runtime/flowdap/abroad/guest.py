@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import socket
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Container
@@ -85,7 +86,8 @@ class Guest(Agent):
     _fixes_class = _GuestFixes
 
     def __init__(self, ticket: Ticket, may_dial: bool) -> None:
-        self.is_shared = True
+        # Only Dask's workers have neighbours. The first UDF says whether this really is one.
+        self.is_shared = "distributed" in sys.modules
         self._ticket, self._may_dial = ticket, may_dial
         self._last_arrival = 0.0
         self._landed: set[int] = set()

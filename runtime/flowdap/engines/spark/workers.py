@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from types import FunctionType
 
-from flowdap import hooks, udfs
+from flowdap import abroad, hooks, udfs
 from flowdap.callables import Function
 from flowdap.engines.spark.internals import FITTING
 
@@ -21,6 +21,9 @@ def install() -> None:
     for reader in "read_command", "read_udfs", "read_udtf":
         FITTING.around("pyspark.worker", reader, _read)
     FITTING.around("pyspark.worker", "report_times", _report_times)
+    with FITTING.probing():
+        if locate():  # flowdap has come with a UDF, too late for `_read`
+            udfs.begin_task()
 
 
 def locate() -> Mapping[str, object]:
@@ -58,6 +61,8 @@ def _read(read: Callable[..., object], /, *args: object, **kwargs: object) -> ob
 
 def _report_times(report: Callable[..., None], /, *args: object, **kwargs: object) -> None:
     udfs.end_task()
+    if abroad.passport:  # it may exit now, and leaves no black box to take its counts from
+        udfs.flush()
     report(*args, **kwargs)
 
 
