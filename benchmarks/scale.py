@@ -16,7 +16,7 @@ from tests.support.gates import eventually
 
 JOB, UDF = JobFile("crowd.py"), JobFile("one_udf.py")
 NOT_LOADED = JobFile("scoring.py")
-CROWDS, TO_A_PROCESS = (100, 300, 1000), 10
+CROWDS, TO_A_PROCESS = (100, 300, 1000), 5
 ROUNDS = 4
 SHORT_LIVES = 1_000, 9_000
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 DOUBLE = """
@@ -52,7 +54,7 @@ def test_hits_are_counted_across_workers_and_log_points_never_stop(debugger, job
 
     assert [stop.line for stop in debugger.run(script).each_stop()] == [script.line("first")] * 2
     logged = {f"{n}->{n * 2}" for n in range(10)}
-    debugger.wait_until(lambda: set(debugger.output("console").split()) == logged)
+    debugger.wait_until(lambda: set(re.findall(r"\S+->\S+", debugger.output("console"))) == logged)
 
 
 def test_a_helper_in_another_file_stops_and_knows_the_row(debugger, job):

@@ -5,6 +5,7 @@ import itertools
 import resource
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from flowdap.wire import messages
@@ -17,8 +18,8 @@ ANSWER_SECONDS = 10
 
 _CROWD = 100
 
-_Awaited = asyncio.Future[messages.Answer | None]
-"""None if the agent has gone."""
+_Taker = Callable[[messages.Answer | None], None]
+"""Is given None if the agent has gone."""
 
 
 class AgentLink:
@@ -28,27 +29,25 @@ class AgentLink:
         self.send = peer.send
         self._on_message = on_message
         self._on_close = on_close
-        self._answers: dict[int, _Awaited] = {}
+        self._answers: dict[int, _Taker] = {}
 
-    def ask(self, ask: messages.Ask) -> _Awaited:
+    def ask(self, ask: messages.Ask, take: _Taker) -> None:
         self.send(ask)
-        future = self._answers[ask.id] = asyncio.get_running_loop().create_future()
-        return future
+        self._answers[ask.id] = take
 
     def withdraw(self, ask: messages.Ask) -> None:
-        """Does nothing once it has been answered."""
         if self._answers.pop(ask.id, None):
             self.send(messages.Cancel(ask.id))
 
     def received(self, message: object) -> None:
         if not isinstance(message, messages.Answer):
             self._on_message(message)
-        elif future := self._answers.pop(message.id, None):
-            future.set_result(message)
+        elif take := self._answers.pop(message.id, None):
+            take(message)
 
     def closed(self) -> None:
         while self._answers:
-            self._answers.popitem()[1].set_result(None)
+            self._answers.popitem()[1](None)
         self._on_close()
 
 
@@ -68,9 +67,9 @@ class Agents(dict[int, AgentLink]):
         del self[number]
         self._with_handles.discard(number)
 
-    def broadcast(self, message: object) -> None:
+    def broadcast(self, message: object, *, with_next: bool = False) -> None:
         for link in self.values():
-            link.send(message)
+            link.send(message, with_next=with_next)
 
     async def ask(
         self, agent: int, question: messages.Question, seconds: float | None = ANSWER_SECONDS
@@ -103,19 +102,27 @@ class Agents(dict[int, AgentLink]):
         if not isinstance(question, messages.Ping):
             self._with_handles.update(links)
         ask = messages.Ask(next(self._ids), question)
-        awaited = {agent: link.ask(ask) for agent, link in links.items()}
+        answers: dict[int, messages.Answer | None] = {}
+        are_in = asyncio.Event()
+
+        def take(agent: int, answer: messages.Answer | None) -> None:
+            answers[agent] = answer
+            if len(answers) == len(links):
+                are_in.set()
+
         try:
-            await asyncio.wait(awaited.values(), timeout=seconds)
+            for agent, link in links.items():
+                link.ask(ask, partial(take, agent))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(are_in.wait(), seconds)
         finally:
-            for link in links.values():
-                link.withdraw(ask)
-        return {agent: _outcome(future) for agent, future in awaited.items()}
+            for agent in links.keys() - answers.keys():
+                links[agent].withdraw(ask)
+        return {e: _outcome(answers[e]) if e in answers else Problem.WORKER_SILENT() for e in links}
 
 
-def _outcome(future: _Awaited) -> Any:
-    if not future.done():
-        return Problem.WORKER_SILENT()
-    if (answer := future.result()) is None:
+def _outcome(answer: messages.Answer | None) -> Any:
+    if answer is None:
         return Problem.WORKER_GONE()
     return answer.body if answer.error is None else Problem.WORKER_SAYS(detail=answer.error)
 

@@ -27,12 +27,17 @@ class Peer(asyncio.Protocol):
         self._channel = channel
         self._nonce = handshake.new_nonce()
         self._unproven: bytes | None = b""
+        self._unsent = b""
         self._decoder = framing.Decoder()
         self._receiver: Receiver | None = None
 
-    def send(self, message: object) -> None:
-        if not self._transport.is_closing():
-            self._write(self._channel.encode(message))
+    def send(self, message: object, *, with_next: bool = False) -> None:
+        """`with_next` spares a packet, and the agent a waking, where another is sure to follow."""
+        self._unsent += self._channel.encode(message)
+        if not with_next:
+            data, self._unsent = self._unsent, b""
+            if not self._transport.is_closing():
+                self._write(data)
 
     def close(self) -> None:
         self._transport.abort()

@@ -155,7 +155,7 @@ class Coordinator:
 
     async def breakpoints_changed(self, removed: set[int]) -> None:
         """Returns once the change is in force in every process that answers."""
-        self.send_breakpoints()
+        self.send_breakpoints(will_ask=True)
         self.carry_out(self.queue.dismiss(lambda stop: stop.breakpoint in removed))
         await self.catch_up(wants_counts=False)
 
@@ -171,7 +171,7 @@ class Coordinator:
         self.casebook.policy.on_error = on_error
         await self.filters_changed(set())
 
-    def send_breakpoints(self, *, driver_waits: bool = False) -> None:
+    def send_breakpoints(self, *, driver_waits: bool = False, will_ask: bool = False) -> None:
         """Not every editor says when a file is saved, or moves its breakpoints itself."""
 
         def is_unstarted(udf: str) -> bool:
@@ -185,7 +185,7 @@ class Coordinator:
             self._observer.breakpoint_changed(breakpoint)
         if (wanted := self._breakpoints_for_agents()) != self._sent_breakpoints:
             self._sent_breakpoints = wanted
-            self.agents.broadcast(wanted)
+            self.agents.broadcast(wanted, with_next=will_ask)
         for each in self._breakpoints:
             if each.hopeless and not self.givens.hold(*each.hopeless):
                 each.hopeless = None

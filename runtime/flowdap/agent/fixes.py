@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 import threading
@@ -195,6 +196,8 @@ class Fixes:
         """Pays for the imports and the paths that a first edit would have to wait for."""
         self._get_editor()
         cpython.functions_in(originals.__getitem__)
+        if gc.isenabled():  # what was just imported is due for it, and slow to go through once
+            gc.collect(1)
 
     def _calls_in_progress(self, prepared: Prepared) -> Iterator[tuple[str, str, bool, bool]]:
         """The file, the function, whether its own code was edited, and whether it is in a UDF."""

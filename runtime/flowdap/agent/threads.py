@@ -107,7 +107,9 @@ class Threads:
             top = top.f_back
 
     def running_frames(self) -> dict[int, list[FrameType]]:
-        return {ident: list(self.stack(top)) for ident, top in _tops().items()}
+        """Of the job's threads. Nothing stops in ours."""
+        tops = _tops()
+        return {each: list(self.stack(tops[each])) for each in tops.keys() - cpython.hidden_threads}
 
     def forget(self, thread: JobThread) -> None:
         del self._by_number[thread.number]
