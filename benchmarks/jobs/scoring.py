@@ -6,11 +6,13 @@ import time
 from contextlib import suppress
 from multiprocessing.connection import Client
 
+PASSES = 270 if sys.version_info >= (3, 14) else 200  # for about 10 µs
+
 
 def score(row):
     weight = row["weight"]
     total = 0
-    for step in range(160):
+    for step in range(PASSES):
         total += step * weight % 7  # @loop
     return total
 
@@ -18,7 +20,7 @@ def score(row):
 def score_in_place(row):
     weight = row["weight"]
     total = 0
-    for step in range(160):
+    for step in range(PASSES):
         total += step * weight % 7
     row["score"] = total
     row["tags"].append("scored")
@@ -28,7 +30,7 @@ def score_in_place(row):
 def score_with_if(row):
     weight = row["weight"]
     total = 0
-    for step in range(160):
+    for step in range(PASSES):
         if total == -1:
             breakpoint()
         total += step * weight % 7

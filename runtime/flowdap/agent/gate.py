@@ -49,6 +49,7 @@ class Keeper(Protocol):
     def conclude(self, value: object, items: object = None) -> object: ...
     def recover(self, error: BaseException) -> Retry | Result | None: ...
     def clock_off(self, seconds: float) -> None: ...
+    def clock_sweep(self, seat: Seat, slow_row: float = 0) -> None: ...
     def note_slow(self, seconds: float) -> None: ...
 
 
@@ -84,8 +85,13 @@ def build(route, seats, keeper):
                     choose = preparation.choose
                     callee = route.function if choose is None else choose({arguments})
                 watch.start()                                       # if laps
+                value = {await_}callee({arguments})                 # if calls_plainly
                 began = clock()                                     # if is_clocked
-                {call}                                              # if not iterates
+                try: value = callee({arguments})                    # if is_clocked
+                finally:                                            # if is_clocked
+                    seat.returned = clock()                         # if is_clocked
+                    seat.seconds += (took := seat.returned - began) # if is_clocked
+                    if took > seat.slow: keeper.clock_off(took)     # if is_clocked
                 watch.end_row()                                     # if laps and not iterates
                 if noted or {is_suspect}:                           # if not iterates
                     value = keeper.conclude(value)                  # if not iterates
@@ -131,46 +137,42 @@ def build(route, seats, keeper):
     def gate({arguments}=None, *, rows, emit, single):
         calls, preparation = seat.calls, route.preparation
         callee = preparation and preparation.plain
+        slow, seat.held_before = seat.slow, seat.held.total         # if is_clocked
+        began = seat.returned = clock()                             # if is_clocked
         calls[{BEGUN}] = {SWEEPING}
-        began = clock()                                             # if is_clocked
         try:
-            for position, {arguments} in enumerate(rows, seat.begun + 1):
-                try:
-                    if not ({is_quick}): return ({arguments},)
-                except Exception:
-                    return ({arguments},)
-                {save_quickly}
-                try:
-                    {call}
-                    began = seat.returned                           # if is_clocked
-                    if noted: value = keeper.conclude(value)
-                except BaseException as error:
-                    if (outcome := keeper.recover(error)) is None: raise
-                    break
-                emit(value)
-                calls[{ENDED}] = position
-            else:
-                return None
-            seat.begun = calls[{ENDED}]
+            try:
+                for position, {arguments} in enumerate(rows, seat.begun + 1):
+                    try:
+                        if not ({is_quick}): return ({arguments},)
+                    except Exception:
+                        return ({arguments},)
+                    {save_quickly}
+                    try:
+                        value = callee({arguments})
+                        if (took := -began + (began := clock())) > slow:        # if is_clocked
+                            keeper.clock_sweep(seat, took)                      # if is_clocked
+                            began, slow = seat.returned, seat.slow              # if is_clocked
+                        if noted: value = keeper.conclude(value)
+                    except BaseException as error:
+                        if (outcome := keeper.recover(error)) is None: raise
+                        break
+                    emit(value)
+                    calls[{ENDED}] = position
+                else:
+                    return None
+            finally:
+                keeper.clock_sweep(seat)                            # if is_clocked
+                calls[{BEGUN}] = seat.begun = calls[{ENDED}]
             value = single(*outcome.args) if type(outcome) is Retry else outcome.value
             if value is not NO_ROW: emit(value)
             return ()
         except BaseException as error:
             hide_current_frame(error)
             raise
-        finally:
-            calls[{BEGUN}] = seat.begun = calls[{ENDED}]
 
     return gate
 """
-
-_CLOCKED_CALL = """\
-try:
-    {call}
-finally:
-    seat.returned = clock()
-    seat.seconds += (took := seat.returned - began)
-    if took > seat.slow: keeper.clock_off(took)"""
 
 EXHAUSTED = object()
 """In place of a value: the result that the engine iterates over has ended."""
@@ -216,6 +218,10 @@ class _Shape(Record):
     @property
     def is_clocked(self) -> bool:
         return self.is_timed and not self.laps
+
+    @property
+    def calls_plainly(self) -> bool:
+        return not (self.iterates or self.is_clocked)
 
 
 def build(route: Route, seats: Seats, keeper: Keeper) -> Function:
@@ -284,13 +290,7 @@ def _builder(shape: _Shape, shortcut: Shortcut) -> Any:
         terms = filter(None, line.partition("# if ")[2].split(" and "))
         return all(getattr(shape, e.removeprefix("not ")) != e.startswith("not ") for e in terms)
 
-    def with_call(line: str) -> str:
-        call = "value = {await_}callee({arguments})"
-        block = _CLOCKED_CALL.replace("{call}", call) if shape.is_clocked else call
-        indent, found, _ = line.partition("{call}")
-        return indent + block.replace("\n", f"\n{indent}") if found else line
-
-    lines = map(with_call, filter(is_wanted, (_SWEEP if shape.sweeps else _GATE).splitlines()))
+    lines = filter(is_wanted, (_SWEEP if shape.sweeps else _GATE).splitlines())
     # A thread's plain calls do not overlap, which spares a read of shared memory.
     overlaps = shape.is_async or shape.iterates
     source = "\n".join(lines).format(

@@ -53,6 +53,15 @@ class Keeper:
         self.note_slow(seconds - held)
         seat.held_before, seat.returned = seat.held.total, clock()
 
+    def clock_sweep(self, seat: Seat, slow_row: float = 0) -> None:
+        """A sweep adds its time up only at its end, and after a row that was slow."""
+        held = seat.held.total - seat.held_before
+        seat.seconds += clock() - seat.returned - held
+        seat.held_before, seat.returned = seat.held.total, clock()
+        if slow_row:
+            self.note_slow(slow_row - held)
+            seat.returned = clock()
+
     def note_slow(self, seconds: float) -> None:
         agent, call = self._agent, calls.find_call(cpython.stack(cpython.get_frame(1)))
         if call and agent.timekeeper and (thread := agent.free_thread(call.frame)):

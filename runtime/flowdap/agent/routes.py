@@ -55,8 +55,7 @@ class Seat:
 
     def rows(self) -> tuple[int, int, int]:
         """The calls that have ended, and the rows in and out."""
-        tally = self.tally()
-        return tally.calls, tally.rows_in, tally.rows_out
+        return self._blank.rows_of(self.calls[ENDED:])
 
     def tally(self) -> Tally:
         counts = list(self.calls[ENDED:])

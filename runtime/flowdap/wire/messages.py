@@ -414,11 +414,17 @@ class Tally(Record):
 
     @property
     def rows_in(self) -> int:
-        return self.counts[1] + (0 if self.counts_input else self.calls)
+        return self.rows_of(self.counts)[1]
 
     @property
     def rows_out(self) -> int:
-        return self.counts[2] + (0 if self.counts_output else self.calls)
+        return self.rows_of(self.counts)[2]
+
+    def rows_of(self, counts: Sequence[int]) -> tuple[int, int, int]:
+        """The calls, the rows in and the rows out that such counts stand for."""
+        calls, rows_in, rows_out = counts
+        rows_in += 0 if self.counts_input else calls
+        return calls, rows_in, rows_out + (0 if self.counts_output else calls)
 
 
 class Declared(Record):
