@@ -27,6 +27,8 @@ TINY = JobFile("tiny_rows.py")
 ON_ROW = "row['id'] == -1"
 ON_LOCAL = "total == -1"
 
+LARGE_CHUNKS = "score", "4000"
+
 ROWS = 4_000
 ROWS_WHEN_TRACED = 100
 ROUNDS = 8
@@ -57,14 +59,14 @@ def flowdap(
 
 
 @contextmanager
-def idle(*udf: str, **keys: object) -> Iterator[Connection]:
-    with debugged_job(JOB, *udf, **keys) as (connection, _):
+def idle(*args: str, **keys: object) -> Iterator[Connection]:
+    with debugged_job(JOB, *args, **keys) as (connection, _):
         yield connection
 
 
 @contextmanager
-def recording() -> Iterator[Connection]:
-    with tempfile.TemporaryDirectory() as folder, idle(record=folder) as connection:
+def recording(*args: str) -> Iterator[Connection]:
+    with tempfile.TemporaryDirectory() as folder, idle(*args, record=folder) as connection:
         yield connection
 
 
@@ -123,7 +125,10 @@ VARIANTS = {
     "a Workflow's UDF of 0.5 µs, on the row": Variant(
         partial(flowdap, ON_ROW, job=TINY), partial(plain_job, TINY), 200_000, rounds=3, restarts=3
     ),
-    "recording, against not recording": Variant(recording, idle),
+    "recording, against not recording": Variant(recording, idle, rounds=30, restarts=4),
+    "the same, in chunks of 4,000": Variant(
+        partial(recording, *LARGE_CHUNKS), partial(idle, *LARGE_CHUNKS), rounds=30, restarts=4
+    ),
     "debugpy, no breakpoint": _other(partial(debugpy, None), ROWS),
     "debugpy, condition on a local": _other(partial(debugpy, ON_LOCAL), ROWS_WHEN_TRACED),
     "pdb, condition on a local": _other(partial(pdb, ON_LOCAL), ROWS_WHEN_TRACED),

@@ -60,7 +60,7 @@ def wait_for_debugpy():
     debugpy.wait_for_client()
 
 
-def serve(pool, connection, udf):
+def serve(pool, connection, udf="score", chunk="1000"):
     def cpu_seconds():
         return time.process_time() + pool.apply(time.process_time)
 
@@ -71,10 +71,10 @@ def serve(pool, connection, udf):
             case int(count):
                 rows = [{"id": n, "weight": n % 13, "tags": ["new"]} for n in range(count)]
                 before = cpu_seconds()
-                scores = pool.map(udf, rows, chunksize=1000)
+                scores = pool.map(globals()[udf], rows, chunksize=int(chunk))
                 connection.send(((cpu_seconds() - before) / count, scores[:100]))
 
 
 if __name__ == "__main__":
     with multiprocessing.get_context("fork").Pool(1) as pool, suppress(EOFError):
-        serve(pool, Client(sys.argv[1]), globals()[sys.argv[2]] if sys.argv[2:] else score)
+        serve(pool, Client(sys.argv[1]), *sys.argv[2:])
