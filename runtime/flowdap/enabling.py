@@ -6,12 +6,10 @@ import subprocess
 import sys
 from typing import Literal
 
-from flowdap import joining, udfs
+from flowdap import joining, origins, udfs
 from flowdap.wire import handshake
 
 ADAPTER = [sys.executable, "-P", "-m"]
-
-_BOOT_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "boot")
 
 
 def enable(
@@ -50,6 +48,6 @@ def enable(
     if "error" in answer:
         raise RuntimeError(f"flowdap cannot be enabled: {answer['error']}")
     udfs.late_run = os.environ[handshake.RUN_VARIABLE] = answer["folder"]
-    path = filter(None, [_BOOT_FOLDER, os.environ.get("PYTHONPATH")])
+    path = filter(None, [origins.BOOT_FOLDER, os.environ.get("PYTHONPATH")])
     os.environ["PYTHONPATH"] = os.pathsep.join(path)
     joining.join(answer["folder"])

@@ -8,6 +8,8 @@ from functools import lru_cache
 from flowdap.probes import GENERATED_FILENAME
 
 _OURS = os.path.join(os.path.dirname(os.path.realpath(__file__)), "")
+BOOT_FOLDER = os.path.join(_OURS, "boot")
+"""On a process's PYTHONPATH, it starts the agent."""
 _PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages"})
 _CYTHON_SOURCES = (".pyx", ".pxi")  # tracebacks name them by the paths that they were built at
 _library_folders = [os.path.dirname(os.path.realpath(os.__file__))]

@@ -1,11 +1,15 @@
 """Jobs that need a Spark of their own."""
 
+import os
+import subprocess
+import sys
 import zipfile
 
 import pytest
 
 from tests.conformance.shared import environment
 from tests.engines.spark.sessions import CLASSIC, submit
+from tests.support.dap import PATIENCE_SECONDS
 from tests.support.requirements import require
 
 pytestmark = pytest.mark.xdist_group("spark-launching")
@@ -143,3 +147,25 @@ def test_a_spark_that_is_built_otherwise_gets_one_message_and_runs(debugger, scr
     assert debugger.start().finish() == 0
     assert debugger.output().split() == ["2", "[6]"]
     assert debugger.output("console").count("is not built as flowdap expects") == 1
+
+
+def test_enable_may_follow_a_session_whose_workers_lack_flowdap(script, tmp_path):
+    script(CLASSIC, "engine.py")
+    job = script("""
+        import engine, flowdap
+        from pyspark.sql import functions
+        spark = engine.start()
+        flowdap.enable(on_error="skip")
+        share = functions.udf(lambda n: 6 // n, "long", useArrow=False)
+        print([each for (each,) in spark.range(3).select(share("id")).collect()])
+        print(spark.sparkContext.parallelize([1, 2]).map(lambda n: -n).collect())
+        """)
+    bare = {"PYSPARK_PYTHON": os.path.realpath(sys.executable)}  # outside the environment
+    done = subprocess.run(
+        [sys.executable, job.path],
+        env=os.environ | environment(tmp_path) | bare,
+        capture_output=True,
+        text=True,
+        timeout=2 * PATIENCE_SECONDS,
+    )
+    assert done.stdout == "[None, 6, 3]\n[-1, -2]\n", done.stderr

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from flowdap import abroad, udfs
+from flowdap import abroad, origins, udfs
 from flowdap.engines.fitting import Fitting
+from flowdap.wire.handshake import RUN_VARIABLE
 
 FITTING = Fitting("PySpark", "pyspark", "3.5 and 4.3")
 
@@ -37,7 +38,13 @@ def is_sparks(filename: str) -> bool:
 
 def is_debugged(context: Any) -> bool:
     master: str = context.master
-    return master.startswith("local") or abroad.reach(f"the Spark cluster {master}")
+    if not master.startswith("local"):
+        return abroad.reach(f"the Spark cluster {master}")
+    if udfs.late_run and RUN_VARIABLE not in context.environment:
+        # The JVM may be older than the run, and its workers' Python need not have flowdap.
+        path = filter(None, [origins.BOOT_FOLDER, context.environment.get("PYTHONPATH")])
+        context.environment |= {RUN_VARIABLE: udfs.late_run, "PYTHONPATH": os.pathsep.join(path)}
+    return True
 
 
 def say(text: str) -> None:
