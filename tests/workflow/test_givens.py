@@ -102,7 +102,8 @@ def test_a_second_run_of_the_flow_matches_anew(debugger, script):
         def tag(row):
             return row["id"]  # @tag
         tagged = Workflow().source([{"id": n} for n in range(3)], unique="id").map(tag)
-        tagged.collect(), tagged.collect()
+        if __name__ == "__main__":
+            tagged.collect(), tagged.collect()
         """)
     debugger.launch(job).break_at(job, "tag", condition="row['id'] == 1")
     assert stops(debugger.start()) == [1, 1]
