@@ -350,7 +350,7 @@ class Agent:
 
     def void_proofs(self) -> None:
         with self.lock:
-            if self.breakpoints.void_proofs():
+            if self.breakpoints.planner.void_proofs():
                 self._after_change()
 
     # For the control thread
@@ -374,7 +374,7 @@ class Agent:
             if message.terms:
                 self.get_spans()
             self._awaits_graph = message.awaits_graph
-            self.breakpoints.give(message.givens)
+            self.breakpoints.planner.give(message.givens)
             self.breakpoints.replace(message.breakpoints, message.terms, self._running_frames())
             self._after_change()
 

@@ -6,31 +6,28 @@ What only some breakpoints need is imported when one does, as every worker loads
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from operator import attrgetter, itemgetter
 from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING
 
 from flowdap import cpython, origins
-from flowdap.agent import gate
 from flowdap.agent.armed import Armed, Reactor, names_of
 from flowdap.agent.breaches import Usher
 from flowdap.agent.fixes import Fixes
-from flowdap.agent.routes import Preparation, Route
-from flowdap.callables import Anatomy
+from flowdap.agent.planner import Planner
+from flowdap.agent.routes import Route
 from flowdap.contracts import Contract
 from flowdap.copies import originals
 from flowdap.probes import ENTRY
 from flowdap.probes.probe import Probe
 from flowdap.probes.store import CodeStore
-from flowdap.snapshots import quick_saver, saver_for
 from flowdap.udfs import Udf
-from flowdap.wire.messages import ANY_UDF, Breakpoint, Given, Term
+from flowdap.wire.messages import ANY_UDF, Breakpoint, Term
 
 if TYPE_CHECKING:
     from flowdap.agent.spans.spans import Spans
     from flowdap.agent.watches import Watcher
-    from flowdap.probes.pullup import Plan
 
 _LINE = itemgetter(2)
 _CODE, _FILENAME = attrgetter("f_code"), attrgetter("co_filename")
@@ -44,13 +41,11 @@ class Breakpoints:
     def __init__(self, reactor: Reactor, fixes: Fixes) -> None:
         self.just_my_code = True
         self.store = CodeStore(self._probes_for, fixes.successor)
-        self.token = object()
-        """Changes whenever routes have to be planned anew."""
+        self.planner = Planner(self.store, reactor)
         self.live_code: list[CodeType] = []
         """What the functions in probed or edited files had, at the last `recompile`."""
         self.spans: Spans | None = None
         """Set once there has been a term."""
-        self.givens: dict[str, Given] = {}
         self._reactor = reactor
         self._terms: Sequence[Term] = ()
         self._fixes = fixes
@@ -63,8 +58,6 @@ class Breakpoints:
         self._udf_names: defaultdict[_Place, set[str]] = defaultdict(set)
         self._ushers: defaultdict[_Place, dict[Contract, Usher]] = defaultdict(dict)
         self._checks_contracts = False
-        self._plans: dict[tuple[object, ...], Plan | None] = {}
-        self._savers: dict[tuple[object, ...], tuple[Callable[..., object], gate.Shortcut]] = {}
 
     def replace(
         self, specs: list[Breakpoint], terms: Sequence[Term], running: Collection[FrameType]
@@ -96,11 +89,6 @@ class Breakpoints:
         if not have_only_moved or self.store.refresh():
             self.recompile(running)
 
-    def give(self, givens: Sequence[Given]) -> None:
-        if (by_udf := {each.udf: each for each in givens}) != self.givens:
-            self.givens = by_udf
-            self._replan()
-
     def check_contracts(self, wanted: bool) -> bool:
         """Whether code has to be recompiled."""
         was_wanted, self._checks_contracts = self._checks_contracts, wanted
@@ -111,7 +99,7 @@ class Breakpoints:
     ) -> None:
         """`heap` spares the search for functions, where no other can need a change."""
         self._edited = self._fixes.edited_paths
-        self._replan()
+        self.planner.start_afresh()
         self.store.refresh()
         codes = [*self._loaded.values(), *map(_CODE, running)]
         concerned = set(filter(self._may_change, set(map(_FILENAME, codes))))
@@ -148,37 +136,9 @@ class Breakpoints:
         return code
 
     def plan_route(self, route: Route, generation: int) -> None:
-        anatomy, udf = route.anatomy, route.udf
-        code = choose = None
-        if anatomy.entry is not None:
-            self._enrol(anatomy.entry, udf)
-            code = None if anatomy.decorated else self.store.original(anatomy.entry.__code__)
-        key = udf.name, code, anatomy.parameters, udf.accumulates, udf.arguments
-        if key not in self._savers:
-            self._savers[key] = _savers(code, anatomy, udf)
-        (save, shortcut), plain = self._savers[key], route.function
-        found = self._plan(code, anatomy, udf) if code else None
-        if code and found and (twin := anatomy.with_code(self.store.without(code, found.probes))):
-            plain, choose = twin, found.chooser(route.function, twin)
-        opening = self.spans and self.spans.opening(route, choose)
-        route.preparation = Preparation(plain, save, opening or choose, generation)
-        route.token = self.token
-        if udf.arguments is None or opening:
-            return
-        if found and choose:
-            from flowdap.probes.pullup import respelled
-
-            names = tuple(gate.argument_names(len(udf.arguments)))
-            test = respelled(found.test, anatomy.parameters, names)
-            shortcut = shortcut.replace(test=f"({shortcut.test}) and ({test})")
-        gate.add_shortcut(route, shortcut, found.names if found else {})
-
-    def void_proofs(self) -> bool:
-        """The user may have changed a row on which pulled-up conditions were already evaluated."""
-        if had_proofs := any(self._plans.values()):
-            self.store.void_proofs()
-            self._replan()
-        return had_proofs
+        if entry := route.anatomy.entry:
+            self._enrol(entry, route.udf)
+        self.planner.plan(route, generation, self.spans, pulls_up=bool(self._specs))
 
     def _enrol(self, entry: FunctionType, udf: Udf) -> None:
         """Gives a function the probes that are due to it as this UDF."""
@@ -199,33 +159,6 @@ class Breakpoints:
         path, everywhere = originals[filename], None in self._by_path
         is_named = path in self._by_path or path in self._edited
         return everywhere or is_named or filename in self.store.files
-
-    def _replan(self) -> None:
-        self._plans = {}
-        self.token = object()
-
-    def _plan(self, code: CodeType, anatomy: Anatomy, udf: Udf) -> Plan | None:
-        if code is anatomy.entry.__code__ or not self._specs:  # it has no breakpoints
-            return None
-        from flowdap.probes.pullup import plan
-
-        given = self.givens.get(udf.name)
-        facts = {fact.test: fact for fact in given.facts} if given else {}
-        key = id(code), anatomy.parameters, udf.private_rows, udf.name if facts else None
-        if key not in self._plans:
-            found = self._plans[key] = plan(
-                code,
-                anatomy.parameters,
-                self.store.wanted(code),
-                module_names=anatomy.entry.__globals__,
-                private_rows=udf.private_rows,
-                facts=list(facts),
-                only_if_cheaper=True,
-            )
-            for probe, test in found.hopeless.items() if found else ():
-                if isinstance(probe, Armed):
-                    self._reactor.on_hopeless(probe, udf.name, facts[test])
-        return self._plans[key]
 
     def _watch(self, spec: Breakpoint, running: Iterable[FrameType]) -> Watcher:
         from flowdap.agent.watches import Watcher
@@ -273,16 +206,6 @@ class Breakpoints:
 
 def _identities(specs: Sequence[Breakpoint], terms: Sequence[Term]) -> object:
     return [(each.id, each.terms) for each in specs], [each.id for each in terms]
-
-
-def _savers(
-    code: CodeType | None, anatomy: Anatomy, udf: Udf
-) -> tuple[Callable[..., object], gate.Shortcut]:
-    arity = len(udf.arguments or ())
-    save = saver_for(code, anatomy.parameters, accumulator=udf.accumulates, arity=arity)
-    # With unknown code only scalars are quick, which need neither a claim nor a total's limits.
-    known = None if udf.shares_arguments or udf.accumulates else code
-    return save, gate.Shortcut(*quick_saver(known, anatomy.parameters, gate.argument_names(arity)))
 
 
 def _place(code: CodeType) -> _Place:

@@ -133,7 +133,7 @@ class Keeper:
                 return False
             if (step := thread.step) and step.awaits(frame) and not verdicts.is_pending(frame):
                 agent.traffic.step_to_next_line(thread, step.serial, step.reason)
-            if route.token is not agent.breakpoints.token:
+            if route.token is not agent.breakpoints.planner.token:
                 agent.breakpoints.plan_route(route, agent.fixes.generation)
             # A thread that steps through a pause has to ask again at its next row.
             if agent.traffic.orders.mode in (Mode.RUN, Mode.QUIET):

@@ -178,7 +178,7 @@ class Reactions:
             return
         if verdicts.is_abandoned(cpython.stack(frame)):
             return
-        if spec.condition and agent.breakpoints.givens:
+        if spec.condition and agent.breakpoints.planner.givens:
             self._note_match(spec.condition, frame)
         if spec.log_message is not None:
             spans = agent.spans if spec.terms else None
@@ -191,7 +191,7 @@ class Reactions:
     def _note_match(self, condition: str, frame: FrameType) -> None:
         """If the condition names this row by its unique field, no other row need be tried."""
         call = calls.find_call(cpython.stack(frame))
-        given = call and self._agent.breakpoints.givens.get(call.route.udf.name)
+        given = call and self._agent.breakpoints.planner.givens.get(call.route.udf.name)
         if not (call and given and given.unique):
             return
         from flowdap.agent.row_fields import literal_fields
