@@ -96,6 +96,39 @@ def test_the_matching_row_stops_again_in_a_retry_and_in_a_later_run(debugger, la
     assert stops(debugger) == [1, 1]
 
 
+def test_a_row_that_the_user_gives_the_id_of_another_does_not_use_up_the_match(debugger, launch):
+    job = launch("row['id'] == 2", first="pass  # @first")
+    debugger.break_at(
+        job, ("tag", {"condition": "row['id'] == 2"}), ("first", {"condition": "row['lat'] == 0"})
+    )
+    stop = debugger.start().stop()
+    stop.evaluate("row['id'] = 2")
+    assert [each["row['lat']"] for each in stop.resume().each_stop()] == ["0", "20"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("pass", "row['at']['lat'] = 50"), ("row['at'].update(lat=50)", "pass")],
+    ids=["of a later row that shares it", "through a method"],
+)
+def test_the_filter_proves_nothing_if_the_udf_may_set_the_field(debugger, script, before, after):
+    job = script(f"""
+        from flowdap import Workflow
+        def tag(row):
+            {before}
+            number = row["id"]  # @tag
+            {after}
+            return number
+        if __name__ == "__main__":
+            home = dict(lat=20)
+            rows = Workflow().source([dict(id=n, at=home) for n in range(40)])
+            rows.filter(lambda row: row["at"]["lat"] < 30).map(tag).collect()
+        """)
+    debugger.launch(job).break_at(job, "tag", condition="row['at']['lat'] > 45", hitCondition="1")
+    assert stops(debugger.start())
+    assert messages(debugger) == []
+
+
 def test_a_second_run_of_the_flow_matches_anew(debugger, script):
     job = script("""
         from flowdap import Workflow

@@ -194,6 +194,8 @@ class Reactions:
         given = call and self._agent.breakpoints.planner.givens.get(call.route.udf.name)
         if not (call and given and given.unique):
             return
+        if call.frame in calls.noted:  # the user may have changed the field
+            return
         from flowdap.agent.row_fields import literal_fields
 
         for path, name, value in literal_fields(call.as_row(call.as_arrived())):

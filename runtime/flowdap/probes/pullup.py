@@ -158,8 +158,9 @@ class _Planner:
             if self._private_rows and not escapes and "write" not in kinds_so_far:
                 proofs.insert(0, _all(self._reads(part, mutable=True), self._confined(part, uses)))
             alone = [self._is_only_argument()] if part.names_the_row else []
-            is_provable = not (escapes or "write" in kinds_so_far) or not any(part.paths)
-            if is_provable and (fact := self._fact_against(part)):
+            is_provable = "write" not in kinds_so_far or not any(part.paths)
+            is_as_filtered = not any(_may_set(use, path) for use in uses for path in part.paths)
+            if is_provable and is_as_filtered and (fact := self._fact_against(part)):
                 self.hopeless[probe] = fact
                 return _all(*alone, _any(*proofs))
             tests.append(_all(*alone, _any(*proofs), f"not ({part.source})"))
@@ -275,6 +276,15 @@ class _Planner:
 
 
 _SPELLINGS = {"item": "[{!r}]", "get": ".get({!r})", "attribute": ".{}"}
+
+
+def _may_set(use: Use, field: Path) -> bool:
+    """Even after the line: a later row of the batch may be the same object, or share a part."""
+    keys = [access.key for access in field]
+    if use.kind == "write":
+        return use.path[-1].key in keys
+    taken = [access.key for access in use.path]
+    return use.kind == "take" and len(taken) < len(keys) and taken == keys[: len(taken)]
 
 
 def _all(*tests: str) -> str:
