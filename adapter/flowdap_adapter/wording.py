@@ -17,4 +17,11 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:,.2f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms"
+    for unit, size, least in ("h", 3600, 7200), ("min", 60, 120), ("s", 1, 1), ("ms", 1e-3, 1e-3):
+        if seconds >= least:
+            return f"{_rounded(seconds / size)} {unit}"
+    return f"{_rounded(seconds * 1e6)} µs"
+
+
+def _rounded(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"

@@ -4,7 +4,7 @@ import atexit
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from functools import partial
-from types import CodeType, FunctionType, MethodType
+from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -34,6 +34,11 @@ class Anatomy(NamedTuple):
         return bool(self.leading or self.keywords)
 
     @property
+    def parts(self) -> list[object]:
+        """What is bound to the function, and the function."""
+        return [*self.leading, *(value for _, value in self.keywords), self.entry]
+
+    @property
     def parameters(self) -> tuple[str, ...]:
         """The positional parameters that are left for the engine to fill."""
         if self.entry is None:
@@ -61,10 +66,7 @@ class Anatomy(NamedTuple):
 
     @property
     def enclosed_functions(self) -> Iterator[FunctionType]:
-        for cell in self.entry.__closure__ or ():
-            with suppress(ValueError):  # an empty cell
-                if type(cell.cell_contents) is FunctionType:
-                    yield cell.cell_contents
+        return (each for each in captured_by(self.entry).values() if type(each) is FunctionType)
 
     def with_code(self, code: CodeType) -> Function | None:
         """An equivalent of the UDF that runs `code`, if one can be made."""
@@ -138,6 +140,25 @@ def dissect(function: Function) -> Anatomy:
     return Anatomy(
         name, entry, leading, tuple(keywords.items()), decorated, operator, is_indirect or decorated
     )
+
+
+def cells_of(function: FunctionType) -> dict[str, CellType]:
+    return dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+
+
+def captured_by(function: FunctionType) -> dict[str, object]:
+    """The variables of its closure that have a value."""
+    values = {}
+    for name, cell in cells_of(function).items():
+        with suppress(ValueError):  # an empty cell
+            values[name] = cell.cell_contents
+    return values
+
+
+def defaults_of(function: FunctionType) -> dict[str, object]:
+    names = function.__code__.co_varnames[: function.__code__.co_argcount]
+    by_position = zip(reversed(names), reversed(function.__defaults__ or ()), strict=False)
+    return dict(by_position) | (function.__kwdefaults__ or {})
 
 
 def class_attribute(kind: type, name: str) -> object:

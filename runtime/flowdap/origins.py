@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 from functools import lru_cache
 
+from flowdap.callables import Function, dissect
 from flowdap.probes import GENERATED_FILENAME
 
 _OURS = os.path.join(os.path.dirname(os.path.realpath(__file__)), "")
@@ -48,6 +49,12 @@ def is_users(filename: str) -> bool:
         or any(path.startswith(os.path.join(folder, "")) for folder in _library_folders)
         or _is_installed_script(path)
     )
+
+
+def is_users_function(function: Function) -> bool:
+    """Whether calling it comes down to the user's code, through any partial or decorator."""
+    entry = dissect(function).entry
+    return entry is not None and is_users(entry.__code__.co_filename)
 
 
 def is_shown(filename: str, just_my_code: bool) -> bool:

@@ -1,10 +1,10 @@
 import os
-from contextlib import contextmanager
+from contextlib import closing
 
 import pytest
 
 from tests.conformance.engines import ENGINES
-from tests.conformance.shared import SharedDebugger, write_job
+from tests.conformance.shared import Lender, write_job
 from tests.support.gates import Gates
 from tests.support.requirements import require
 
@@ -28,39 +28,22 @@ def _is_in_the_sample(request):
 
 
 @pytest.fixture(scope="session")
-def borrow_debugger(engine, tmp_path_factory):
-    """A test that leaves its job unfinished takes the shared session down too."""
-    idle = {}
-
-    @contextmanager
-    def borrow(*, records):
-        shared = idle.pop(records, None) or SharedDebugger(
-            engine._replace(records=records), tmp_path_factory.mktemp("driver")
-        )
-        yield shared
-        if shared.is_running:
-            shared.close()
-        else:
-            shared.reset()
-            idle[records] = shared
-
-    yield borrow
-    for each in idle.values():
-        each.close()
+def lenders(engine, tmp_path_factory):
+    """The engine's, by whether the session records."""
+    with closing(Lender(tmp_path_factory)) as plain, closing(Lender(tmp_path_factory)) as recording:
+        yield {False: plain, True: recording}
 
 
 @pytest.fixture
-def debugger(engine, borrow_debugger):
+def debugger(engine, lenders):
     """The engine's shared session."""
-    with borrow_debugger(records=engine.records) as shared:
-        yield shared
+    yield from lenders[engine.records].lend(lambda: engine)
 
 
 @pytest.fixture
-def recorded(borrow_debugger):
+def recorded(engine, lenders):
     """As `debugger`, in a session that records to `run` in its folder."""
-    with borrow_debugger(records=True) as shared:
-        yield shared
+    yield from lenders[True].lend(lambda: engine._replace(records=True))
 
 
 @pytest.fixture

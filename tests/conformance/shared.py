@@ -118,5 +118,29 @@ class SharedDebugger(Debugger):
         return self.messages[self._first_message :]
 
 
+class Lender:
+    """Keeps one session for test after test. One that leaves its job unfinished takes it down."""
+
+    def __init__(self, folders):
+        self._folders = folders
+        self._idle = None
+
+    def lend(self, make_engine):
+        """The body of a fixture."""
+        shared = self._idle or SharedDebugger(make_engine(), self._folders.mktemp("driver"))
+        self._idle = None
+        yield shared
+        if shared.is_running:
+            shared.close()
+        else:
+            shared.reset()
+            self._idle = shared
+
+    def close(self):
+        if self._idle:
+            self._idle.close()
+        self._idle = None
+
+
 def write_job(path, source, udf, rows):
     return Script(path, textwrap.dedent(source) + MAIN.format(udf=udf, rows=rows))

@@ -124,6 +124,12 @@ class Variables(Arguments):
     count: Count = 0
 
 
+class TablePage(Arguments):
+    variables_reference: int
+    start: Count = 0
+    count: Count = 100
+
+
 class SetVariable(Arguments):
     variables_reference: int
     name: str

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 _MOST_PAIRS_COMPARED = 2_500
 _MOST_PAIRS_DIFFED = 250_000
@@ -26,6 +27,9 @@ class LineMap:
         if index == len(self._survivors):
             return self._length
         return self._forward[self._survivors[index]]
+
+
+line_map = lru_cache(maxsize=64)(LineMap)
 
 
 def _lines(content: bytes) -> list[bytes]:

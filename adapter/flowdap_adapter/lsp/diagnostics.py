@@ -2,8 +2,8 @@
 
 from lsprotocol import types
 
+from flowdap.replay.folder import inert
 from flowdap_adapter.lsp.documents import Document
-from flowdap_adapter.lsp.inert import inert
 from flowdap_adapter.lsp.runs import Run, Whereabouts
 from flowdap_adapter.summaries.format import Trouble
 from flowdap_adapter.wording import counted

@@ -4,19 +4,17 @@ import ast
 import os
 import re
 import warnings
-from functools import cached_property, lru_cache
+from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
 from lsprotocol import types
 
-from flowdap_adapter.edits.lines import LineMap
+from flowdap_adapter.edits.lines import line_map
 from flowdap_adapter.lsp.finding import FoundUdf, find_udfs
 from flowdap_adapter.summaries.format import outline
 
 BOM = "\ufeff"
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
-
-line_map = lru_cache(maxsize=64)(LineMap)
 
 
 class Text:

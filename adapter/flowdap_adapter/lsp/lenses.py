@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from lsprotocol import types
 
+from flowdap.replay.folder import inert
 from flowdap_adapter.lsp.documents import Document
-from flowdap_adapter.lsp.inert import inert
 from flowdap_adapter.lsp.runs import Run
 from flowdap_adapter.summaries.format import UdfCount
 from flowdap_adapter.wording import counted

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import psutil
 
-from flowdap_adapter.lsp.documents import Document, line_map
+from flowdap_adapter.edits.lines import line_map
+from flowdap_adapter.lsp.documents import Document
 from flowdap_adapter.summaries import store
 from flowdap_adapter.summaries.format import Spot, Summary
 

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from flowdap.replay.folder import Entry, Recording, RecordingError, inert, title
 from flowdap.replay.secrets import scrub_source
+from flowdap_adapter.wording import counted
 
 _CONTEXT = 2
 
 
 def show(recording: Recording) -> str:
     failures = recording.failures
-    lines = [f"{len(failures)} failing call{'s' * (len(failures) != 1)} in {recording.folder}"]
+    lines = [f"{counted(len(failures), 'failing call')} in {recording.folder}"]
     if recording.is_partial:
         lines.append("The recording is partial: the run was killed, or is still going.")
     for number, failure in enumerate(failures, 1):

@@ -12,7 +12,7 @@ from flowdap import cpython, values
 from flowdap.agent.calls import Call, find_call
 from flowdap.agent.gate import is_gate
 from flowdap.agent.threads import JobThread
-from flowdap.callables import Anatomy
+from flowdap.callables import Anatomy, cells_of
 from flowdap.probes import expressions
 
 Variable = tuple[str, object, Callable[[object], None] | None]
@@ -201,7 +201,7 @@ def _state_of(anatomy: Anatomy) -> Iterable[Variable]:
     code = anatomy.entry.__code__
     bound = zip(code.co_varnames[: code.co_argcount], anatomy.leading, strict=False)
     yield from ((name, value, None) for name, value in (*bound, *anatomy.keywords))
-    for name, cell in zip(code.co_freevars, anatomy.entry.__closure__ or (), strict=True):
+    for name, cell in cells_of(anatomy.entry).items():
         with suppress(ValueError):  # an empty cell
             if name != "__class__":
                 yield name, cell.cell_contents, partial(setattr, cell, "cell_contents")

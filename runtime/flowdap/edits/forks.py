@@ -2,14 +2,13 @@
 
 import os
 import select
-import sys
 import weakref
 from collections.abc import Iterator
 from contextlib import suppress
 from types import FrameType
 from typing import Any
 
-from flowdap import origins
+from flowdap import cpython, origins
 
 _STARTERS = {f"multiprocessing.{each}" for each in ("popen_fork", "context", "process")}
 
@@ -29,7 +28,7 @@ def running() -> Iterator[tuple[int | None, str]]:
 
 
 def _note() -> None:
-    frame: FrameType | None = sys._getframe().f_back
+    frame: FrameType | None = cpython.get_frame().f_back
     start = None
     while frame and frame.f_globals.get("__name__") in _STARTERS:
         start, frame = frame, frame.f_back

@@ -7,6 +7,8 @@ from functools import cached_property, partial
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
+from flowdap.callables import captured_by
+
 Namespace = dict[str, Any]
 
 _HOLDERS: dict[type, tuple[str, ...]] = {
@@ -92,9 +94,7 @@ def _parts(value: Any) -> Iterator[object]:
         yield from (value.__defaults__, value.__kwdefaults__, vars(value))
         if is_copy(value.__globals__):
             yield from list(value.__globals__.values())
-        for cell in value.__closure__ or ():
-            with suppress(ValueError):
-                yield cell.cell_contents
+        yield from captured_by(value).values()
     elif kind in _HOLDERS:
         yield from (getattr(value, name) for name in _HOLDERS[kind])
     elif kind in (dict, list, tuple):

@@ -9,6 +9,7 @@ from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 from flowdap import origins
+from flowdap.callables import defaults_of
 from flowdap.copies import originals
 from flowdap.edits import EditError, codes, heap, imports, supers
 from flowdap.edits.heap import Namespace
@@ -167,9 +168,8 @@ class Prepared:
                 return None
             versions = self._versions_of(namespace, filename)
             steps = [text.steps[each] for each in versions if each in text.steps]
-            if text.version in namespace.get(VERSION, {}).get(
-                filename, ()
-            ):  # what was added may be in use
+            has_had_it = text.version in namespace.get(VERSION, {}).get(filename, ())
+            if has_had_it:  # what was added may be in use
                 steps = [
                     Step({**each, "added": [n for n in each["added"] if n not in namespace]})
                     for each in steps
@@ -181,7 +181,7 @@ class Prepared:
 
     def _update(self, function: FunctionType, stage: Stage) -> None:
         code, version = self._editor.original(function.__code__), self._version(function)
-        text, kept = stage.text, _defaults_by_name(function)
+        text, kept = stage.text, defaults_of(function)
         if version is None or originals[code.co_filename] != originals[text.path]:
             return
         if version not in text.steps:
@@ -227,14 +227,6 @@ def _new_code(stage: Stage, place: str, old: CodeType) -> CodeType:
             stage.lend(supers.hidden_globals(owner, classes[0]))
             return text.code_without_cell(place, filename, free)
     return text.code(place, filename, free)
-
-
-def _defaults_by_name(function: FunctionType) -> Namespace:
-    if not (function.__defaults__ or function.__kwdefaults__):
-        return {}
-    names = function.__code__.co_varnames[: function.__code__.co_argcount]
-    pairs = zip(reversed(names), reversed(function.__defaults__ or ()), strict=False)
-    return dict(pairs) | (function.__kwdefaults__ or {})
 
 
 def _set_defaults(function: FunctionType, by_position: Any, by_keyword: Any) -> None:

@@ -121,13 +121,12 @@ def _is_users_call(hook: FrameType) -> bool:
 def _declare(function: Function, is_unary: bool, in_processes: bool) -> Function:
     assert udfs.debugger is not None
     udfs.debugger.settle()
-    anatomy = dissect(function)
-    if anatomy.entry is None or not origins.is_users(anatomy.entry.__code__.co_filename):
+    if not origins.is_users_function(function):
         return function
     udf = udfs.declare(
         function,
         arguments=udfs.ROW_ALONE if is_unary else None,
-        is_copied_per_task=in_processes and anatomy.is_bound,
+        is_copied_per_task=in_processes and dissect(function).is_bound,
         shares_arguments=not in_processes,
     )
     return _Travelling(function, udf) if in_processes else udfs.gated(function, udf)
@@ -139,13 +138,7 @@ def _ship(dumps: Callable[..., object], /, *args: Any, **kwargs: Any) -> object:
 
 
 def _work(work: Callable[..., None], calls: Any, results: Any, /, *args: Any) -> None:
-    def beginning(receive: Callable[[], bytes]) -> bytes:
-        payload = receive()
-        udfs.begin_task()
-        return payload
-
-    hooks.around(calls, "_recv_bytes", beginning)
-    pool_tasks.mark_results([results])
+    pool_tasks.mark_tasks(calls, "_recv_bytes", results, lambda _: udfs.begin_task())
     work(calls, results, *args)
 
 

@@ -3,7 +3,7 @@ own up to kills."""
 
 import io
 import pickle
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -51,31 +51,32 @@ def _work(
     *args: Any,
     **kwargs: Any,
 ) -> None:
-    def keeping(receive: Callable[[], bytes]) -> bytes:
-        payload = receive()
+    def keep(payload: bytes) -> None:
         if payload.find(_MARK, 0, _MARK_WITHIN) >= 0:
             udfs.begin_task()
             udfs.keep_batch(label, payload)
-        return payload
 
-    tasks = args[0] if args else None
+    tasks, results, *_ = *args, None, None
     source = getattr(tasks, part, None) if part else tasks
     if hasattr(source, method):  # a pool of threads pickles nothing
-        hooks.around(source, method, keeping)
-        mark_results(args[1:2])
+        mark_tasks(source, method, results, keep)
     work(*args, **kwargs)
 
 
-def mark_results(queues: Iterable[Any]) -> None:
-    """A task ends with its result pickled. Once that is sent, the pool may kill the worker."""
+def mark_tasks(source: object, method: str, results: Any, begin: Callable[[bytes], None]) -> None:
+    """A task begins as the method returns its pickle, and ends with its result pickled."""
+
+    def receiving(receive: Callable[[], bytes]) -> bytes:
+        begin(payload := receive())
+        return payload
 
     def sending(send: Callable[..., None], *args: Any) -> None:
-        udfs.end_task()
+        udfs.end_task()  # once the result is sent, the pool may kill the worker
         send(*args)
 
-    for queue in queues:
-        if hasattr(getattr(queue, "_writer", None), "send_bytes"):
-            hooks.around(queue._writer, "send_bytes", sending)
+    hooks.around(source, method, receiving)
+    if hasattr(getattr(results, "_writer", None), "send_bytes"):
+        hooks.around(results._writer, "send_bytes", sending)
 
 
 def find_in_pool_task(payload: bytes, udf: str, index: int) -> udfs.Found | None:

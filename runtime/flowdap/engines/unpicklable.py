@@ -4,12 +4,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from flowdap import origins
+from flowdap.callables import captured_by, defaults_of
 from flowdap.edits.codes import globals_used
 from flowdap.udfs import Travelling
+from flowdap.values.static import slots
 
 _SEARCH_SECONDS = 5
 
@@ -70,16 +72,10 @@ def _parts(value: Any) -> Iterator[tuple[str, object]]:
         case Travelling():
             yield "", value.__wrapped__
         case FunctionType():
-            code = value.__code__
-            for name, cell in zip(code.co_freevars, value.__closure__ or (), strict=True):
-                with suppress(ValueError):  # an empty cell
-                    yield f" → {name}", cell.cell_contents
-            for name in sorted(globals_used(code) & value.__globals__.keys()):
-                yield f" → {name}", value.__globals__[name]
-            names = reversed(code.co_varnames[: code.co_argcount])
-            defaults = dict(zip(names, reversed(value.__defaults__ or ()), strict=False))
-            for name, default in (defaults | (value.__kwdefaults__ or {})).items():
-                yield f" → {name}", default
+            used = sorted(globals_used(value.__code__) & value.__globals__.keys())
+            globals_ = {name: value.__globals__[name] for name in used}
+            for named in captured_by(value), globals_, defaults_of(value):
+                yield from ((f" → {name}", each) for name, each in named.items())
         case MethodType():
             yield from (("", value.__self__), (f".{value.__name__}", value.__func__))
         case partial():
@@ -94,14 +90,5 @@ def _parts(value: Any) -> Iterator[tuple[str, object]]:
         case _:
             with suppress(TypeError):
                 yield from ((f".{name}", each) for name, each in list(vars(value).items()))
-            yield from _slots(value)
+            yield from ((f".{name}", each) for name, each in slots(value).items())
             yield from (("", each) for each in getattr(value, "__bases__", [type(value)]))
-
-
-def _slots(value: object) -> Iterator[tuple[str, object]]:
-    """Dask's tasks keep their functions in these."""
-    for kind in type(value).__mro__:
-        for name, member in vars(kind).items() if "__slots__" in vars(kind) else ():
-            if isinstance(member, MemberDescriptorType):
-                with suppress(AttributeError):  # an empty slot
-                    yield f".{name}", member.__get__(value)

@@ -11,7 +11,8 @@ from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 from flowdap.callables import Function
-from flowdap.replay import hooks, places
+from flowdap.edits.codes import walk
+from flowdap.replay import places, raw_state
 from flowdap.replay.modules import Source
 from flowdap.replay.places import MAIN, Def, Found, Home
 from flowdap.replay.project import Project
@@ -59,8 +60,8 @@ class Loader:
     _make_decorated = redecorated
     _make_missing = Missing
     _make_cell = CellType
-    _make_object = staticmethod(hooks.create)
-    _make_state = staticmethod(hooks.fill)
+    _make_object = staticmethod(raw_state.create)
+    _make_state = staticmethod(raw_state.fill)
 
     def _make_contents(self, cell: CellType, contents: tuple[object]) -> None:
         (cell.cell_contents,) = contents
@@ -97,7 +98,7 @@ class Loader:
     ) -> FunctionType:
         qualname, node, _ = found
         assert not isinstance(node, ast.ClassDef)
-        codes = (c for c in places.codes_in(source.code) if places.qualname_of(c) == qualname)
+        codes = (c for c in walk(source.code) if places.qualname_of(c) == qualname)
         code = min(codes, key=lambda code: places.distance(node, code))
         closure = tuple(self._cell(source, found, name, cells) for name in code.co_freevars)
 

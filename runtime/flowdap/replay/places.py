@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from flowdap import origins, udfs
 from flowdap.copies import originals
+from flowdap.edits.syntax import first_line
 
 MAIN = "__main__"
 Def = ast.FunctionDef | ast.AsyncFunctionDef
@@ -60,13 +61,6 @@ def methods_of(cls: type) -> Iterator[FunctionType]:
             yield member
 
 
-def codes_in(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from codes_in(constant)
-
-
 def pristine(code: CodeType) -> CodeType:
     return udfs.debugger.pristine(code) if udfs.debugger else code
 
@@ -97,7 +91,7 @@ def definitions(node: ast.AST, prefix: str = "", around: tuple[Def, ...] = ()) -
 
 def distance(node: Definition, code: CodeType) -> tuple[int, int]:
     """Least for the node that `code` was compiled from. Lambdas may share a line."""
-    line = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
+    line = first_line(node)
     start, end = (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
     spots = [(row, column) for row, _, column, last in code.co_positions() if row and last]
     return abs(line - code.co_firstlineno), -any(start <= spot < end for spot in spots)

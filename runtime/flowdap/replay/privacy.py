@@ -9,7 +9,7 @@ from time import monotonic, thread_time
 from types import FrameType, FunctionType, MethodType, ModuleType, NoneType
 from typing import Any, Self
 
-from flowdap.replay import hooks
+from flowdap.replay import raw_state
 from flowdap.replay.secrets import HIDDEN, MAX_TEXT, Secrets, looks_secret
 from flowdap.values import Budget, static, summarize
 from flowdap.values.static import base_of, first, is_a, type_name
@@ -21,7 +21,6 @@ _MAX_NAMES = 1_000
 _DEPTH = 6
 _MAX_VISITS = 2_000
 _SCALARS = (int, float, bool, NoneType)
-_TEXTS = (str, bytes, bytearray)
 _PATIENCE = 50
 
 _surroundings: dict[str, tuple[float, set[str]]] = {}
@@ -70,11 +69,11 @@ class Censor:
 
     def message(self, error: BaseException) -> str:
         self.learn([(None, error)])
-        arguments = _arguments(error)
+        arguments = static.arguments_of(error)
         is_plain = all(type(each) in (str, *_SCALARS) for each in arguments)
         method = static.class_attribute(type(error), "__str__")
         is_builtin = method is BaseException.__str__ or method is KeyError.__str__
-        if hooks.overrides(error, "__str__") or (is_builtin and not is_plain):
+        if raw_state.overrides(error, "__str__") or (is_builtin and not is_plain):
             return ", ".join(self.show("", each) for each in arguments[:8])
         try:
             text = str(error) if is_builtin else Budget().run(lambda: str(error))
@@ -97,7 +96,7 @@ class Censor:
         self._visits -= 1
         if type(value) in _SCALARS:
             return
-        if type(value) in _TEXTS:
+        if type(value) in static.TEXTS:
             self._secrets.learn(name, _text(value, MAX_TEXT))
         elif depth and self._visits > 0 and not (type(name) is str and name == "__builtins__"):
             is_secret = looks_secret(name)  # and then so is all that it holds
@@ -111,7 +110,7 @@ class Censor:
             return _Text(HIDDEN)
         if type(value) in _SCALARS:
             return value
-        if type(value) in _TEXTS:  # scrubbed before it is cut short, and a secret with it
+        if type(value) in static.TEXTS:  # scrubbed before it is cut short, and a secret with it
             head = _text(value, 2 * LINE_LIMIT)
             if (clean := self._secrets.scrub(head)) == head:
                 return value
@@ -120,7 +119,7 @@ class Censor:
             is_safe = not any(map(looks_secret, self._budget.run(lambda: table.labels(1_000))))
             is_safe &= "object" not in str(getattr(value, "dtype", ""))
             return value if is_safe else _Text(shape(value))
-        has_own_repr = hooks.overrides(value, "__repr__")  # which may print, or change the job
+        has_own_repr = raw_state.overrides(value, "__repr__")  # which may print, or change the job
         if not (parts := _parts(value)):
             if has_own_repr and (base := base_of(value, (str, bytes, int, float))):
                 return self._censored(name, base.__getnewargs__(value)[0], depth)
@@ -143,10 +142,6 @@ class Censor:
 
 def _text(value: Any, limit: int) -> str:
     return value[:limit] if type(value) is str else str(value[:limit], errors="replace")
-
-
-def _arguments(error: BaseException) -> tuple[object, ...]:
-    return tuple(BaseException.__dict__["args"].__get__(error))
 
 
 def _far_secrets(value: Any) -> list[tuple[object, object]]:
@@ -185,7 +180,7 @@ def _parts(value: Any) -> list[tuple[object, object]]:
         return [("of", value.__self__), (None, value.__func__)]
     parts: list[tuple[object, object]] = []
     if is_a(value, BaseException):
-        parts += ((None, each) for each in _arguments(value))
+        parts += ((None, each) for each in static.arguments_of(value))
     elif type(value) is partial:
         parts += [*((None, each) for each in (value.func, *value.args)), *value.keywords.items()]
     return [*parts, *static.attributes(value, _WIDTH).items()][:_WIDTH]

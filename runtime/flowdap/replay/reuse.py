@@ -42,7 +42,7 @@ _kept: dict[Hashable, _Kept] = {}
 def operator(saver: Saver, function: Function, cause: Hashable) -> Operator:
     """Saved anew if it is small, if `cause` is None or new, or once a wait that doubles is over."""
     anatomy = dissect(function)
-    state = [*anatomy.leading, *dict(anatomy.keywords).values(), anatomy.entry]
+    state = anatomy.parts
     key = anatomy.name, *map(id, state), saver.noted()  # the input's classes bring globals too
     kept = _kept.get(key)
     if kept and any(owner() is None for owner in kept.owners):

@@ -1,6 +1,5 @@
 """Pickles values within limits, with the user's code as references that `loading` resolves."""
 
-import _thread
 import copyreg
 import dis
 import inspect
@@ -18,8 +17,9 @@ from time import thread_time
 from types import CellType, CodeType, FunctionType, ModuleType, NoneType, SimpleNamespace
 from typing import Any
 
-from flowdap.callables import Function, dissect
-from flowdap.replay import hooks, places
+from flowdap.callables import Function, captured_by, cells_of, defaults_of, dissect
+from flowdap.edits.codes import walk
+from flowdap.replay import places, raw_state
 from flowdap.replay.places import Home
 from flowdap.values.static import instance_dict, is_a, type_name
 
@@ -29,7 +29,7 @@ MAX_BYTES = 16 << 20
 MAX_SECONDS = 1.0
 """For each value. Processor time, so that a busy machine loses no state."""
 
-_LOCKS = {_thread.LockType: "Lock", type(threading.RLock()): "RLock"}
+_LOCKS = {type(threading.Lock()): "Lock", type(threading.RLock()): "RLock"}
 _given_up: dict[Hashable, str] = {}
 
 
@@ -76,8 +76,7 @@ class Saver:
 
     def operator(self, function: Function) -> bytes:
         anatomy = dissect(function)
-        state = [*anatomy.leading, *dict(anatomy.keywords).values(), anatomy.entry]
-        saved = self.dumps(function, key=(anatomy.name, *map(id, state)))
+        saved = self.dumps(function, key=(anatomy.name, *map(id, anatomy.parts)))
         # One by one, so that a replay loads only those it uses, and one loss is not all.
         variables: dict[str, dict[str, bytes | str]] = {}
         room = MAX_BYTES
@@ -93,7 +92,7 @@ class Saver:
 
     def keys(self) -> frozenset[str]:
         """The names that the code spells out as strings."""
-        codes = (c for f in self._functions for c in places.codes_in(places.pristine(f.__code__)))
+        codes = (c for f in self._functions for c in walk(places.pristine(f.__code__)))
         constants = (constant for code in codes for constant in code.co_consts)
         return frozenset(key for key in constants if type(key) is str and key.isidentifier())
 
@@ -116,16 +115,15 @@ class Saver:
         if home := places.home_of(code.__globals__, code.__code__):
             self.note_home(home)
             self._functions.append(code)
-        for cell in code.__closure__ or ():  # a decorator's holds the function itself
-            with suppress(ValueError):
-                if type(cell.cell_contents) is FunctionType:
-                    self.note_code(cell.cell_contents)
+        for each in captured_by(code).values():  # a decorator's holds the function itself
+            if type(each) is FunctionType:
+                self.note_code(each)
 
     def _globals(self) -> Iterator[tuple[Home, str, object]]:
         for function in self._functions:  # which grows, as globals lead to more functions
             home = places.home_of(function.__globals__, function.__code__)
             assert home is not None
-            for code in places.codes_in(places.pristine(function.__code__)):
+            for code in walk(places.pristine(function.__code__)):
                 for name in filter(function.__globals__.__contains__, _global_names(code)):
                     yield from _reach(home, function.__globals__, name, code, set())
 
@@ -209,8 +207,8 @@ class _Pickler(pickle.Pickler):
             return reducer(value)
         if is_a(value, Enum):
             return cls, (value._value_,)
-        if hooks.pickling_runs_users_code(value):
-            arguments, state = hooks.take_apart(value)
+        if raw_state.pickling_runs_users_code(value):
+            arguments, state = raw_state.take_apart(value)
             return _Call("object"), arguments, state, None, None, _Call("state")
         return value.__reduce_ex__(PROTOCOL)
 
@@ -218,10 +216,7 @@ class _Pickler(pickle.Pickler):
         self._saver.note_code(function)
         code = places.pristine(function.__code__)
         place = places.qualname_of(code), *places.namesakes(home[1], code)
-        parameters = reversed(code.co_varnames[: code.co_argcount])
-        defaults = dict(zip(parameters, reversed(function.__defaults__ or ()), strict=False))
-        defaults |= function.__kwdefaults__ or {}
-        arguments = home, *place, _cells(function), defaults
+        arguments = home, *place, cells_of(function), defaults_of(function)
         return _Call("function"), arguments, vars(function) or None
 
     def _class(self, cls: type) -> Any:
@@ -231,7 +226,7 @@ class _Pickler(pickle.Pickler):
         cells = {
             name: cell
             for f in places.methods_of(cls)
-            for name, cell in _cells(f).items()
+            for name, cell in cells_of(f).items()
             if places.home_of(f.__globals__, f.__code__) == home
             and f.__code__.co_qualname.split(".")[-2:-1] == [cls.__name__]
             and name not in ("__class__", cls.__name__)
@@ -243,10 +238,6 @@ class _Pickler(pickle.Pickler):
 def maker(name: str) -> Any:
     """Only a name in pickles: `loading` puts its own function in this one's place."""
     raise pickle.UnpicklingError("only flowdap.replay can load this")
-
-
-def _cells(function: FunctionType) -> dict[str, CellType]:
-    return dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
 
 
 def _by_name(value: Any) -> Any:

@@ -64,7 +64,7 @@ class Children:
         value = self._value
         found = static.attributes(value, MAX_NAMED)
         if is_a(value, BaseException):
-            found["args"] = BaseException.__dict__["args"].__get__(value)
+            found["args"] = static.arguments_of(value)
         frozen = _is_frozen(value)
         return [
             Child(name, item, _dotted(name), None if frozen else partial(setattr, value, name))

@@ -180,7 +180,7 @@ def _wrapper(value: Any, room: int) -> Pieces:
 
 
 def _exception(value: Any, room: int) -> Pieces:
-    return _items(f"{type_name(value)}(", BaseException.__dict__["args"].__get__(value), ")", room)
+    return _items(f"{type_name(value)}(", static.arguments_of(value), ")", room)
 
 
 def _namespace(value: Any, room: int) -> Pieces:
@@ -198,14 +198,12 @@ def _spark_row(value: Any, room: int) -> Pieces:
 
 
 def _dataclass(value: Any, room: int) -> Pieces:
+    import dataclasses  # slow to import, unless the job has one
+
     yield UserCode(type_name(value))  # a field may be a descriptor
     # A subclass declared with `repr=False` shows only the fields of the repr that it inherits.
-    owner = next(members for members in static.class_dicts(type(value)) if "__repr__" in members)
-    names = [
-        field.name
-        for field in owner["__dataclass_fields__"].values()
-        if field.repr and field._field_type.name == "_FIELD"  # not a ClassVar or an InitVar
-    ]
+    owner = next(each for each in type(value).__mro__ if "__repr__" in vars(each))
+    names = [field.name for field in dataclasses.fields(owner) if field.repr]
     yield from _record(type(value).__qualname__, ((name, getattr(value, name)) for name in names))
 
 

@@ -70,13 +70,24 @@ def instance_dict(value: object) -> Mapping[Any, Any]:
 def attributes(value: object, limit: int) -> dict[str, object]:
     """What an object stores in its `__dict__` and its slots, dunders aside."""
     found = dict(item for item in first(instance_dict(value).items(), limit) if _plain(item[0]))
-    for members in class_dicts(type(value)):
-        if "__slots__" in members:
-            for name, slot in list(members.items()):
-                if type(slot) is MemberDescriptorType and _plain(name):
-                    with suppress(AttributeError, TypeError):  # unset, or another class's
-                        found.setdefault(name, slot.__get__(value))
+    for name, item in slots(value).items():
+        if _plain(name):
+            found.setdefault(name, item)
     return found
+
+
+def slots(value: object) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for members in class_dicts(type(value)):
+        for name, slot in list(members.items()) if "__slots__" in members else ():
+            if type(slot) is MemberDescriptorType:
+                with suppress(AttributeError, TypeError):  # unset, or another class's
+                    found.setdefault(name, slot.__get__(value))
+    return found
+
+
+def arguments_of(error: BaseException) -> tuple[object, ...]:
+    return tuple(vars(BaseException)["args"].__get__(error))
 
 
 def fields(value: object) -> list[tuple[str, object]]:
@@ -107,7 +118,7 @@ def is_literal(value: Any, depth: int = 3) -> bool:
 
 
 def describe_error(error: BaseException) -> str:
-    arguments = BaseException.__dict__["args"].__get__(error)
+    arguments = arguments_of(error)
     if arguments and type(arguments[0]) is str:
         return f"{type_name(error)}: {' '.join(arguments[0][:100].split())}"
     return type_name(error)

@@ -1,10 +1,11 @@
 import itertools
 import textwrap
+from contextlib import closing
 
 import pytest
 
 from tests.conformance.engines.row import Engine
-from tests.conformance.shared import SharedDebugger
+from tests.conformance.shared import Lender
 from tests.support.debugger import Script
 from tests.support.gates import LIBRARY
 from tests.support.ray import ISOLATED
@@ -19,27 +20,15 @@ def _ray_is_installed():
 
 
 @pytest.fixture(scope="package")
-def idle_ray_debuggers():
-    idle = []
-    yield idle
-    for each in idle:
-        each.close()
+def ray_lender(tmp_path_factory):
+    with closing(Lender(tmp_path_factory)) as lender:
+        yield lender
 
 
 @pytest.fixture
-def debugger(idle_ray_debuggers, tmp_path_factory):
-    """One session and one Ray for all tests. One that leaves its job unfinished takes it down."""
-    if not idle_ray_debuggers:
-        engine = Engine("", prefix=ISOLATED)
-        idle_ray_debuggers.append(SharedDebugger(engine, tmp_path_factory.mktemp("driver")))
-    shared = idle_ray_debuggers.pop()
-    shared.request("setExceptionBreakpoints", filters=["udf", "contract", "uncaught"])
-    yield shared
-    if shared.is_running:
-        shared.close()
-    else:
-        shared.reset()
-        idle_ray_debuggers.append(shared)
+def debugger(ray_lender):
+    """One session and one Ray for all tests."""
+    yield from ray_lender.lend(lambda: Engine("", prefix=ISOLATED))
 
 
 @pytest.fixture

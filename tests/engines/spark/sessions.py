@@ -12,7 +12,7 @@ import pytest
 
 from tests.conformance import driver
 from tests.conformance.engines.row import Engine
-from tests.conformance.shared import END, SharedDebugger, environment
+from tests.conformance.shared import END, Lender, environment
 from tests.support.dap import PATIENCE_SECONDS
 from tests.support.debugger import Script
 from tests.support.requirements import require
@@ -89,12 +89,10 @@ def submit(job, *options):
     return {"command": command, "env": environment(job.path.parent)}
 
 
-class Pool:
-    """Keeps one session, unless a test leaves its job unfinished."""
+class Pool(Lender):
+    """One Spark at a time, classic or through Connect."""
 
-    def __init__(self, folders):
-        self._folders = folders
-        self._idle = self._kind = None
+    _kind = None
 
     def lend(self, kind):
         require("pyspark")
@@ -102,20 +100,8 @@ class Pool:
             needs_spark_4()
         if kind != self._kind:
             self.close()
-        source = CLASSIC if kind == "classic" else _connect()
-        shared = self._idle or SharedDebugger(Engine(source), self._folders.mktemp("spark"))
-        self._idle, self._kind = shared, kind
-        shared.request("setExceptionBreakpoints", filters=["udf", "contract", "uncaught"])
-        yield shared
-        if shared.is_running:
-            self.close()
-        else:
-            shared.reset()
-
-    def close(self):
-        if self._idle:
-            self._idle.close()
-        self._idle = None
+        self._kind = kind
+        return super().lend(lambda: Engine(CLASSIC if kind == "classic" else _connect()))
 
 
 def _connect():

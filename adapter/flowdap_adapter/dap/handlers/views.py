@@ -11,12 +11,6 @@ from flowdap_adapter.dap.session import Session
 from flowdap_adapter.errors import Problem
 
 
-class TablePage(a.Arguments):
-    variables_reference: int
-    start: a.Count = 0
-    count: a.Count = 100
-
-
 @handles("flowdap/workers")
 async def workers(session: Session, args: a.Arguments) -> Json:
     """Asks no process, so the counts are those of the last stop or `flowdap/graph`."""
@@ -53,7 +47,7 @@ async def select(session: Session, args: a.OnThread) -> None:
 
 
 @handles("flowdap/table")
-async def table(session: Session, args: TablePage) -> Json:
+async def table(session: Session, args: a.TablePage) -> Json:
     thread, handle = session.client.variables[args.variables_reference]
     question = messages.GetTable(handle, args.start, args.count)
     page: Json = await session.coordinator.ask(thread, question)

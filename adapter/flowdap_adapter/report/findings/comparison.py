@@ -6,11 +6,10 @@ from flowdap_adapter.report.findings.finding import (
     LEAST_SHARE,
     MOST_OF_A_KIND,
     Finding,
-    duration,
     times,
 )
 from flowdap_adapter.report.runs import Run, Udf
-from flowdap_adapter.wording import counted
+from flowdap_adapter.wording import counted, duration
 
 _LEAST_SECONDS = 0.05
 _TROUBLES = {

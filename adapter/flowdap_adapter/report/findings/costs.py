@@ -11,12 +11,11 @@ from flowdap_adapter.report.findings.finding import (
     Level,
     Step,
     command_to_stop_on,
-    duration,
     matters,
     times,
 )
 from flowdap_adapter.report.runs import Run, Udf
-from flowdap_adapter.wording import counted
+from flowdap_adapter.wording import counted, duration
 
 _TRANSFER_SHARE = 0.25
 _SLOW_ROW_RATIO = 10

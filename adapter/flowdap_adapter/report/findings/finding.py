@@ -50,13 +50,6 @@ def task_name(task: Task, run: Run) -> str:
     return f"{task.location} ({worker})" if task.location else f"a task of {worker}"
 
 
-def duration(seconds: float) -> str:
-    for unit, size, least in ("h", 3600, 7200), ("min", 60, 120), ("s", 1, 1), ("ms", 1e-3, 1e-3):
-        if seconds >= least:
-            return f"{_rounded(seconds / size)} {unit}"
-    return f"{_rounded(seconds * 1e6)} µs"
-
-
 def times(ratio: float) -> str:
     return f"{ratio:,.{int(ratio < 10)}f} times"
 
@@ -70,7 +63,3 @@ def _quoted(word: str) -> str:
     return (
         f'"{word}"' if word.isprintable() and set(word).isdisjoint('"$`\\!') else shlex.quote(word)
     )
-
-
-def _rounded(number: float) -> str:
-    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"

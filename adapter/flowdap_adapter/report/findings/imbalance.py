@@ -11,14 +11,13 @@ from flowdap_adapter.report.figures import Figures, seconds_of
 from flowdap_adapter.report.findings.finding import (
     MOST_OF_A_KIND,
     Finding,
-    duration,
     matters,
     sentence,
     task_name,
     times,
 )
 from flowdap_adapter.report.runs import Run, Udf
-from flowdap_adapter.wording import counted
+from flowdap_adapter.wording import counted, duration
 
 _SKEW_RATIO = 2
 _STRAGGLER_RATIO = 3

@@ -1,15 +1,14 @@
 """Reads the user's objects without their hooks, which may print, or change the live object."""
 
 from collections import OrderedDict, defaultdict, deque
-from contextlib import suppress
 from types import MemberDescriptorType
 from typing import Any
 
 from flowdap.replay import places
+from flowdap.values import static
 from flowdap.values.static import (
     base_of,
     class_attribute,
-    class_dicts,
     class_field,
     instance_dict,
     is_a,
@@ -47,7 +46,7 @@ def take_apart(value: Any) -> tuple[tuple[Any, ...], State]:
     base = next(c for c in mro if class_field(c, "__flags__") & _IMMUTABLE_TYPE_FLAG)
     arguments: tuple[object, ...] = ()
     items: list[object] = []
-    slots = {}
+    slots = static.slots(value)
     if base in _MUTABLE:
         items = list(base.items(value) if issubclass(base, dict) else base.__iter__(value))
         if base is defaultdict:
@@ -60,11 +59,6 @@ def take_apart(value: Any) -> tuple[tuple[Any, ...], State]:
         arguments = base.args.__get__(value)
     elif base is not object and base.__basicsize__ > object.__basicsize__:
         raise TypeError
-    for members in class_dicts(type(value)):
-        for name, slot in list(members.items()) if "__slots__" in members else ():
-            if type(slot) is MemberDescriptorType:
-                with suppress(AttributeError):
-                    slots.setdefault(name, slot.__get__(value))
     if base is deque:
         arguments = (), base.maxlen.__get__(value)
     return (type(value), base, arguments), (dict(instance_dict(value)), slots, items)
