@@ -4,12 +4,11 @@ import os
 import shlex
 import shutil
 import sys
-from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 
-import flowdap
+from flowdap import origins
 from flowdap.wire import handshake, messages
 from flowdap_adapter.coordinator.casebook import (
     DEFAULT_MAX_RECORD_MEGABYTES,
@@ -23,7 +22,6 @@ from flowdap_adapter.launch.address import Address
 TOKEN_VARIABLE = "FLOWDAP_TOKEN"
 
 _REPLAY_MODULE = "flowdap.replay"
-_BOOT_FOLDER = str(Path(flowdap.__file__).with_name("boot"))
 
 
 class PathMapping(msgspec.Struct, rename="camel"):
@@ -127,7 +125,7 @@ class LaunchConfig(msgspec.Struct, rename="camel"):
         executable = os.path.join(self.directory, argv[0]) if os.sep in argv[0] else argv[0]
         if not shutil.which(executable, path=env.get("PATH")):
             raise Problem.NOT_EXECUTABLE(what="command" if self.command else "Python", path=argv[0])
-        boot_folder = None if self.no_debug else _BOOT_FOLDER
+        boot_folder = None if self.no_debug else origins.BOOT_FOLDER
         return messages.Start(argv, self.directory, list(env.items()), boot_folder)
 
     def _argv(self) -> list[str]:

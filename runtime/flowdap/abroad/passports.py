@@ -3,6 +3,8 @@
 A class or function of flowdap's brings the whole package along, as nothing could take its place.
 Code and stand-ins, which may be pickled for every task, bring only the door: the worker fetches
 the package from the coordinator, and if it cannot, it has the user's own function.
+
+A worker that is older than the run, but on this machine, needs only directions to the package.
 """
 
 import json
@@ -12,6 +14,7 @@ from functools import cache, lru_cache
 from types import FunctionType
 from typing import Any
 
+import flowdap
 from flowdap import abroad, engines, hooks, origins, udfs
 from flowdap.abroad import package
 from flowdap.callables import Function
@@ -23,6 +26,13 @@ _LOAD_DOOR = (
     "(m := __import__('sys').modules).get(name)"
     " or exec(__import__('zlib').decompress(text), vars(new := type(m['sys'])(name)))"
     " or m.setdefault(name, new)"
+)
+_LOAD_FROM_DISK = (
+    "('flowdap' in (m := __import__('sys').modules) or not m['os'].path.exists(path)"
+    " or (u := __import__('importlib.util').util)"
+    " and (spec := u.spec_from_file_location('flowdap', path))"
+    ".loader.exec_module(m.setdefault('flowdap', u.module_from_spec(spec))),"
+    " __import__('pkgutil').resolve_name)[1]"
 )
 
 
@@ -54,10 +64,15 @@ class Passport:
 
 
 def issue(ticket: Ticket) -> None:
-    if abroad.passport is None:
-        for module in engines.PICKLERS:
-            hooks.when_imported(module, _fit)
+    give_directions()
     abroad.passport, udfs.late_run = Passport(ticket), ticket.run
+
+
+@cache
+def give_directions() -> None:
+    """From now on, what is shipped says where to get flowdap: by a passport, or else on disk."""
+    for module in engines.PICKLERS:
+        hooks.when_imported(module, _fit)
 
 
 class _Call:
@@ -85,6 +100,11 @@ def _door_class() -> _Call:
     return _Call(getattr, module, "Door")
 
 
+@cache
+def _finder_on_disk() -> _Call:
+    return _Call(eval, _LOAD_FROM_DISK, {"path": flowdap.__file__})
+
+
 def _fit(cloudpickle: Any) -> None:
     if pickler := vars(cloudpickle).get("CloudPickler"):
         hooks.around(pickler, "reducer_override", _reduce)
@@ -92,8 +112,10 @@ def _fit(cloudpickle: Any) -> None:
 
 def _reduce(as_usual: Callable[..., object], pickler: object, value: Any) -> object:
     is_named = type(value) is FunctionType or issubclass(type(value), type)
-    if is_named and abroad.passport and udfs.is_shipping.get():
+    if is_named and udfs.is_shipping.get():
         module, name = str(value.__module__), value.__qualname__
         if module.startswith("flowdap.") and "<" not in name:
-            return abroad.passport.find(module, name)
+            if abroad.passport:
+                return abroad.passport.find(module, name)
+            return _finder_on_disk(), (f"{module}:{name}",)
     return as_usual(pickler, value)

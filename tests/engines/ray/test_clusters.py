@@ -80,9 +80,15 @@ def test_on_a_cluster_that_another_started_the_job_runs_undebugged(launch_alone,
     assert debugger.output("console").count("run undebugged on the Ray cluster") == 1
 
 
-def test_a_local_cluster_that_was_started_before_enable_is_debugged(script):
+def test_a_cluster_that_is_older_than_enable_is_debugged_also_where_flowdap_is_lacking(script):
     job = script("""
-        import flowdap, local_ray, ray
+        import argparse, flowdap, local_ray, os, ray, sys, sysconfig
+
+        # Outside the environment, it has the libraries but not the editable flowdap.
+        bare = {
+            "py_executable": os.path.realpath(sys.executable),
+            "env_vars": {"PYTHONPATH": sysconfig.get_path("purelib")},
+        }
 
         @ray.remote
         def share(n):
@@ -93,14 +99,24 @@ def test_a_local_cluster_that_was_started_before_enable_is_debugged(script):
             def share(self, n):
                 return 6 // n
 
+        @ray.remote
+        def make():
+            return lambda n: -n
+
         local_ray.start(num_cpus=1)
         flowdap.enable(on_error="skip")
-        sharer = Sharer.remote()
-        print(ray.get([each.remote(n) for each in (share, sharer.share) for n in (0, 3)]))
+        sharer = Sharer.options(runtime_env=bare).remote()
+        calls = share, share.options(runtime_env=bare), sharer.share
+        print(ray.get([each.remote(n) for each in calls for n in (0, 3)]))
+
+        # In a worker of its own, only what another worker has returned needs flowdap.
+        bare["env_vars"]["FRESH"] = "1"
+        fresh = ray.remote(argparse.Namespace).options(runtime_env=bare).remote(f=make.remote())
+        print(ray.get(fresh.__ray_ready__.remote()))
     """)
     command = *ISOLATED, "env", f"PYTHONPATH={LIBRARY}", sys.executable, job.path
     done = subprocess.run(command, capture_output=True, text=True, timeout=4 * PATIENCE_SECONDS)
 
-    assert done.stdout == "[None, 4, None, 2]\n", done.stderr
+    assert done.stdout == "[None, 4, None, 4, None, 2]\nTrue\n", done.stderr
     assert "undebugged" not in done.stderr
     assert "Died" not in done.stderr

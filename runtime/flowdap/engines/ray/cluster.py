@@ -8,18 +8,17 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakSet
 
-import flowdap
 from flowdap import abroad, udfs
 from flowdap.engines.ray.internals import FITTING, say_once
+from flowdap.origins import BOOT_FOLDER
 from flowdap.wire.handshake import RUN_VARIABLE
 
-_BOOT = os.path.join(os.path.dirname(flowdap.__file__), "boot")
 _THROUGH_CLIENT = (
     "UDFs run undebugged through Ray Client. To debug them, run the job on one of the cluster's "
     "machines, with `listen`."
 )
-_OTHER_PYTHONS = frozenset({"conda", "container", "image_uri", "py_executable", "uv"})
-"""Keys of a `runtime_env` whose workers may lack flowdap, if their node is older than the run."""
+_CONTAINERS = frozenset({"container", "image_uri"})
+"""Keys of a `runtime_env` whose workers do not see this machine's files."""
 
 has_agents = False
 """Only then may anything of flowdap's be sent to the workers."""
@@ -34,8 +33,11 @@ def install() -> None:
         # After `enable()`, or as a guest, flowdap may come to a process that has connected.
         ray = sys.modules["ray"]
         if node := ray._private.worker.global_worker.node:
+            from flowdap.abroad import passports
+
+            passports.give_directions()  # a `runtime_env` may have a Python that lacks flowdap
             is_started_here = "raylet" in node.all_processes
-            if is_started_here and _OTHER_PYTHONS.isdisjoint(ray.get_runtime_context().runtime_env):
+            if is_started_here and _CONTAINERS.isdisjoint(ray.get_runtime_context().runtime_env):
                 _note_started(node)
             has_agents = _is_worker() or _meet(node)
     FITTING.around("ray._private.node", "Node.start_raylet", _start_raylet, takes="self")
@@ -108,8 +110,9 @@ def _connect_client(original: Callable[..., object], *args: Any, **kwargs: Any) 
 def _update_environment(original: Callable[..., None], *args: Any, **kwargs: Any) -> None:
     """Just before a worker starts. Its `runtime_env` may replace PYTHONPATH, or go ahead of us."""
     original(*args, **kwargs)
-    others = [each for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each != _BOOT]
-    os.environ["PYTHONPATH"] = os.pathsep.join([_BOOT, *others] if any(others) else [_BOOT])
+    path = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    others = [each for each in path if each != BOOT_FOLDER]
+    os.environ["PYTHONPATH"] = os.pathsep.join([BOOT_FOLDER, *(others if any(others) else [])])
 
 
 def _serialize(original: Callable[..., object], *args: Any, **kwargs: Any) -> object:
