@@ -334,6 +334,31 @@ def test_other_stops_work_there_and_a_failure_can_be_replayed(launch, module, tm
     assert "FLOWDAP_RUN" not in why
 
 
+def test_each_recorded_run_notes_files_and_takes_its_spies_along(launch, neighbour, tmp_path):
+    look = (
+        "[repr((type(e), id(e))) for m in [__import__('sys').modules] for e in (open, m['io'].open,"
+        "m['os'].replace, m['sqlite3'].connect, *vars(type(m['os'].environ)).values())]"
+    )
+    neighbour("client.run(exec, 'import sqlite3')")
+    neighbour(f"globals().update(look=lambda: client.run(eval, {look!r}, {{}}))")
+    eventually(lambda: "StandIn" not in neighbour("look()"))
+    before = neighbour("look()")
+
+    for run in "first", "second":
+        source = f"""
+            def load(name):
+                __import__("sqlite3").connect(name)
+
+            client.submit(load, "/nowhere/{run}.db").exception()
+        """
+        debugger, _ = launch(source, record=str(tmp_path / run))
+        stop = debugger.start().stop()
+        assert f"/nowhere/{run}.db" in debugger.command("%why")
+        assert neighbour("look()") != before
+        assert stop.resume().finish() == 0
+        eventually(lambda: neighbour("look()") == before)
+
+
 def test_a_second_job_at_the_same_time_runs_undebugged_and_is_told(launch):
     source = """
         import dask.dataframe, pandas

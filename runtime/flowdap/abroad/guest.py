@@ -148,13 +148,16 @@ class Guest(Agent):
 
     def leave(self) -> None:
         """Gives the process back as it was. A call that would miss the job's edits then fails."""
-        if self.run_folder not in past_runs:
+        with self.lock:  # the next job may be arriving, with spies of its own
+            if self.run_folder in past_runs:
+                return
             past_runs[self.run_folder] = self.count_edits() > 0
-            with self.lock:
-                for thread in self.threads:
-                    thread.call_to_attention()
-            with self.threads.current():
-                self.fixes.undo()
+            if self.timekeeper and self.timekeeper.tracker:
+                self.timekeeper.tracker.withdraw()
+            for thread in self.threads:
+                thread.call_to_attention()
+        with self.threads.current():
+            self.fixes.undo()
 
     # Whose code and calls
 

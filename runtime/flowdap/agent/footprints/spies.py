@@ -17,6 +17,7 @@ from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 from flowdap import hooks
+from flowdap.agent.footprints import patches
 from flowdap.agent.footprints.stand_in import StandIn, call_from, uncounted
 from flowdap.callables import Function
 from flowdap.cpython import get_frame, hide_current_frame
@@ -73,8 +74,23 @@ def report_to(note: Note) -> None:
         _spy_on_open()
         _spy_on_system_calls()
         _spy_on_environment(type(os.environb))  # a job may have put a dict in place of `environ`
-        for module, functions in _LIBRARIES.items():
-            hooks.when_imported(module, functools.partial(_spy_on_library, functions))
+        for name in _LIBRARIES:
+            if name in sys.modules:
+                _spy_on_library(name, sys.modules[name])
+            else:
+                _await_import(name)
+
+
+def withdraw() -> None:
+    """For a process that outlives the job. A spy that some module has kept only passes calls on."""
+    global _note, _is_installed
+    _note, _is_installed = lambda deed, when: None, False
+    patches.undo_all()
+
+
+@functools.cache
+def _await_import(name: str) -> None:
+    hooks.when_imported(name, functools.partial(_spy_on_library, name))
 
 
 def _spelling_of(path: Any) -> str | None:
@@ -121,11 +137,11 @@ def _spy_on_open() -> None:
                 _note_file(file.name, "wrote", began)
         return file
 
-    io.open = StandIn(io, "open", spy)
+    patches.put(io, "open", StandIn(io, "open", spy))
     if builtins.open is original:  # or the job has one of its own
-        builtins.open = io.open
+        patches.put(builtins, "open", io.open)
     if original.__module__ == "io":  # where pickle would no longer find it
-        original.__module__ = "_io"
+        patches.put(original, "__module__", "_io")
 
 
 def _spy_on_system_calls() -> None:
@@ -154,7 +170,7 @@ def _spy_on_system_calls() -> None:
     calls |= dict.fromkeys(("link", "symlink"), linking)
     calls |= dict.fromkeys(("remove", "unlink"), removing) | {"rmdir": removing_folder}
     for name, effects in calls.items():
-        setattr(os, name, StandIn(os, name, _after(getattr(os, name), effects)))
+        patches.put(os, name, StandIn(os, name, _after(getattr(os, name), effects)))
 
 
 def _after(original: Function, effects: Callable[..., _Effects]) -> Function:
@@ -180,19 +196,21 @@ def _is_relative_to_a_descriptor(kwargs: dict[str, object]) -> bool:
     return any(name.endswith("dir_fd") and value is not None for name, value in kwargs.items())
 
 
-def _spy_on_library(functions: dict[str, tuple[str, int, str]], module: ModuleType) -> None:
-    for address, use in functions.items():
+def _spy_on_library(library: str, module: ModuleType) -> None:
+    if not _is_installed:
+        return
+    for address, use in _LIBRARIES[library].items():
         holder, _, name = address.rpartition(".")
         owner: Any = getattr(module, holder, None) if holder else module
         if not hasattr(owner, name) or isinstance(original := getattr(owner, name), StandIn):
             continue
         spy = _before(original, *use)
         if holder:
-            setattr(owner, name, functools.wraps(original)(spy))
+            patches.put(owner, name, functools.wraps(original)(spy))
         elif original.__module__ == module.__name__:  # pickle looks for it here
-            setattr(module, name, functools.wraps(original)(spy))
+            patches.put(module, name, functools.wraps(original)(spy))
         else:
-            setattr(module, name, StandIn(module, name, spy))
+            patches.put(module, name, StandIn(module, name, spy))
 
 
 def _before(original: Function, argument: str, position: int, how: str) -> Function:
@@ -263,6 +281,8 @@ def _spy_on_environment(kind: Any) -> None:
         original(self, key, *value)
         _note(("env", os.fsdecode(key), how), 0)  # type: ignore[arg-type]
 
-    kind.__getitem__, kind.__contains__, kind.get = __getitem__, __contains__, get
-    hooks.around(kind, "__setitem__", functools.partial(change, "wrote"))
-    hooks.around(kind, "__delitem__", functools.partial(change, "removed"))
+    for name, spy in {"__getitem__": __getitem__, "__contains__": __contains__, "get": get}.items():
+        patches.put(kind, name, spy)
+    for name, how in {"__setitem__": "wrote", "__delitem__": "removed"}.items():
+        with patches.changing(kind, name):
+            hooks.around(kind, name, functools.partial(change, how))

@@ -53,6 +53,9 @@ class Tracker:
         agent.send(messages.HasVariables(variables()))
         spies.report_to(self._note)
 
+    def withdraw(self) -> None:
+        spies.withdraw()
+
     # For the timekeeper, under the agent's lock
 
     def open(self, stint: Stint) -> None:
