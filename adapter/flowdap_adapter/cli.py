@@ -3,6 +3,7 @@
 import gc
 import os
 import shlex
+import shutil
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -53,6 +54,8 @@ def _what_to_launch(job: tuple[str, ...]) -> dict[str, object]:
     first, *args = job
     if first.startswith("-m"):
         return {"module": first.removeprefix("-m"), "args": args}
+    if not os.path.exists(first) and shutil.which(first):
+        raise click.UsageError(f"{first} is a command, so put -- before it: -- {shlex.join(job)}")
     return {"program": first, "args": args}
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.agent.test_contracts import ENGINE, HALVE
 from tests.terminal.transcripts import answer
 
 ROOT = Path(__file__).parents[2]
@@ -103,7 +104,12 @@ def test_a_bad_breakpoint_keeps_the_job_from_starting(run, pool_job, place, caus
 
 @pytest.mark.parametrize(
     ("args", "cause"),
-    [([], "Give a SCRIPT"), (["gone.py"], "does not exist"), (["-b"], "requires an argument")],
+    [
+        ([], "Give a SCRIPT"),
+        (["gone.py"], "does not exist"),
+        (["-b"], "requires an argument"),
+        (["sh", "job.sh"], "put -- before it: -- sh job.sh"),
+    ],
 )
 def test_nothing_to_run(run, args, cause):
     result = run(*args)
@@ -126,9 +132,28 @@ def test_a_name_that_never_binds_is_noted_twice(run, pool_job):
 
 def test_quit_ends_every_process(run, pool_job):
     pids = "import os; os.getpid(), os.getppid()"
-    result = run("-b", "score", "job.py", commands=[pids, "q"])
+    result = run("-b", "score", "job.py", commands=[pids, "exit()"])
     assert not any(psutil.pid_exists(int(pid)) for pid in re.findall(r"\d+", answer(result, pids)))
     assert (result.stdout, result.returncode) == ("", 143)
+
+
+def test_what_was_meant_as_a_command_gets_a_hint(run, pool_job):
+    commands = ["retry", "skip batch", "return 0", "ll", "nope", "retry = 3", "(retry)", "q"]
+    result = run("-b", "score", "job.py", commands=commands)
+    for line in commands[:3]:
+        assert answer(result, line).endswith(f"\nDid you mean %{line}?")
+    assert "lacks pdb's ll" in answer(result, "ll")
+    assert answer(result, "nope") == "*** NameError: name 'nope' is not defined"
+    assert (answer(result, "(retry)"), result.returncode) == ("3", 143)
+
+
+def test_a_broken_contract_is_called_one_and_has_a_hint(run, script, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(script(ENGINE, "site-packages/engine.py").path.parent))
+    script(HALVE)
+    result = run("job.py", commands=["%return 0.0", "c"])
+    assert "stopped: broken contract" in result.stderr
+    assert "It becomes null.\nEdit and save the code, then %retry." in result.stderr
+    assert result.stdout.startswith("[0.0, 0.5, 1, ")
 
 
 def test_the_users_text_is_inert(run, script):

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
+from flowdap_adapter.coordinator import commands as console
 from flowdap_adapter.terminal import grammar
 from flowdap_adapter.terminal.breakpoints import Breakpoint, Breakpoints, Spec, split_condition
 from flowdap_adapter.terminal.display import Display
@@ -13,6 +14,10 @@ from flowdap_adapter.terminal.screen import Screen, Style
 from flowdap_adapter.terminal.stop import Stop
 
 _PAGE_LINES = 11
+_PDB_ONLY = frozenset(
+    {"args", "condition", "disable", "display", "enable", "ignore", "interact", "jump"}
+    | {"ll", "longlist", "tbreak", "unt", "until", "whatis"}
+)
 _OTHER_INPUT = """
 Anything else runs as Python in the selected frame, where `row` is the UDF's input.
 Start with ! if it looks like a command. An empty line repeats a step or a listing.
@@ -40,13 +45,18 @@ class Interpreter:
             name, argument = parts
             command = COMMANDS[name]
             if argument and not command.argument:
-                raise Refused(f"{name} takes no argument.")
+                raise Refused(f"{name} takes no argument.{_suggestion(text)}")
             # Looking at values between steps does not end the run of steps; `continue` does.
             if command.repeats or command.run is Interpreter.resume:
                 self._repeatable = name if command.repeats else ""
             await command.run(self, stop, argument)
         elif source := textwrap.dedent(text).strip().removeprefix("!").strip():
-            value = await stop.evaluate(source)
+            try:
+                value = await stop.evaluate(source)
+            except Refused as refusal:
+                if str(refusal).startswith(("NameError", "SyntaxError")):
+                    raise Refused(f"{refusal}{_suggestion(text)}") from None
+                raise
             if stop.is_over.is_set():
                 self._repeatable = ""
             is_procedure = value.get("type") == "NoneType" and source.endswith(")")
@@ -188,6 +198,14 @@ class Interpreter:
             self._screen.line(self._screen.paint(f"{usage:<30}", Style.NAME), command.summary)
         if not argument:
             self._screen.line(_OTHER_INPUT)
+
+
+def _suggestion(text: str) -> str:
+    """For a line that did not work, and may have been meant as a command."""
+    word = text.split()[0]
+    if console.PREFIX + word in console.COMMANDS:
+        return f"\nDid you mean {console.PREFIX}{text.strip()}?"
+    return f"\nflowdap lacks pdb's {word}. help lists its commands." if word in _PDB_ONLY else ""
 
 
 def _number(text: str) -> int:

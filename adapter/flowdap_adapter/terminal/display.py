@@ -10,7 +10,10 @@ from flowdap_adapter.terminal.stop import Stop
 _CONTEXT_LINES = 3
 _ROW_LINES = 3
 _MESSAGE_LINES = 20
+_CONTRACT = "Broken contract"
+"""A stop's description. Its break mode is that of the `raised` filter."""
 _HINTS = {
+    _CONTRACT: "Edit and save the code, then %retry. Or %return EXPR, or c to pass it on.",
     "userUnhandled": "Edit and save the code, then %retry. Or %skip, %return EXPR, or c to fail.",
     "unhandled": "This is about to end the job. c lets it.",
 }
@@ -25,7 +28,7 @@ class Display:
         self._screen.line()  # the job may have left a line unfinished
         await self.thread(stop, stop.thread, f"stopped: {self._reason(stop.event)}")
         if stop.event["reason"] == "exception":
-            self._exception(await stop.exception())
+            self._exception(stop.event, await stop.exception())
         elif text := stop.event.get("text"):
             self._screen.line(self._screen.paint(text, Style.MARK))
 
@@ -85,7 +88,7 @@ class Display:
             if facts := ", ".join(f"{each['name']} {each['value']}" for each in whereabouts):
                 self._screen.line(self._screen.paint(f"      {facts}", Style.FAINT))
 
-    def _exception(self, info: Json) -> None:
+    def _exception(self, event: Json, info: Json) -> None:
         screen = self._screen
         separator = ": " if info["details"]["message"] else "\n"
         lines = f"{info['exceptionId']}{separator}{info['description']}".splitlines()
@@ -93,10 +96,11 @@ class Display:
             half = _MESSAGE_LINES // 2
             lines[half:-half] = [f"... {len(lines) - 2 * half:,} more lines ..."]
         screen.line(screen.paint("\n".join(lines), Style.ERROR))
-        if hint := _HINTS.get(info["breakMode"]):
+        if hint := _HINTS.get(event.get("description", "")) or _HINTS.get(info["breakMode"]):
             screen.line(screen.paint(hint, Style.FAINT))
 
     def _reason(self, event: Json) -> str:
         hits = map(self._breakpoints.by_id, event.get("hitBreakpointIds", ()))
-        reason = ", ".join(hit.title.lower() for hit in hits if hit) or event["reason"]
+        kind = _CONTRACT.lower() if event.get("description") == _CONTRACT else event["reason"]
+        reason = ", ".join(hit.title.lower() for hit in hits if hit) or kind
         return reason + ("" if event.get("allThreadsStopped") else " (the other threads run on)")

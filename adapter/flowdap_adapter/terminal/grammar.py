@@ -9,11 +9,14 @@ from collections.abc import Container
 _WORD_AND_REST = re.compile(r"(\w+|\?)(?:\s+(.*))?", re.DOTALL)
 _EDIT = "%edit"
 _TAKE_PYTHON = frozenset({"p", "pp"})
+_LEAVING = frozenset({"exit()", "quit()"})
 _NOT_PYTHON = SyntaxError, ValueError, OverflowError, RecursionError, MemoryError
 
 
 def split_command(text: str, names: Container[str]) -> tuple[str, str] | None:
     """A command's name and argument. None for Python such as `n = 3`, `c.x` or `s + 1`."""
+    if text.strip() in _LEAVING:
+        return "quit", ""
     found = _WORD_AND_REST.fullmatch(text.strip())
     if not found or found[1] not in names:
         return None
