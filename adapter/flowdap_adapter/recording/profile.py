@@ -140,6 +140,11 @@ def encode(entries: list[Entry]) -> bytes:
     return msgspec.json.Encoder().encode_lines(entries)
 
 
+def _decode(text: bytes) -> list[Entry]:
+    """What follows the last newline is a write that a kill cut short."""
+    return msgspec.json.Decoder(Entry).decode_lines(memoryview(text)[: text.rfind(b"\n") + 1])
+
+
 @dataclass
 class Profile:
     unix_time: float | None = None
@@ -157,9 +162,7 @@ class Profile:
         """Empty if the run kept its failures alone. Raises `RecordingError`."""
         folder = recording.folder
         try:
-            # What follows the last newline is a write that a kill cut short.
-            lines = (folder / FILE).read_bytes().rpartition(b"\n")[0]
-            entries = msgspec.json.Decoder(Entry).decode_lines(lines)
+            entries = _decode((folder / FILE).read_bytes())
         except FileNotFoundError:
             return cls()
         except OSError as error:
