@@ -3,8 +3,7 @@
 `python sample_workflows/dask_refunds.py` runs without an error, but its check against the till
 fails: every month is too high. Stop where a refund has come out as a gain:
 
-    cd sample_workflows
-    flowdap run -b 'dask_refunds.py:42 if order.kind == "refund" and price > 0' dask_refunds.py
+    flowdap run -b '41 if order.kind == "refund" and price > 0' sample_workflows/dask_refunds.py
 
 `p order.amount` shows an accountant's negative number, such as `($12.50)`. `parse_amount` strips
 the brackets along with the currency sign, and the minus goes with them. In its last line, multiply

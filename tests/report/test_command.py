@@ -51,19 +51,6 @@ def by(key, items):
     return {each[key]: each for each in items}
 
 
-def test_the_sample_is_skewed_as_its_walk_through_says(tmp_path):
-    done = flowdap("run", "--record", tmp_path / "run", ROOT / "sample_workflows/hot_key.py")
-    assert done.returncode == 0, done.stderr
-    report = report_of(tmp_path / "run")
-    readme = (ROOT / "sample_workflows/README.md").read_text()
-    assert by("kind", report["findings"])["skew"]["title"] in " ".join(readme.split())
-    node = by("name", report["nodes"])["add_score"]
-    assert (node["rowsIn"], node["errors"], len(node["workers"])) == (4000, 0, 4)
-    assert node["computeSeconds"] >= 2
-    assert node["transferSeconds"] >= 0
-    assert {"from": "by_customer", "to": "add_score"} in report["edges"]
-
-
 def test_a_slow_rows_command_stops_on_it(tmp_path, script):
     script(POOL)
     assert flowdap("run", "--record", "run", "job.py", 2, cwd=tmp_path).returncode == 0

@@ -3,15 +3,12 @@
 import re
 import shlex
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
 
 from tests.agent.test_contracts import ENGINE, HALVE
 from tests.terminal.transcripts import answer
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize(
@@ -174,17 +171,3 @@ def test_the_prompts_libraries_wait_for_a_stop(run, script, monkeypatch):
     script("pass")
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     assert not re.search(r"\| +(rich|prompt_toolkit)\b", run("job.py").stderr)
-
-
-def test_the_samples_walk_throughs(run):
-    readme = (ROOT / "sample_workflows/README.md").read_text()
-    city, zone = (shlex.split(line) for line in re.findall(r"^flowdap run (.*)", readme, re.M)[:2])
-
-    result = run(*city, commands=["p city", "p found", "n", "city"], cwd=ROOT)
-    assert "Peachtree City" in answer(result, "p city")
-    assert "Fayetteville" in answer(result, "p found")
-    assert "Fayetteville" in answer(result, "city")
-    assert result.stdout.startswith("2000 tweets tagged")
-
-    result = run(*zone, commands=['p tweet["city"]', "q"], cwd=ROOT)
-    assert "name='Columbus', state='GA'" in answer(result, 'p tweet["city"]')

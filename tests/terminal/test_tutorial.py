@@ -1,25 +1,28 @@
 """docs/tutorial.md, with its own commands, edit and outputs."""
 
 import re
-import shlex
-from pathlib import Path
 
 import pytest
 
+from tests.support.pages import ROOT, Page
 from tests.terminal.transcripts import run_pytest, saving
 
-ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs/tutorial.md").read_text()
-LIVE, NIGHT, SHOW, AS_TEST, REPLAY = map(
-    shlex.split, re.findall(r"^flowdap (?:run|replay) (.*)", PAGE, re.M)
-)
-TOTALS, SKIPPED, PASSES = re.findall(r"```output\n(.*?)```", PAGE, re.S)
-FIX = ["\n".join(re.findall(rf"^{sign}(    .*)", PAGE, re.M)) for sign in ("-", r"\+")]
+PAGE = Page("docs/tutorial.md")
+LIVE, NIGHT = PAGE.arguments("run")
+SHOW, AS_TEST, REPLAY = PAGE.arguments("replay")
+TOTALS, SKIPPED, PASSES = PAGE.blocks("output")
+FIX = ["\n".join(re.findall(rf"^{sign}(    .*)", PAGE.text, re.M)) for sign in ("-", r"\+")]
 
 
 @pytest.fixture
 def job(script):
-    return script((ROOT / "sample_workflows/dialling_codes.py").read_text(), "dialling_codes.py")
+    (sample,) = (ROOT / line.split()[1] for line in PAGE.commands if line.startswith("cp "))
+    return script(sample.read_text(), sample.name)
+
+
+def without_figures(log):
+    """Its lines, whichever workers had the rows."""
+    return set(re.sub(r"(worker|position) [\d,]+", "", log).splitlines())
 
 
 def test_stop_fix_retry(terminal, job):
@@ -37,6 +40,8 @@ def test_overnight(run, replay, job, tmp_path):
     night = run(*NIGHT)
     assert SKIPPED in night.stderr
     assert "Santo Domingo" not in night.stderr
+    log = without_figures(night.stderr.replace(str(tmp_path), "/data"))
+    assert without_figures(Page("docs/unattended.md").blocks("text")[0]) == log
     assert "Santo Domingo" in replay(*SHOW).stdout
     assert replay(*AS_TEST).returncode == 0
     assert replay(*REPLAY, commands=[saving(job, *FIX), "%retry"]).stdout.endswith(PASSES)

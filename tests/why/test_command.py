@@ -1,24 +1,29 @@
 """`flowdap why` and `%why`, as a user meets them."""
 
 import json
+import re
 from pathlib import Path
 
 from flowdap_adapter.recording.profile import Clues, Touch
 from tests.report.planting import Planted
+from tests.support.pages import SAMPLES, Page
 
-SAMPLE = Path(__file__).parents[2] / "sample_workflows" / "poisoned_rates.py"
 
+def test_the_sample_goes_as_its_walk_through_and_the_manual_say(flowdap, tmp_path):
+    sample, manual = Page("sample_workflows/poisoned_rates.py"), Page("docs/root-cause.md")
+    (record, stop), (why,) = sample.arguments("run"), sample.arguments("why")
+    assert manual.commands == sample.commands[:2]
+    (tmp_path / SAMPLES.name).symlink_to(SAMPLES)
 
-def test_the_sample_goes_as_its_walk_through_says(flowdap, tmp_path):
-    assert ": flowdap why " in flowdap("run", "--record", "run", SAMPLE, cwd=tmp_path).stderr
-    said = flowdap("why", "run", cwd=tmp_path).stdout
-    assert "to_euros raised JSONDecodeError" in said
-    assert "CHF.json, which save_rate wrote" in said
-    assert "save_rate had read column rate, which parse_quote added." in said
-    first = json.loads(flowdap("why", "run", "--json", cwd=tmp_path).stdout)["suspects"][0]
+    assert ": flowdap why " in flowdap("run", *record, cwd=tmp_path).stderr
+    said, shown = (
+        re.sub(r"/\S+/|worker \d", "", each)
+        for each in (flowdap("why", *why, cwd=tmp_path).stdout, manual.blocks("console")[0])
+    )
+    assert said.splitlines() == shown.splitlines()[2:]
+    first = json.loads(flowdap("why", *why, "--json", cwd=tmp_path).stdout)["suspects"][0]
     assert (first["udf"], first["kind"], first["failed"]) == ("save_rate", "file", "to_euros")
-    stop = 'save_rate if row["currency"] == "CHF"'
-    assert "'1,07'" in flowdap("run", "-b", stop, "-c", "p row", SAMPLE, cwd=tmp_path).stderr
+    assert "'1,07'" in flowdap("run", "-c", "p row", *stop, cwd=tmp_path).stderr
 
 
 def test_what_is_no_recording_or_a_newer_one_is_refused(flowdap, tmp_path):

@@ -1,15 +1,16 @@
 """Ray Data's methods, on its own rows and batches."""
 
 import os
+import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.support.dap import PATIENCE_SECONDS, Refused
 from tests.support.debugger import Script
 from tests.support.gates import LIBRARY
+from tests.support.pages import Page
 from tests.support.ray import ISOLATED
 
 pytestmark = pytest.mark.xdist_group("ray-data")
@@ -228,21 +229,22 @@ def test_a_class_on_groups(debugger, job):
 
 
 def test_the_sample_s_walk_through(debugger, job, tmp_path):
-    source = Path(__file__).parents[3] / "sample_workflows" / "ray_readings.py"
-    sample = Script(tmp_path / source.name, source.read_text())
+    page = Page("sample_workflows/ray_readings.py")
+    sample = Script(tmp_path / page.path.name, page.path.read_text())
+    udf, condition = Page("docs/ray.md").first_breakpoint()
     debugger.run(job("")).finish()  # the sample finds this Ray
     debugger.reset()
     debugger.request("setExceptionBreakpoints", filters=["contract"])
+    debugger.break_in(udf, condition=condition)
     stop = debugger.run(sample).stop()
+    assert (stop.reason, stop[condition]) == ("function breakpoint", "True")
+    debugger.break_in()
+    stop = stop.resume().stop()
     assert (stop.names, stop["row['reading']"]) == (["to_celsius"], "'291.15 K'")
     info = debugger.request("exceptionInfo", threadId=stop.thread)
     assert "but returned None" in info["description"]
 
-    sample.edit('    if unit == "C":', FIX + '    if unit == "C":')
+    fix = "".join(re.findall(r"^   (    .*\n)", page.text, re.M))
+    sample.edit('    if unit == "C":', fix + '    if unit == "C":')
     debugger.command("%retry")
     assert debugger.finish().splitlines() == ["cellar  12.0", "lab     19.0", "roof    25.0"]
-
-
-FIX = """    if unit == "K":
-        return {**row, "celsius": float(number) - 273.15}
-"""

@@ -1,11 +1,12 @@
 """What can be done at a stop, and what Spark may do meanwhile."""
 
-from pathlib import Path
+import re
 
 import pytest
 
 from tests.engines.spark.sessions import graph_of, needs_spark_4
 from tests.support.dap import Refused
+from tests.support.pages import Page
 
 pytestmark = pytest.mark.xdist_group("spark-stops")
 
@@ -315,10 +316,15 @@ def test_udfs_on_a_cluster_run_undebugged(classic, spark_job):
 
 
 def test_the_sample_is_repaired_as_its_docstring_says(classic, script):
-    sample = Path(__file__).parents[3] / "sample_workflows" / "spark_shipping.py"
-    job = script("import engine; engine.start()\n" + sample.read_text(encoding="utf-8"))
+    sample = Page("sample_workflows/spark_shipping.py")
+    job = script("import engine; engine.start()\n" + sample.path.read_text(encoding="utf-8"))
+    udf, condition = Page("docs/spark.md").first_breakpoint()
     stop = classic.run(job).stop()
-    assert (stop.names, stop["by_weight < 5"]) == (["fee"], "True")
-    job.edit("max(5, by_weight)", "max(5.0, by_weight)")
+    assert (stop.names, stop["by_weight < 5"]) == ([udf], "True")
+    job.edit(*(f"return {each}" for each in re.findall(r"`(max\(.*?)…\)`", sample.text)))
+    classic.break_in(udf, condition=condition)
     classic.command("%retry")
-    assert classic.finish().count("200 of 200 orders charged") == 3
+    stop = classic.stop()
+    assert (stop.reason, stop[condition]) == ("function breakpoint", "True")
+    classic.break_in()
+    assert stop.resume().finish().count("200 of 200 orders charged") == 3
