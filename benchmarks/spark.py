@@ -9,8 +9,8 @@ from benchmarks.harness import JobFile, ask, debugged_job, plain_job, print_tabl
 JOB = JobFile("spark_rows.py")
 ROWS = 2_000_000
 ROUNDS = 6
-WARM_UP_ROUNDS = 1
-RESTARTS = 1
+WARM_UP_ROUNDS = 2
+RESTARTS = 3  # one JVM may compile to code that is a tenth faster than another's
 
 # For each kind of UDF: its line, a condition that is never true, and one that is true once.
 KINDS = {
@@ -18,7 +18,10 @@ KINDS = {
     "@udf with Arrow": ("row", "row == -1", "row == 5"),
     "pandas_udf": ("batch", "row.iloc[0] == -1", "row.iloc[0] == 0"),
 }
-VARIANTS = ("plain", "no breakpoint", "condition on the row")
+VARIANTS = {"no breakpoint": False, "condition on the row": True}
+
+_Seconds = dict[tuple[str, str], list[tuple[float, float]]]
+"""By kind and variant: each debugged run, and the plain one beside it."""
 
 
 def run(rows: int = ROWS, rounds: int = ROUNDS, restarts: int = RESTARTS) -> None:
@@ -27,39 +30,39 @@ def run(rows: int = ROWS, rounds: int = ROUNDS, restarts: int = RESTARTS) -> Non
     except PackageNotFoundError:
         print("PySpark is not installed.")
         return
-    seconds: dict[tuple[str, str], list[float]] = defaultdict(list)
+    seconds: _Seconds = defaultdict(list)
     for _ in range(restarts):
         _measure(rows, rounds, seconds)
 
     def against_plain(kind: str, variant: str) -> str:
-        pairs = zip(seconds[kind, variant], seconds[kind, "plain"], strict=True)
-        return spread([own / plain for own, plain in pairs])
+        return spread([own / plain for own, plain in seconds[kind, variant]])
 
     print_table(
-        ("UDF", "plain, seconds", *(f"{each}, against plain" for each in VARIANTS[1:])),
+        ("UDF", "plain, seconds", *(f"{each}, against plain" for each in VARIANTS)),
         (
             (
                 kind,
-                f"{statistics.median(seconds[kind, 'plain']):.2f}",
-                *(against_plain(kind, each) for each in VARIANTS[1:]),
+                f"{statistics.median(plain for _, plain in seconds[kind, 'no breakpoint']):.2f}",
+                *(against_plain(kind, each) for each in VARIANTS),
             )
             for kind in KINDS
         ),
     )
 
 
-def _measure(rows: int, rounds: int, seconds: dict[tuple[str, str], list[float]]) -> None:
+def _measure(rows: int, rounds: int, seconds: _Seconds) -> None:
     with plain_job(JOB) as plain, debugged_job(JOB) as (debugged, debugger):
         for kind, (line, never, once) in KINDS.items():
             for turn in range(-WARM_UP_ROUNDS, rounds):
-                totals = set()
-                for variant in VARIANTS[:: 1 if turn % 2 else -1]:
-                    debugger.break_at(JOB, *[line] * (variant == VARIANTS[2]), condition=never)
-                    took, total = ask(plain if variant == "plain" else debugged, (kind, rows))
-                    totals.add(total)
+                for variant, has_breakpoint in VARIANTS.items():
+                    debugger.break_at(JOB, *[line] * has_breakpoint, condition=never)
+                    # Both JVMs run equally often, or one would be the warmer.
+                    jobs = [debugged, plain][:: 1 if turn % 2 else -1]
+                    answers = {job: ask(job, (kind, rows)) for job in jobs}
+                    (own, total), (base, expected) = answers[debugged], answers[plain]
+                    assert total == expected, "flowdap changed the output"
                     if turn >= 0:
-                        seconds[kind, variant].append(took)
-                assert len(totals) == 1, "flowdap changed the output"
+                        seconds[kind, variant].append((own, base))
 
             debugger.break_at(JOB, line, condition=once)  # the debugger was really there
             debugged.send((kind, 100))

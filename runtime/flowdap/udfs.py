@@ -20,7 +20,7 @@ ROW_ALONE = ("row",)
 NO_ROW = object()
 """What a skipped row gives where `sweep` is to leave it out."""
 SWEEP = "__flowdap_sweep__"
-_SWEEPS_FOR_EACH_BATCH = 16
+_SWEEPS_FOR_EACH_BATCH = 32
 
 
 def null(*_args: object, **_kwargs: object) -> None:
@@ -53,7 +53,9 @@ class Udf(NamedTuple):
     arguments: tuple[str, ...] | None = None
     """The engine always passes just these, by position or by name, which allows a cheaper gate."""
     sweeps: bool = False
-    """The engine may hand a batch to `sweep`. Only for a plain call on `ROW_ALONE`."""
+    """The engine may hand a batch to `sweep`. Only for a plain call with known `arguments`."""
+    skims: bool = False
+    """It sweeps sequences, and cannot name the row of a death, so calls need no count each."""
     private_rows: bool = False
     """Rows are unpickled for this UDF alone, so no other code of the user's has seen them."""
     locate: Callable[[], Mapping[str, object]] | None = None
@@ -229,19 +231,24 @@ def join(run: str | None) -> None:
         joining.join(run)
 
 
-def sweep(gate: Function, rows: Iterable[object], emit: Callable[[Any], None]) -> None:
-    """Emits the result for each row. `emit` is a list's `append`, or as quick and as sure."""
-    quickly = vars(gate).get(SWEEP) if type(gate) is FunctionType else None
-    rows = iter(rows)
+def can_sweep(gate: Function) -> bool:
+    return type(gate) is FunctionType and SWEEP in vars(gate)
+
+
+def sweep(gate: Function, emit: Callable[[Any], None], *columns: Iterable[object]) -> None:
+    """Emits what `map` would give. `emit` is a list's `append`, or as quick and as sure."""
+    quickly: Any = vars(gate)[SWEEP] if can_sweep(gate) else None
+    iterators = [*map(iter, columns)]
     try:
         # To go back and forth at every row would be slower than not to sweep at all.
         for _ in range(_SWEEPS_FOR_EACH_BATCH if quickly else 0):
-            if (left := quickly(rows=rows, emit=emit, single=gate)) is None:  # type: ignore[misc]
+            if (left := quickly(columns=iterators, emit=emit, single=gate)) is None:
                 return
             if left and (result := gate(*left)) is not NO_ROW:
                 emit(result)
-        for row in rows:  # not `map`, which would take a UDF's StopIteration for the end
-            if (result := gate(row)) is not NO_ROW:
+        # Not `map`, which would take a UDF's StopIteration for the end.
+        for arguments in zip(*iterators, strict=False):
+            if (result := gate(*arguments)) is not NO_ROW:
                 emit(result)
     except BaseException as error:
         error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next

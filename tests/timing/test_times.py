@@ -1,5 +1,7 @@
 """Planted sleeps end up in the right figure. Every bound holds however loaded the machine is."""
 
+import re
+
 import pytest
 
 from tests.support.gates import eventually
@@ -192,7 +194,7 @@ def test_timing_without_a_recording_ends_with_a_table(debugger, script):
     assert debugger.launch(script(TWO_KINDS), timing="all").start().finish() == 0
     header, *rows = debugger.output("console").splitlines()
     assert header.split()[-2:] == ["compute", "transfer"]
-    assert [row.count(" ms") + row.count(" s") for row in rows if "double" in row] == [2]
+    assert [len(re.findall(r"\d [µm]?s\b", row)) for row in rows if "double" in row] == [2]
 
 
 def test_a_task_under_way_is_on_disk_with_its_running_call(run, debugger):

@@ -66,7 +66,7 @@ class Call:
         self.seat: Seat | None = variables.get(".seat")
         self.args: tuple[object, ...] = variables.get(".args") or tuple(named)
         self.kwargs: dict[str, object] = variables.get(".kwargs", {})
-        self.position: int = variables.get(".position") or (self.seat.begun if self.seat else 0)
+        self.position: int = self.seat.position if self.seat else 0
         """Among the rows that this thread has given to this UDF, from 1."""
         self.tap: Tap | None = variables.get(".tap")
         self.has_yielded = ".has_yielded" in variables
@@ -76,6 +76,7 @@ class Call:
         """What has left the UDF."""
         self._saved = variables.get(".saved")
         self._claim = variables.get(".claim")
+        self._is_swept = "emit" in variables
 
     @property
     def function(self) -> Function:
@@ -83,6 +84,8 @@ class Call:
 
     @property
     def notes(self) -> Notes:
+        if self._is_swept and self.seat:
+            self.seat.token = None  # a sweep looks for notes only then
         return notes_of(self.frame)
 
     @property

@@ -9,6 +9,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Mapping
 from functools import lru_cache
+from operator import length_hint
 from types import CodeType, FrameType, FunctionType
 from typing import Any, Protocol
 
@@ -45,6 +46,8 @@ class Keeper(Protocol):
 
     noted: dict[FrameType, Any]
 
+    @property
+    def is_tracking(self) -> bool: ...
     def attend(self, route: Route, seat: Seat) -> None: ...
     def conclude(self, value: object, items: object = None) -> object: ...
     def recover(self, error: BaseException) -> Retry | Result | None: ...
@@ -69,7 +72,7 @@ def build(route, seats, keeper):
             claim = None                                            # if shares
             try:
                 try:
-                    preparation = route.preparation if {is_quick} else None
+                    preparation = route.preparation if {is_quick} and {is_free} else None
                 except Exception:
                     preparation = None
                 if preparation is not None:
@@ -129,20 +132,28 @@ def build(route, seats, keeper):
     return gate
 """
 
-# It gives up at the first row that the shortcut does not take, and returns that in a tuple.
+# It gives up at the first row that the shortcut does not take, and returns that row's arguments.
+# Notes on a call take the seat's token away, so one test after each row serves for both.
 _SWEEP = """
 def build(route, seats, keeper):
-    noted, seat = keeper.noted, seats.mine
+    noted, own_seat = keeper.noted, seats.mine
 
-    def gate({arguments}=None, *, rows, emit, single):
-        calls, preparation = seat.calls, route.preparation
-        callee = preparation and preparation.plain
+    def gate({optional_arguments}, *, columns, emit, single):
+        rows = {rows}
+        seat, calls, preparation = own_seat, own_seat.calls, route.preparation
+        if not {is_free}:
+            for {row} in rows: return ({arguments},)
+            return None
+        callee = preparation.plain
         slow, seat.held_before = seat.slow, seat.held.total         # if is_clocked
         began = seat.returned = clock()                             # if is_clocked
         calls[{BEGUN}] = {SWEEPING}
         try:
             try:
-                for position, {arguments} in enumerate(rows, seat.begun + 1):
+                last = seat.begun + length_hint(columns[0])                     # if skims
+                seat.batch = columns[0], last                                   # if skims
+                for {row} in rows:                                              # if skims
+                for position, {row} in enumerate(rows, seat.begun + 1):         # if not skims
                     try:
                         if not ({is_quick}): return ({arguments},)
                     except Exception:
@@ -153,17 +164,21 @@ def build(route, seats, keeper):
                         if (took := -began + (began := clock())) > slow:        # if is_clocked
                             keeper.clock_sweep(seat, took)                      # if is_clocked
                             began, slow = seat.returned, seat.slow              # if is_clocked
-                        if noted: value = keeper.conclude(value)
+                        if not {is_free}:
+                            outcome = Result(keeper.conclude(value) if noted else value)
+                            seat.end(has_output=True)
+                            break
                     except BaseException as error:
                         if (outcome := keeper.recover(error)) is None: raise
                         break
                     emit(value)
-                    calls[{ENDED}] = position
+                    calls[{ENDED}] = position                       # if not skims
                 else:
+                    calls[{ENDED}], seat.batch = last, None         # if skims
                     return None
             finally:
                 keeper.clock_sweep(seat)                            # if is_clocked
-                calls[{BEGUN}] = seat.begun = calls[{ENDED}]
+                seat.end_sweep()
             value = single(*outcome.args) if type(outcome) is Retry else outcome.value
             if value is not NO_ROW: emit(value)
             return ()
@@ -184,11 +199,13 @@ _GLOBALS: dict[str, Any] = {
     "NO_ROW": udfs.NO_ROW,
     "SCALARS": kinds.SCALARS,
     "Claim": Claim,
+    "Result": Result,
     "Retry": Retry,
     "Stopwatch": Stopwatch,
     "Tap": Tap,
     "clock": clock,
     "hide_current_frame": cpython.hide_current_frame,
+    "length_hint": length_hint,
 }
 
 
@@ -206,6 +223,8 @@ class _Shape(Record):
     is_suspect: str
     is_timed: bool
     sweeps: bool = False
+    skims: bool = False
+    """It spares each call its count. The seat works that out from the rows that are left."""
 
     @property
     def gives_batches(self) -> bool:
@@ -229,8 +248,9 @@ def build(route: Route, seats: Seats, keeper: Keeper) -> Function:
     gate = _make(shape, route, seats, keeper)
     if entry := route.anatomy.entry:  # they appear in errors, Python's own and the engine's
         gate.__name__, gate.__qualname__ = entry.__name__, entry.__qualname__
-    if route.udf.sweeps and not shape.is_async:
-        vars(gate)[udfs.SWEEP] = _make(shape.replace(sweeps=True), route, seats, keeper)
+    if route.udf.sweeps and shape.arity and not (shape.is_async or shape.roams):
+        swept = shape.replace(sweeps=True, skims=route.udf.skims and not keeper.is_tracking)
+        vars(gate)[udfs.SWEEP] = _make(swept, route, seats, keeper)
     return gate
 
 
@@ -249,7 +269,6 @@ def argument_names(arity: int) -> list[str]:
 def add_shortcut(route: Route, shortcut: Shortcut, names: Mapping[str, object]) -> None:
     """It holds for as long as the route's token does. `names` are the globals of its source."""
     _GLOBALS.update(names)
-    shortcut = shortcut.replace(test=f"({shortcut.test}) and seat.token is {_TOKEN!r}")
     for shape, reference in route.gates.items():
         if gate := reference():
             code = _code_in(_builder(shape, shortcut))
@@ -293,12 +312,17 @@ def _builder(shape: _Shape, shortcut: Shortcut) -> Any:
     lines = filter(is_wanted, (_SWEEP if shape.sweeps else _GATE).splitlines())
     # A thread's plain calls do not overlap, which spares a read of shared memory.
     overlaps = shape.is_async or shape.iterates
+    signature = _signature(shape.arity)
     source = "\n".join(lines).format(
-        **_signature(shape.arity),
+        **signature,
         **vars(blackbox),
         async_="async " * shape.is_async,
         await_="await " * shape.is_async,
-        is_quick=shortcut.test,
+        is_quick=f"({shortcut.test})",
+        is_free=f"seat.token is {_TOKEN!r}",
+        row=f"({signature['arguments']})",
+        rows="columns[0]" if shape.arity == 1 else "zip(*columns)",
+        optional_arguments=", ".join(f"{name}=None" for name in argument_names(shape.arity or 0)),
         save_quickly=shortcut.saved and f"saved = {shortcut.saved}",
         is_suspect=shape.is_suspect,
         watch="watch" if shape.laps else "None",

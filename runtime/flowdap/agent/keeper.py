@@ -27,6 +27,11 @@ class Keeper:
     def _tracker(self) -> Tracker | None:
         return self._agent.timekeeper.tracker if self._agent.timekeeper else None
 
+    @property
+    def is_tracking(self) -> bool:
+        """Whether what each call touches is noted, under the call's number."""
+        return self._tracker is not None
+
     def attend(self, route: Route, seat: Seat) -> None:
         agent, frame = self._agent, cpython.get_frame(1)
         thread = agent.free_thread(frame)

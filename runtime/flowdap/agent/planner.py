@@ -66,11 +66,12 @@ class Planner:
         if udf.arguments is None or opening:
             return
         if found and choose:
+            from flowdap.probes.folding import both
             from flowdap.probes.pullup import respelled
 
             names = tuple(gate.argument_names(len(udf.arguments)))
             test = respelled(found.test, anatomy.parameters, names)
-            shortcut = shortcut.replace(test=f"({shortcut.test}) and ({test})")
+            shortcut = shortcut.replace(test=both(shortcut.test, test))
         gate.add_shortcut(route, shortcut, found.names if found else {})
 
     def _pull_up(self, code: CodeType, anatomy: Anatomy, udf: Udf) -> Plan | None:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator, MutableSequence
+from operator import length_hint
 from typing import Any
 
 from flowdap import cpython
 from flowdap.agent.clocks import Meter, Stopwatch
 from flowdap.callables import Function, dissect
 from flowdap.udfs import Udf
-from flowdap.wire.blackbox import COUNTS, ENDED, ROWS_IN, ROWS_OUT
+from flowdap.wire.blackbox import BEGUN, COUNTS, ENDED, ROWS_IN, ROWS_OUT, SWEEPING
 from flowdap.wire.messages import Breach, Tally
 
 _NEVER_HELD = Meter()
@@ -20,7 +21,7 @@ class Seat:
     """One thread's place at one UDF. With a `breach`, it counts how often that happens."""
 
     __slots__ = (
-        *("_blank", "begun", "calls", "slot", "token", "udf"),
+        *("_blank", "batch", "begun", "calls", "slot", "token", "udf"),
         *("errors", "held", "held_before", "is_timed", "returned", "seconds", "slow"),
     )
 
@@ -33,6 +34,8 @@ class Seat:
 
     def reset(self) -> None:
         self.begun = self.errors = 0
+        self.batch: tuple[Iterator[object], int] | None = None
+        """In a sweep that skims: the rows to come, and the position of the last."""
         self.is_timed = False
         self.seconds = self.returned = self.held_before = 0.0
         self.held = _NEVER_HELD
@@ -50,15 +53,32 @@ class Seat:
 
     def end(self, *, has_output: bool) -> None:
         """For a call that has not ended in the usual way."""
-        self.calls[ENDED] += 1
+        self.calls[ENDED], self.batch = self.ended + 1, None
         self.calls[ROWS_OUT] -= not (has_output or self._blank.counts_output)
+
+    def end_sweep(self) -> None:
+        self.calls[ENDED], self.batch = self.ended, None
+        self.calls[BEGUN] = self.begun = self.calls[ENDED]
+
+    @property
+    def ended(self) -> int:
+        """How many calls have. Any thread may ask."""
+        if batch := self.batch:
+            rows, last = batch
+            return max(last - length_hint(rows) - 1, self.calls[ENDED])
+        return self.calls[ENDED]
+
+    @property
+    def position(self) -> int:
+        """Of the call in progress, from 1."""
+        return self.ended + 1 if self.calls[BEGUN] == SWEEPING else self.begun
 
     def rows(self) -> tuple[int, int, int]:
         """The calls that have ended, and the rows in and out."""
-        return self._blank.rows_of(self.calls[ENDED:])
+        return self._blank.rows_of([self.ended, *self.calls[ROWS_IN:]])
 
     def tally(self) -> Tally:
-        counts = list(self.calls[ENDED:])
+        counts = [self.ended, *self.calls[ROWS_IN:]]
         return self._blank.replace(slot=self.slot, counts=counts, seconds=self.seconds)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
-from types import FrameType, FunctionType
+from types import FrameType
 from typing import Any
 
 from flowdap import cpython, hooks, origins, udfs
@@ -45,7 +45,7 @@ def hook_thread_executor(module: Any) -> None:
 
 
 def _map(function: Function, *rows: Iterable[object]) -> Iterable[object]:
-    if not (type(function) is FunctionType and udfs.SWEEP in vars(function)):
+    if not udfs.can_sweep(function):
         return map(function, *rows)
     # Lazily, so that a traceback points where it would have.
     return chain.from_iterable(map(_sweep, [function], rows))
@@ -54,7 +54,7 @@ def _map(function: Function, *rows: Iterable[object]) -> Iterable[object]:
 def _sweep(gate: Function, rows: Iterable[object]) -> list[object]:
     results: list[object] = []
     try:
-        udfs.sweep(gate, rows, results.append)
+        udfs.sweep(gate, results.append, rows)
     except StopIteration:  # as `map` takes it
         pass
     except BaseException as error:

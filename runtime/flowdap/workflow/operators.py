@@ -64,7 +64,7 @@ class Map:
             out.append(packed(result))
 
         def take(_port: int, rows: list[Row]) -> None:
-            udfs.sweep(call, unpacked(rows), emit_packed if luggage.has_arrived else out.append)
+            udfs.sweep(call, emit_packed if luggage.has_arrived else out.append, unpacked(rows))
 
         return Work(take)
 

@@ -43,6 +43,7 @@ def _traits(declared: str) -> dict[str, dict[str, Any]]:
     def of(kind: str, shape: dict[str, Any], **more: object) -> dict[str, Any]:
         return {"kind": kind, **shape, **more}
 
+    row = {"sweeps": True, "skims": True}
     aggregate: dict[str, Any] = {"count_rows": batches.rows_of_columns}
     columns = aggregate | {"count_output": len}
     drawn: dict[str, Any] = {"draws": True, "count_rows": batches.rows_of_item, "skip": None}
@@ -51,8 +52,8 @@ def _traits(declared: str) -> dict[str, dict[str, Any]]:
     cogroup = group | {"count_rows": batches.rows_of_cogroup}
     no_frame, no_table = batches.empty_frame, batches.EmptyTable(declared)
     return {
-        "SQL_BATCHED_UDF": of("udf", {}),
-        "SQL_ARROW_BATCHED_UDF": of("udf", {}),
+        "SQL_BATCHED_UDF": of("udf", row),
+        "SQL_ARROW_BATCHED_UDF": of("udf", row),
         "SQL_SCALAR_PANDAS_UDF": of("pandas_udf", columns, skip=batches.PandasNulls(declared)),
         "SQL_SCALAR_PANDAS_ITER_UDF": of("pandas_udf", stream),
         "SQL_GROUPED_AGG_PANDAS_UDF": of("pandas_udf", aggregate),

@@ -5,9 +5,11 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from types import FunctionType
+from typing import Any
 
 from flowdap import abroad, hooks, udfs
 from flowdap.callables import Function
+from flowdap.engines.spark import loops
 from flowdap.engines.spark.internals import FITTING
 
 UNCHECKED = "__flowdap_unchecked__"
@@ -18,8 +20,9 @@ def install() -> None:
     if "pyspark.daemon" in sys.orig_argv:
         _hook_daemon()
     FITTING.around("pyspark.worker", "chain", _chain, takes="f g")
-    for reader in "read_command", "read_udfs", "read_udtf":
+    for reader in "read_command", "read_udtf":
         FITTING.around("pyspark.worker", reader, _read)
+    FITTING.around("pyspark.worker", "read_udfs", _read_udfs)
     FITTING.around("pyspark.worker", "report_times", _report_times)
     with FITTING.probing():
         if locate():  # flowdap has come with a UDF, too late for `_read`
@@ -57,6 +60,13 @@ def _read(read: Callable[..., object], /, *args: object, **kwargs: object) -> ob
     found = read(*args, **kwargs)
     udfs.begin_task()
     return found
+
+
+def _read_udfs(read: Callable[..., Any], /, *args: object, **kwargs: object) -> object:
+    loop, *rest = read(*args, **kwargs)
+    loop = loops.quicken(loop, serializer=rest[-1])
+    udfs.begin_task()
+    return loop, *rest
 
 
 def _report_times(report: Callable[..., None], /, *args: object, **kwargs: object) -> None:

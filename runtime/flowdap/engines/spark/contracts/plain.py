@@ -16,6 +16,9 @@ Test = Callable[[Any], bool]
 PICKLE, ARROW, PANDAS = "pickle", "arrow", "pandas"
 """The ways by which a Python value gets to the JVM."""
 
+_ONE_DIGIT = 2**30 - 1
+"""CPython compares such ints twice as fast as larger ones."""
+
 _TYPES: dict[str, tuple[type, ...]] = {
     "boolean": (bool,),
     "double": (float,),
@@ -31,7 +34,10 @@ def source_for(declared: Declared, way: str, prints: bool) -> str | None:
     """Where builtins are enough. `prints`: Spark turns any number into its digits."""
     if declared.kind in INTEGER_BITS:
         span = declared.integers
-        test = f"type(value) is int and {span.start} <= value < {span.stop}"
+        test = f"value >= {span.start} and value < {span.stop}"
+        if span.stop > _ONE_DIGIT:
+            test = f"value < {_ONE_DIGIT} and value > -{_ONE_DIGIT} or {test}"
+        test = f"type(value) is int and ({test})"
     elif declared.kind in ("float", "double"):
         test = "type(value) is float"
         if way != PICKLE:
