@@ -1,27 +1,22 @@
 """Ray Data. UDFs are gated as a plan is about to run, so a `Dataset` holds only the user's own."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
-from operator import is_not
+from collections.abc import Callable
 from typing import Any
 
 from flowdap import udfs
-from flowdap.engines.ray import apis, cluster
+from flowdap.engines.ray import cluster, loops
 from flowdap.engines.ray.internals import FITTING
 from flowdap.engines.ray.operators import find_use, gated_copy
 from flowdap.wire.messages import Operator
 
 _PLANNER = "ray.data._internal.planner.planner"
-_UDF_PLANNER = "ray.data._internal.planner.plan_udf_map_op"
-
-_RowLoop = Callable[..., Iterable[object]]
 
 
 def install() -> None:
     FITTING.around(_PLANNER, "Planner.plan", _plan, takes="self logical_plan")
     for name in "plan_udf_map_op", "plan_filter_op":
-        FITTING.around(_UDF_PLANNER, name, _plan_operator, takes="op")
-    FITTING.around(_UDF_PLANNER, "_generate_transform_fn_for_map_rows", _make_row_loop, takes="fn")
+        FITTING.around(loops.UDF_PLANNER, name, _plan_operator, takes="op")
+    loops.install()
 
 
 def _plan(original: Callable[..., object], planner: Any, logical_plan: Any) -> object:
@@ -49,11 +44,3 @@ def _plan_operator(original: Callable[..., object], op: Any, *args: Any, **kwarg
             if use := find_use(op):
                 op = gated_copy(op, use)
     return original(op, *args, **kwargs)
-
-
-def _make_row_loop(original: Callable[..., _RowLoop], fn: Any) -> _RowLoop:
-    return partial(_without_skipped, original(fn)) if cluster.has_agents else original(fn)
-
-
-def _without_skipped(loop: _RowLoop, *args: object) -> Iterable[object]:
-    return filter(partial(is_not, apis.NO_ROW), loop(*args))
