@@ -350,3 +350,13 @@ def test_spark_s_copies_and_later_tasks(debugger, script):
     job.edit("divide(n)", "divide(n) + START + math.isqrt(0)")
     debugger.command("%retry")
     assert printed(debugger).count("[112, 106, 104]") == 2
+
+
+def test_a_failure_from_before_an_edit_says_so(debugger, launch):
+    job = launch(LOOP.replace("n + 0", "n // 0"))
+    thread = debugger.start().stop().thread
+    assert "edit" not in debugger.request("exceptionInfo", threadId=thread)["description"]
+    job.edit("n // 0", "n // 1")
+    debugger.command("%reload")
+    description = debugger.request("exceptionInfo", threadId=thread)["description"]
+    assert "before your last edit" in description

@@ -66,6 +66,8 @@ async def exception_info(session: Session, args: a.OnThread) -> Json:
     first, *causes = failure.chain
     lines = [first.message, *(f"Caused by {filters.headline(each)}" for each in causes)]
     lines += [f"{alike:,} more of the same kind and line waiting."] if alike else []
+    if failure.generation < session.coordinator.editing.applied.generation:
+        lines.append("This call ran the code from before your last edit.")
     details: Json = {}
     for raised in reversed(failure.chain):
         details = ({"innerException": [details]} if details else {}) | {
