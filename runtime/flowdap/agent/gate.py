@@ -51,8 +51,8 @@ class Keeper(Protocol):
     def attend(self, route: Route, seat: Seat) -> None: ...
     def conclude(self, value: object, items: object = None) -> object: ...
     def recover(self, error: BaseException) -> Retry | Result | None: ...
-    def clock_off(self, seconds: float) -> None: ...
-    def clock_sweep(self, seat: Seat, slow_row: float = 0) -> None: ...
+    def clock_off(self, seat: Seat, seconds: float) -> None: ...
+    def clock_sweep(self, seat: Seat, slow_row: float = 0) -> float: ...
     def note_slow(self, seconds: float) -> None: ...
 
 
@@ -94,7 +94,7 @@ def build(route, seats, keeper):
                 finally:                                            # if is_clocked
                     seat.returned = clock()                         # if is_clocked
                     seat.seconds += (took := seat.returned - began) # if is_clocked
-                    if took > seat.slow: keeper.clock_off(took)     # if is_clocked
+                    if took > seat.slow: keeper.clock_off(seat, took)  # if is_clocked
                 watch.end_row()                                     # if laps and not iterates
                 if noted or {is_suspect}:                           # if not iterates
                     value = keeper.conclude(value)                  # if not iterates
@@ -145,8 +145,8 @@ def build(route, seats, keeper):
             for {row} in rows: return ({arguments},)
             return None
         callee = preparation.plain
-        slow, seat.held_before = seat.slow, seat.held.total         # if is_clocked
-        began = seat.returned = clock()                             # if is_clocked
+        seat.held_before = seat.held.total                          # if is_clocked
+        began = soonest_slow = seat.returned = clock()              # if is_clocked
         calls[{BEGUN}] = {SWEEPING}
         try:
             try:
@@ -161,9 +161,11 @@ def build(route, seats, keeper):
                     {save_quickly}
                     try:
                         value = callee({arguments})
-                        if (took := -began + (began := clock())) > slow:        # if is_clocked
-                            keeper.clock_sweep(seat, took)                      # if is_clocked
-                            began, slow = seat.returned, seat.slow              # if is_clocked
+                        if (now := clock()) > soonest_slow:                     # if is_clocked
+                            if now - began > seat.slow:                         # if is_clocked
+                                now = keeper.clock_sweep(seat, now - began)     # if is_clocked
+                            soonest_slow = now + seat.slow                      # if is_clocked
+                        began = now                                             # if is_clocked
                         if not {is_free}:
                             outcome = Result(keeper.conclude(value) if noted else value)
                             seat.end(has_output=True)

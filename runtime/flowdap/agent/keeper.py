@@ -49,23 +49,19 @@ class Keeper:
                 with thread.idle:
                     tracker.before_call(seat, frame)
 
-    def clock_off(self, seconds: float) -> None:
+    def clock_off(self, seat: Seat, seconds: float) -> None:
         """A call has been slow, or has been held, which is no time of its own."""
-        seat = calls.Call(cpython.get_frame(1)).seat
-        assert seat is not None
         held = seat.held.total - seat.held_before
         seat.seconds -= held
-        self.note_slow(seconds - held)
+        if seconds:
+            self.note_slow(seconds - held)
         seat.held_before, seat.returned = seat.held.total, clock()
 
-    def clock_sweep(self, seat: Seat, slow_row: float = 0) -> None:
-        """A sweep adds its time up only at its end, and after a row that was slow."""
-        held = seat.held.total - seat.held_before
-        seat.seconds += clock() - seat.returned - held
-        seat.held_before, seat.returned = seat.held.total, clock()
-        if slow_row:
-            self.note_slow(slow_row - held)
-            seat.returned = clock()
+    def clock_sweep(self, seat: Seat, slow_row: float = 0) -> float:
+        """A sweep adds its time up only at its end, and after a slow row. Returns the time."""
+        seat.seconds += clock() - seat.returned
+        self.clock_off(seat, slow_row)
+        return seat.returned
 
     def note_slow(self, seconds: float) -> None:
         agent, call = self._agent, calls.find_call(cpython.stack(cpython.get_frame(1)))

@@ -7,6 +7,7 @@ from typing import Any
 from flowdap.contracts import Broken, Contract
 
 _MAX_NAMES = 8
+_NUMERIC = "iuf"
 _UNCHECKED = "Dask passes the text on unchecked, while later steps are planned for numbers."
 _REJECTED = "Dask fails the task."
 
@@ -67,8 +68,12 @@ class FrameContract(Contract):
         found = plain_columns(value)
         if found is not None and not _are_alike(found, self.columns):
             return _wrong_columns(self.columns, found)
-        for name, dtype in self.numbers if found == self.columns else ():
-            if _is_text(value[name]):
+        if found != self.columns or not self.numbers:
+            return None
+        # To take a column out costs far more than to look at its type.
+        doubtful = {n for n, t in zip(found, value.dtypes, strict=True) if t.kind not in _NUMERIC}
+        for name, dtype in self.numbers:
+            if name in doubtful and _is_text(value[name]):
                 declared = f"{dtype} in the column {name!r}, as `meta` says"
                 return Broken("WrongType", declared, "text", _UNCHECKED)
         return None
@@ -138,7 +143,7 @@ def _listed(columns: Sequence[object]) -> str:
 
 
 def _numeric(dtype: Any) -> str | None:
-    return str(dtype) if dtype.kind in "iuf" else None
+    return str(dtype) if dtype.kind in _NUMERIC else None
 
 
 def _is_text(series: Any) -> bool:
