@@ -13,8 +13,9 @@ import gc
 import os
 import signal
 import sys
+import threading
 from collections import deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Container, Iterator
 from functools import cache
 from itertools import accumulate, chain, compress, repeat, takewhile
 from operator import attrgetter
@@ -70,9 +71,9 @@ get_frame = sys._getframe
 frames_by_thread = sys._current_frames
 
 
-def stack(frame: FrameType | None) -> Iterator[FrameType]:
+def stack(frame: FrameType | None, short_of: Container[FrameType] = ()) -> Iterator[FrameType]:
     """A frame and its callers, innermost first."""
-    while frame is not None:
+    while frame is not None and frame not in short_of:
         yield frame
         frame = frame.f_back
 
@@ -103,6 +104,18 @@ def start_hidden_thread(target: Callable[[], object]) -> int:
         return _thread.start_new_thread(run, ())
     finally:
         _signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def stay_untraced() -> None:
+    """No tracer or profiler hears of this thread again, and so none slows it."""
+    get_state = ctypes.pythonapi["PyThreadState_Get"]
+    get_state.restype = ctypes.c_void_p
+    ctypes.pythonapi.PyThreadState_EnterTracing(ctypes.c_void_p(get_state()))
+
+
+def thread_name(ident: int) -> str:
+    thread = threading._active.get(ident)  # type: ignore[attr-defined]
+    return thread.name if thread else "thread"
 
 
 def run_in_background(target: Callable[[], object]) -> None:

@@ -28,7 +28,7 @@ def decode(data, cuts=()):
     edges = [0, *sorted(cut % (len(data) + 1) for cut in cuts), len(data)]
     for start, end in pairwise(edges):
         decoder.feed(data[start:end])
-        found += decoder
+        found += iter(decoder.take, None)
     return found
 
 

@@ -51,7 +51,7 @@ class Peer(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         try:
             self._decoder.feed(self._after_handshake(data))
-            for message in self._decoder:
+            while (message := self._decoder.take()) is not None:
                 if self._receiver:
                     self._receiver.received(message)
                 else:

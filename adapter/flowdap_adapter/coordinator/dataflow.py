@@ -22,7 +22,7 @@ class Dataflow:
 
     def __init__(self) -> None:
         self.udfs: dict[str, Declared] = {}
-        self.version = self.runs = 0
+        self.version = 0
         self.unique: dict[str, str | None] = {}
         """By node, the field that no two of its rows share."""
         self.is_whole = False
@@ -39,7 +39,6 @@ class Dataflow:
     def add_plan(self, operators: Sequence[Operator]) -> None:
         self.version += 1
         self.is_whole = any(udf.carries for udf in self.udfs.values())
-        self.runs += 1
         self._plans.add(frozenset(each.label for each in operators if each.is_udf))
         stand_for: list[tuple[str, ...]] = []
         for each in operators:

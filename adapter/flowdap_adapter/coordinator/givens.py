@@ -21,28 +21,31 @@ class Givens:
         self._dataflow, self._sources = dataflow, sources
         self._are_trusted = True
         self._matched: defaultdict[str, dict[Fact, None]] = defaultdict(dict)
-        self._runs = 0
+        self._givens: list[Given] = []
+        self._given_at: int | None = None
+        """The version of the dataflow for which those hold."""
 
     def distrust(self) -> None:
         self._are_trusted = False
 
     def note_match(self, udf: str, fact: Fact) -> None:
-        self._forget_earlier_runs()
         self._matched[udf][fact] = None
+        self._given_at = None
+
+    def forget_matches(self) -> None:
+        """In a new run, every row is yet to come."""
+        self._matched.clear()
+        self._given_at = None
 
     def hold(self, udf: str, fact: Fact) -> bool:
         return any(each.udf == udf and fact in each.facts for each in self.for_agents())
 
     def for_agents(self) -> list[Given]:
-        self._forget_earlier_runs()
-        carried = (name for name, udf in self._dataflow.udfs.items() if udf.carries)
-        givens = map(self._given_to, carried) if self._are_trusted else ()
-        return [each for each in givens if each.facts or each.unique]
-
-    def _forget_earlier_runs(self) -> None:
-        if self._runs != self._dataflow.runs:
-            self._runs = self._dataflow.runs
-            self._matched.clear()
+        if self._given_at != self._dataflow.version:
+            self._given_at = self._dataflow.version
+            carried = (name for name, udf in self._dataflow.udfs.items() if udf.carries)
+            self._givens = [e for e in map(self._given_to, carried) if e.facts or e.unique]
+        return self._givens if self._are_trusted else []
 
     def _given_to(self, udf: str) -> Given:
         facts, node, passed = list(self._matched[udf]), udf, {udf}

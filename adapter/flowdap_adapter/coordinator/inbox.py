@@ -50,14 +50,17 @@ class Inbox:
                 elif not job.repairing.take_if_fixed(stop):
                     counts = self._counts(stop, ends_step)
                     job.carry_out(job.queue.hit(stop, counts=counts, ends_step=ends_step))
-            case messages.Stints() | messages.SlowRow() if job.profiler:
-                job.profiler.receive(agent, message)
+            case messages.Stints(stints) if job.profiler:
+                job.profiler.add_stints(agent, stints)
+            case messages.SlowRow() if job.profiler:
+                job.profiler.add_slow_row(agent, message)
             case messages.Touched() | messages.HasVariables() | messages.Clues() if job.profiler:
                 job.profiler.add_footprint(agent, message)
             case messages.Declared():
                 job.dataflow.declare(message)
             case messages.Planned(operators):
                 job.dataflow.add_plan(operators)
+                job.givens.forget_matches()
                 job.send_givens()
             case messages.Matched(udf, fact):
                 job.givens.note_match(udf, fact)

@@ -60,14 +60,15 @@ class Profiler:
     def since_start(self, unix_time: float) -> float:
         return round(unix_time - self._began, 6)
 
-    def receive(self, agent: int, message: object) -> None:
-        match message:
-            case messages.Stints(stints):
-                for stint in stints:
-                    self._add(agent, stint)
-            case messages.SlowRow(udf, thread, task, seconds, preview, condition):
-                worker = self._worker(agent, thread)
-                self._rank(udf, profile.SlowRow(seconds, worker, task, preview, condition))
+    def add_stints(self, agent: int, stints: Iterable[messages.Stint]) -> None:
+        for stint in stints:
+            self._add(agent, stint)
+
+    def add_slow_row(self, agent: int, row: messages.SlowRow) -> None:
+        worker = self._worker(agent, row.thread)
+        self._rank(
+            row.udf, profile.SlowRow(row.seconds, worker, row.stint, row.preview, row.condition)
+        )
 
     def add_footprint(self, agent: int, message: messages.Footprint) -> None:
         if self.writer:

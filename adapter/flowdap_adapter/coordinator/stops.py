@@ -144,7 +144,7 @@ class StopQueue:
         self._agents[agent].acknowledged = serial
         self._agents[agent].is_silent = False
         self._review(agent)
-        return self.settle()
+        return [] if self._awaited else self.settle()
 
     def hit(self, stop: Stop, *, counts: bool, ends_step: int | None = None) -> list[Command]:
         """`counts` is false if the hit is no reason to stop, unless it ends the current step."""

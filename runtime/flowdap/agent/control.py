@@ -78,6 +78,7 @@ class Control:
 
     def _serve(self, link: Link) -> None:
         self._agent.testament.set_control_thread(threading.get_native_id())
+        cpython.stay_untraced()
         try:
             while self._link is link:
                 if (message := link.receive(REPORT_SECONDS)) is None:
@@ -91,10 +92,16 @@ class Control:
 
     def _handle(self, message: object) -> None:
         match message:
-            case messages.Welcome():
-                self._agent.welcome(message)
+            case messages.Orders():
+                self._agent.traffic.obey(message)
             case messages.SetBreakpoints():
                 self._agent.set_breakpoints(message)
+            case messages.Ask(identifier, messages.Ping(wants_counts)):
+                if wants_counts:
+                    self._agent.flush()
+                self.send(messages.Answer(identifier))
+            case messages.Welcome():
+                self._agent.welcome(message)
             case messages.SetFilters():
                 self._agent.set_filters(message)
             case messages.SetTiming():
@@ -108,14 +115,8 @@ class Control:
                 self._agent.leave()
             case messages.Reply(identifier, value):
                 self._replies.pop(identifier).put(value)
-            case messages.Orders():
-                self._agent.traffic.obey(message)
             case messages.Release(ticket):
                 self._agent.traffic.release(ticket)
-            case messages.Ask(identifier, messages.Ping(wants_counts)):
-                if wants_counts:
-                    self._agent.flush()
-                self.send(messages.Answer(identifier))
             case messages.Ask(identifier, messages.LookAtRow() | messages.FindRow() as question):
                 from flowdap.agent import witness  # most jobs neither hang nor die
 

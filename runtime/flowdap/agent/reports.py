@@ -3,8 +3,9 @@
 import threading
 import time
 from collections.abc import Callable
-from types import CodeType
+from types import CodeType, FrameType
 
+from flowdap import cpython
 from flowdap.agent import calls, gate
 from flowdap.agent.threads import JobThread, Threads
 from flowdap.wire.messages import Report, ThreadState
@@ -27,19 +28,17 @@ class Reporter:
         self._reported: dict[int, ThreadState] = {}
 
     def news(self, orders: int) -> Report | None:
-        names = {thread.ident: thread.name for thread in threading.enumerate()}
         before, self._sampled_at = self._sampled_at, time.monotonic()
+        threads = list(self._threads)  # first, or one that starts just now would seem to have ended
+        tops = self._threads.top_frames()
         changed = []
-        for thread in self._threads:
-            state = self._state(
-                thread, names.get(thread.ident, "thread"), self._sampled_at - before
-            )
-            is_listed = thread.seats or thread.has_been_held
-            if is_listed or (state.is_main and self.is_driver):
+        for thread in threads:
+            if self._is_listed(thread):
+                state = self._state(thread, tops.get(thread), self._sampled_at - before)
                 if state != self._reported.get(thread.number):
                     changed.append(state)
-                self._reported[thread.number] = state
-            if state.has_ended:
+                    self._reported[thread.number] = state
+            if thread not in tops:
                 self._threads.forget(thread)
                 self._on_end(thread)
                 self._reported.pop(thread.number, None)
@@ -48,8 +47,10 @@ class Reporter:
         self._orders = orders
         return Report(orders, changed)
 
-    def _state(self, thread: JobThread, name: str, seconds: float) -> ThreadState:
-        top = self._threads.top_frame(thread)
+    def _is_listed(self, thread: JobThread) -> bool:
+        return bool(thread.seats) or thread.has_been_held or (self.is_driver and _is_main(thread))
+
+    def _state(self, thread: JobThread, top: FrameType | None, seconds: float) -> ThreadState:
         stack = list(self._threads.stack(top))
         call = calls.find_call(stack)
         running = call.route.udf.name if call else None
@@ -60,12 +61,16 @@ class Reporter:
         last = previous.udf if previous else None
         return ThreadState(
             thread.number,
-            name,
+            cpython.thread_name(thread.ident),
             udf=running or last or (thread.seats[-1].udf if thread.seats else None),
             tallies=[seat.tally() for seat in thread.seats],
             in_row=running is not None and not (top and gate.is_gate(top)),
-            in_user_code=any(gate.is_gate(each) or self._is_shown(each.f_code) for each in stack),
-            is_main=thread.ident == threading.main_thread().ident,
+            in_user_code=call is not None or any(self._is_shown(each.f_code) for each in stack),
+            is_main=_is_main(thread),
             has_ended=top is None,
             ident=thread.ident,
         )
+
+
+def _is_main(thread: JobThread) -> bool:
+    return thread.ident == threading.main_thread().ident

@@ -97,14 +97,15 @@ class Threads:
 
     def top_frame(self, thread: JobThread) -> FrameType | None:
         """None once the thread has ended."""
-        if self._by_ident.get(thread.ident) is not thread:  # a later thread has its ident
-            return None
-        return thread.held_at or _tops().get(thread.ident)
+        return thread.held_at or self.top_frames().get(thread)
+
+    def top_frames(self) -> dict[JobThread, FrameType]:
+        """Of those that have not ended. A later thread may have the ident of one that has."""
+        tops, latest = _tops(), list(self._by_ident.values())
+        return {each: top for each in latest if (top := each.held_at or tops.get(each.ident))}
 
     def stack(self, top: FrameType | None) -> Iterator[FrameType]:
-        while top is not None and top not in self._inherited:
-            yield top
-            top = top.f_back
+        return cpython.stack(top, self._inherited)
 
     def running_frames(self) -> dict[int, list[FrameType]]:
         """Of the job's threads. Nothing stops in ours."""
@@ -118,6 +119,9 @@ class Threads:
 def _tops() -> dict[int, FrameType]:
     """Without the agent's frames: one that held itself would keep the row alive, in a cycle."""
     tops = cpython.frames_by_thread()
+    if threading.get_ident() in cpython.hidden_threads:
+        del tops[threading.get_ident()]
+        return tops
     own = cpython.stack(tops.pop(threading.get_ident()))
     outside = (
         each for each in own if is_gate(each) or not origins.is_ours(each.f_code.co_filename)

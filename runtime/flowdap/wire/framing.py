@@ -5,7 +5,6 @@ A message is one frame of JSON. Any `bytes` in it go ahead of it, as raw frames.
 
 import json
 from collections import deque
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -19,7 +18,7 @@ _PREFIX_BYTES = 4
 _TAG = "@"
 _RAW = b"\0"
 _PLAIN = frozenset({str, int, float, bool, type(None)})
-_to_json = json.JSONEncoder(separators=(",", ":")).encode
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _TYPES = {
     kind.__name__: kind for kind in vars(messages).values() if kind in Record.__subclasses__()
 }
@@ -30,43 +29,43 @@ class WireError(ConnectionError):
 
 
 def encode(message: object) -> bytes:
-    frames: list[bytes] = []
-    frames.append(_to_json(_tagged(message, frames)).encode())
-    _check_size(len(frames[-1]), raw_frames=len(frames) - 1)
-    return b"".join(len(frame).to_bytes(_PREFIX_BYTES) + frame for frame in frames)
+    raw: list[bytes] = []
+    text = _to_json(_tagged(message, raw)).encode()
+    _check_size(len(text), raw_frames=len(raw))
+    return b"".join([len(frame).to_bytes(_PREFIX_BYTES) + frame for frame in (*raw, text)])
 
 
 class Decoder:
     def __init__(self) -> None:
         self._buffer = bytearray()
         self._raw: deque[bytearray] = deque()
-        self._from_json = json.JSONDecoder(object_hook=partial(_untagged, self._raw)).decode
+        self._from_json = json.JSONDecoder(object_hook=partial(_untagged, self._raw)).raw_decode
 
     def feed(self, data: bytes) -> None:
         self._buffer += data
 
-    def __iter__(self) -> Iterator[object]:
-        """The messages that are complete so far."""
+    def take(self) -> Record | None:
+        """The next message, if it is complete."""
         while len(self._buffer) >= _PREFIX_BYTES:
             size = int.from_bytes(self._buffer[:_PREFIX_BYTES])
             _check_size(size, raw_frames=len(self._raw))
             end = _PREFIX_BYTES + size
             if len(self._buffer) < end:
-                return
+                break
             payload = self._buffer[_PREFIX_BYTES:end]
             del self._buffer[:end]
-            if payload.startswith(_RAW):
-                self._raw.append(payload[1:])
-            else:
-                yield self._decode(payload)
+            if not payload.startswith(_RAW):
+                return self._decode(payload)
+            self._raw.append(payload[1:])
+        return None
 
-    def _decode(self, payload: bytearray) -> object:
+    def _decode(self, payload: bytearray) -> Record:
         try:
-            message = self._from_json(payload.decode())
+            message, end = self._from_json(text := payload.decode())
         except (ValueError, LookupError, TypeError, RecursionError) as error:
             raise WireError(f"malformed message: {error!r}") from None
-        if not isinstance(message, Record):
-            raise WireError("malformed message: it has no type")
+        if end < len(text) or not isinstance(message, Record):
+            raise WireError("malformed message: it is not one record")
         return message
 
 
@@ -89,17 +88,15 @@ def _check_size(size: int, raw_frames: int) -> None:
 
 
 def _tagged(value: Any, raw: list[bytes]) -> Any:
-    match value:
-        case Record():
-            return {_TAG: [type(value).__name__, *_tagged(tuple(value), raw)]}
-        case list() | tuple():
-            return [each if type(each) in _PLAIN else _tagged(each, raw) for each in value]
-        case dict() if _TAG in value:
+    if isinstance(value, (Record, list, tuple)):
+        parts = [each if type(each) in _PLAIN else _tagged(each, raw) for each in value]
+        return {_TAG: [type(value).__name__, *parts]} if isinstance(value, Record) else parts
+    if isinstance(value, dict):
+        if _TAG in value:
             return {_TAG: ["dict", *_tagged(list(value.items()), raw)]}
-        case dict():
-            return {key: _tagged(each, raw) for key, each in value.items()}
-        case bytes():
-            starts = range(0, len(value), MAX_FRAME_BYTES - 1)
-            raw += (_RAW + value[start : start + MAX_FRAME_BYTES - 1] for start in starts)
-            return {_TAG: ["bytes", len(starts)]}
+        return {key: _tagged(each, raw) for key, each in value.items()}
+    if isinstance(value, bytes):
+        starts = range(0, len(value), MAX_FRAME_BYTES - 1)
+        raw += (_RAW + value[start : start + MAX_FRAME_BYTES - 1] for start in starts)
+        return {_TAG: ["bytes", len(starts)]}
     return value

@@ -36,7 +36,7 @@ class Link:
 
     def receive(self, timeout: float | None = None) -> object:
         """The next message, or None if the line stays silent for `timeout` seconds."""
-        while (message := next(iter(self._decoder), None)) is None:
+        while (message := self._decoder.take()) is None:
             if not self._poll.poll(timeout and timeout * 1000):
                 return None
             self._decoder.feed(self._read())
