@@ -1,5 +1,6 @@
 """What the coordinator makes of many agents, and of short-lived ones."""
 
+import itertools
 import math
 import os
 import time
@@ -16,46 +17,69 @@ from tests.support.gates import eventually
 
 JOB, UDF = JobFile("crowd.py"), JobFile("one_udf.py")
 NOT_LOADED = JobFile("scoring.py")
-CROWDS, TO_A_PROCESS = (100, 300, 1000), 5
-ROUNDS = 4
+CROWDS = (100, 5), (300, 5), (1000, 5), (200, 1)
+"""How many agents, and how many of them to a process."""
+ROWS = range(1, 6)
+"""One for each round."""
 SHORT_LIVES = 1_000, 9_000
 
 
 def run() -> None:
-    waits = "a breakpoint reaches all, ms", "and all compile it in, ms", "a pause holds all, ms"
-    header = "agents", *waits, "coordinator's CPU for all three, ms", "coordinator, MB"
-    print_table(header, map(_crowd, CROWDS))
+    waits = (
+        "a breakpoint elsewhere is in force, ms",
+        "one in their UDF is, ms",
+        "and all have compiled it in, ms",
+        "a pause holds all, ms",
+    )
+    header = "agents", "to a process", *waits, "coordinator's CPU for all four, ms", "its MB"
+    print_table(header, itertools.starmap(_crowd, CROWDS))
     print()
     header = "short-lived workers", "coordinator, MB", "descriptors", "files", "thread events"
     print_table(header, _churn())
 
 
-def _crowd(count: int) -> tuple[str, ...]:
+def _crowd(count: int, to_a_process: int) -> tuple[str, ...]:
     """Each wait ends when the last agent has answered. They all share this machine's cores."""
     with crowd_job() as (connection, debugger, coordinator, _):
-        ask(connection, ("crowd", count, TO_A_PROCESS))
+        ask(connection, ("crowd", count, to_a_process))
         assert len(debugger.threads()) == count + 1
-        rounds = []
-        for number in range(1 + ROUNDS):
-            condition, before, figures = f"n == {-number}", _cpu_seconds(coordinator), []
-            with _timing(figures.append):
-                debugger.break_at(NOT_LOADED, "loop", condition=condition)
-            with _timing(figures.append):
-                debugger.break_at(UDF, "work", condition=condition)
-            with _timing(figures.append):
-                debugger.request("pause", threadId=0)
-                stop = debugger.stop()
-            rounds.append([*figures, (_cpu_seconds(coordinator) - before) * 1000])
-            stop.resume().break_at(UDF)
-            _catch_up(debugger)
+        rounds = [_round(row, count, connection, debugger, coordinator) for row in ROWS]
         memory = megabytes(coordinator)
-        debugger.break_at(UDF, "work", logMessage="reached")
-        _catch_up(debugger)
-        ask(connection, "leave")
+        ask(connection, None)
         eventually(lambda: len(debugger.threads()) == 1)
-        assert debugger.output("console").count("reached") == count
     columns = zip(*rounds[1:], strict=True)  # the first round has the imports
-    return f"{count:,}", *(spread(each, 0) for each in columns), memory
+    return f"{count:,}", str(to_a_process), *(spread(each, 0) for each in columns), memory
+
+
+def _round(
+    row: int, count: int, connection: Connection, debugger: Debugger, coordinator: psutil.Process
+) -> list[float]:
+    waits: list[float] = []
+    cpu_seconds: list[float] = []
+
+    @contextmanager
+    def measured() -> Iterator[None]:
+        _catch_up(debugger)  # no agent has anything left to compile
+        before = _cpu_seconds(coordinator)
+        with _timing(waits.append):
+            yield
+        cpu_seconds.append(_cpu_seconds(coordinator) - before)
+
+    with measured():
+        debugger.break_at(NOT_LOADED, "loop", condition=f"n == {row}")
+    with measured():
+        debugger.break_at(UDF, "work", condition=f"n == {row}", logMessage="row {n} came")
+    ask(connection, row)
+    _catch_up(debugger)
+    assert debugger.output("console").count(f"row {row} came") == count, "it was not in force"
+    with measured():
+        debugger.break_at(UDF, "work", condition=f"n == {-row}")
+        debugger.request("flowdap/graph")  # an agent compiles before it gives its counts
+    with measured():
+        debugger.request("pause", threadId=0)
+        stop = debugger.stop()
+    stop.resume().break_at(UDF)
+    return [*waits, sum(cpu_seconds) * 1000]
 
 
 def _catch_up(debugger: Debugger) -> None:

@@ -1,12 +1,14 @@
 """Workers by the thousand, forked as cheaply as can be."""
 
 import gc
+import itertools
 import os
 import sys
 import threading
 from contextlib import suppress
-from multiprocessing.connection import Client
+from multiprocessing.connection import Client, Pipe
 from pathlib import Path
+from queue import SimpleQueue
 
 from one_udf import work
 
@@ -18,9 +20,13 @@ UDF = udfs.declare(work)
 
 
 class NoTracer:
-    """A process has one trace function, and its first agent has that."""
+    """A process has one trace function, and its first agent has that.
+
+    The others answer as if they had one. Their rows all pass the gate, which needs none.
+    """
 
     follow = watch = catch = staticmethod(lambda _: None)
+    post = staticmethod(lambda _: sys.version_info >= (3, 12))
 
 
 def fork(task, *args):
@@ -30,19 +36,16 @@ def fork(task, *args):
     return pid
 
 
-def serve(agent, have_begun, leave):
+def serve(agent, rows, done):
     path, own = work.__code__.co_filename, {}
     exec(agent.adopt(compile(Path(path).read_text(), path, "exec")), own)
     gate = agent.wrap(own["work"], UDF)
-    gate(0)
-    have_begun.wait()
-    os.read(leave, 1)
-    gate(1)
+    while True:
+        done.put(gate(rows.get()))
 
 
-def host(count, ready, leave, keep):
+def host(count, driver):
     """Each agent has its own connection, control thread, worker thread and copy of the UDF."""
-    os.close(keep)
     tracing.create = lambda _: NoTracer()
     # Idle agents send nothing. But to wake them all, and have them wrest the GIL from each other,
     # would fill the few cores that they share here.
@@ -51,27 +54,31 @@ def host(count, ready, leave, keep):
     lodgers = [Agent(os.environ["FLOWDAP_RUN"]) for _ in range(count - 1)]
     for each in lodgers:
         each.testament.close()  # a process has one black box
-    have_begun = threading.Barrier(count + 1)
-    agents = udfs.debugger, *lodgers
-    threads = [threading.Thread(target=serve, args=[each, have_begun, leave]) for each in agents]
-    for each in threads:
-        each.start()
-    have_begun.wait()
-    gc.freeze()  # or each would find the others' functions, and probe those too
-    os.write(ready, b".")
-    for each in threads:
-        each.join()
+    inputs, done = {each: SimpleQueue() for each in (udfs.debugger, *lodgers)}, SimpleQueue()
+    for agent, rows in inputs.items():
+        threading.Thread(target=serve, args=[agent, rows, done]).start()
+    for row in iter(driver.recv, None):
+        for rows in inputs.values():
+            rows.put(row)
+            done.get()
+        if row == 0:
+            gc.freeze()  # or each would find the others' functions, and probe those too
+        driver.send("done")
 
 
 def crowd(count, to_a_process):
-    (leave, keep), (hear, ready) = os.pipe(), os.pipe()
-    pids = [fork(host, to_a_process, ready, leave, keep) for _ in range(count // to_a_process)]
-    for _ in pids:
-        os.read(hear, 1)
-    connection.send("gathered")
-    connection.recv()
-    os.close(keep)  # each runs one more row, and leaves
-    for pid in pids:
+    """Gives every agent each row that it is sent, until None."""
+    hosts = {}
+    for _ in range(count // to_a_process):
+        ours, theirs = Pipe()
+        with theirs:
+            hosts[fork(host, to_a_process, theirs)] = ours
+    for row in itertools.chain([0], iter(connection.recv, None)):
+        for each in hosts.values():
+            each.send(row)
+        connection.send([each.recv() for each in hosts.values()])
+    for pid, each in hosts.items():
+        each.send(None)
         os.waitpid(pid, 0)
 
 

@@ -235,25 +235,12 @@ def frame_of(suspended: object) -> FrameType | None:
 def trace_all_threads(function: Callable[..., Any]) -> None:
     """`sys.settrace` for every thread, this one included. Only 3.11 needs it, or allows it."""
     pointer = ctypes.c_void_p
-
-    def api(name: str, *arguments: Any) -> Any:
-        return ctypes.PYFUNCTYPE(pointer, *arguments)((name, ctypes.pythonapi))
-
-    class ThreadState(ctypes.Structure):
-        _fields_ = (
-            ("links", pointer * 3),
-            ("counters", ctypes.c_int * 7),
-            ("cframe", pointer),
-            ("c_profilefunc", pointer),
-            ("c_tracefunc", pointer),
-        )
-
     sys.settrace(lambda *_: None)  # not `function`, which may switch itself off at the next call
-    trampoline = ThreadState.from_address(api("PyThreadState_Get")()).c_tracefunc
-    head = map(api("PyInterpreterState_ThreadHead", pointer), [api("PyInterpreterState_Get")()])
-    following = api("PyThreadState_Next", pointer, pointer)  # ignores the second argument
+    trampoline = _thread_state_type().from_address(_api("PyThreadState_Get")()).c_tracefunc
+    head = map(_api("PyInterpreterState_ThreadHead", pointer), [_api("PyInterpreterState_Get")()])
+    following = _api("PyThreadState_Next", pointer, pointer)  # ignores the second argument
     states = takewhile(bool, accumulate(chain(head, repeat(None)), following))
-    set_trace = api("_PyEval_SetTrace", pointer, pointer, ctypes.py_object)
+    set_trace = _api("_PyEval_SetTrace", pointer, pointer, ctypes.py_object)
     # No bytecode runs during the walk, so the GIL stays ours and no thread state can be freed.
     collecting = gc.isenabled()
     gc.disable()
@@ -262,3 +249,23 @@ def trace_all_threads(function: Callable[..., Any]) -> None:
     finally:
         if collecting:
             gc.enable()
+
+
+@cache
+def _api(name: str, *arguments: Any) -> Any:
+    """A function of the C API, whose result is taken as an address."""
+    return ctypes.PYFUNCTYPE(ctypes.c_void_p, *arguments)((name, ctypes.pythonapi))
+
+
+@cache
+def _thread_state_type() -> type[ctypes.Structure]:
+    class ThreadState(ctypes.Structure):
+        _fields_ = (
+            ("links", ctypes.c_void_p * 3),
+            ("counters", ctypes.c_int * 7),
+            ("cframe", ctypes.c_void_p),
+            ("c_profilefunc", ctypes.c_void_p),
+            ("c_tracefunc", ctypes.c_void_p),
+        )
+
+    return ThreadState

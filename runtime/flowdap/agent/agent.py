@@ -255,6 +255,8 @@ class Agent:
                     blackbox.dismiss(self.run_folder, each)
 
     def at_exit(self) -> None:
+        with self.threads.current():
+            self.compile_breakpoints()  # no sentry is to see the interpreter taken apart
         self.flush(is_last=True)
         self.testament.dismiss()  # daemon threads may be in the middle of rows
         if self._reporter.is_driver:
@@ -336,12 +338,15 @@ class Agent:
         with self.lock:
             self.breakpoints.recompile(self._running_frames(), heap)
             self._after_change()
+            self._tracer.post(None)  # last, as it makes other threads wait for the above
 
     def probe(self, functions: Iterable[FunctionType]) -> None:
         with self.lock:
             self.breakpoints.update(functions)
 
     def seat(self, thread: JobThread, seat: Seat) -> None:
+        """The thread is about to begin a call."""
+        self.compile_breakpoints()
         if seat not in thread.seats:
             with self.lock:
                 self.testament.seat(seat)
@@ -369,14 +374,22 @@ class Agent:
         if message.stop_on_entry:
             self.traffic.step_to_next_line(self.threads.current(), None, "entry")
 
-    def set_breakpoints(self, message: messages.SetBreakpoints) -> None:
+    def set_breakpoints(self, message: messages.SetBreakpoints, *, may_wait: bool = False) -> None:
+        """Puts them in force. With `may_wait`, they need not be compiled in yet."""
         with self.lock:
             if message.terms:
                 self.get_spans()
             self._awaits_graph = message.awaits_graph
             self.breakpoints.planner.give(message.givens)
-            self.breakpoints.replace(message.breakpoints, message.terms, self._running_frames())
-            self._after_change()
+            self.breakpoints.replace(message.breakpoints, message.terms, self._running_frames)
+            self._call_to_attention()
+            if not (may_wait and self._put_off_compiling()):
+                self.compile_breakpoints()
+
+    def compile_breakpoints(self) -> None:
+        with self.lock:
+            if self.breakpoints.is_stale:
+                self.recompile()
 
     def set_filters(self, message: messages.SetFilters) -> None:
         with self.lock:
@@ -408,10 +421,25 @@ class Agent:
     def _running_frames(self) -> list[FrameType]:
         return list(itertools.chain(*self.threads.running_frames().values()))
 
+    def _put_off_compiling(self) -> bool:
+        """It takes a search of the heap, which can wait until code with a breakpoint is to run."""
+        can_wait = self.breakpoints.is_stale and self.breakpoints.are_all_on_lines
+        return can_wait and self._tracer.post(self._compile_if_reached)
+
+    def _compile_if_reached(self, frame: FrameType) -> bool:
+        is_concerned = self.breakpoints.are_in(frame.f_code.co_filename)
+        if is_concerned and (thread := self.free_thread(frame)):
+            with thread:
+                self.compile_breakpoints()
+        return is_concerned
+
     def _after_change(self) -> None:
+        self._call_to_attention()
+        self._watch_outdated()
+
+    def _call_to_attention(self) -> None:
         for thread in self.threads:
             thread.call_to_attention()
-        self._watch_outdated()
 
     def _watch_outdated(self) -> None:
         self._tracer.watch(self.breakpoints.store.outdated())

@@ -6,7 +6,7 @@ What only some breakpoints need is imported when one does, as every worker loads
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter, itemgetter
 from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING
@@ -42,6 +42,8 @@ class Breakpoints:
         self.just_my_code = True
         self.store = CodeStore(self._probes_for, fixes.successor)
         self.planner = Planner(self.store, reactor)
+        self.is_stale = False
+        """Breakpoints have changed since the last `recompile`."""
         self.live_code: list[CodeType] = []
         """What the functions in probed or edited files had, at the last `recompile`."""
         self.spans: Spans | None = None
@@ -60,34 +62,47 @@ class Breakpoints:
         self._checks_contracts = False
 
     def replace(
-        self, specs: list[Breakpoint], terms: Sequence[Term], running: Collection[FrameType]
+        self, specs: list[Breakpoint], terms: Sequence[Term], running: Callable[[], list[FrameType]]
     ) -> None:
+        """Those that are gone fire no more. New ones have to wait for `recompile`."""
         if (specs, terms) == (self._specs, self._terms):
             return
         have_only_moved = _identities(specs, terms) == _identities(self._specs, self._terms)
-        self._specs, self._terms, self._by_path = specs, terms, {}
-        if self.spans:
-            self.spans.replace(terms)
+        by_path: dict[str | None, list[Breakpoint]] = {}
         for spec in specs:
-            self._by_path.setdefault(spec.path, []).append(spec)
+            by_path.setdefault(spec.path, []).append(spec)
         placed: list[Breakpoint | Term] = [*specs, *terms]
         for each in placed:
             if each.path:
-                self._by_path.setdefault(each.path, [])
+                by_path.setdefault(each.path, [])
                 originals.note_versions(each.path, dict(each.older_lines))
+        self._specs, self._terms, self._by_path = specs, terms, by_path
+        if self.spans:
+            self.spans.replace(terms)
         originals.look_near(filter(None, self._by_path))
         current = {spec.id: spec.terms for spec in specs}
         for probe in (*self._armed.values(), *self._watchers.values()):
             probe.is_current = current.get(probe.spec.id) == probe.spec.terms
         self._armed = {key: each for key, each in self._armed.items() if each.is_current}
         self._watchers = {
-            spec.id: self._watchers.get(spec.id) or self._watch(spec, running)
+            spec.id: self._watchers.get(spec.id) or self._watch(spec, running())
             for spec in specs
             if spec.watch
         }
         # A save moves breakpoints in the file, and as a rule not in the code that is loaded.
         if not have_only_moved or self.store.refresh():
-            self.recompile(running)
+            self.is_stale = True
+
+    @property
+    def are_all_on_lines(self) -> bool:
+        """Then line events can serve a frame that has begun without them."""
+        return None not in self._by_path and not self._terms
+
+    def are_in(self, filename: str) -> bool:
+        """Whether some are on the file's lines. This needs no lock."""
+        return (
+            origins.is_shown(filename, self.just_my_code) and originals[filename] in self._by_path
+        )
 
     def check_contracts(self, wanted: bool) -> bool:
         """Whether code has to be recompiled."""
@@ -112,6 +127,7 @@ class Breakpoints:
             known, functions = len(self.store), heap or cpython.functions_in(self._may_change)
             self.update(functions)
             self.live_code = [self.store.original(each.__code__) for each in functions]
+        self.is_stale = False
 
     def update(self, functions: Iterable[FunctionType]) -> None:
         """Gives each function today's probes."""

@@ -81,10 +81,17 @@ class Control:
         cpython.stay_untraced()
         try:
             while self._link is link:
-                if (message := link.receive(REPORT_SECONDS)) is None:
-                    self._agent.flush()
-                else:
-                    self._handle(message)
+                match link.receive(REPORT_SECONDS):
+                    case messages.SetBreakpoints() as message:
+                        self._agent.set_breakpoints(message, may_wait=True)
+                    case messages.Ask(identifier, messages.Ping(wants_counts=False)):
+                        self.send(messages.Answer(identifier))
+                    case None:
+                        self._agent.compile_breakpoints()
+                        self._agent.flush()
+                    case message:
+                        self._agent.compile_breakpoints()  # before a thread moves, or an edit
+                        self._handle(message)
         except OSError:
             pass
         finally:
@@ -96,9 +103,8 @@ class Control:
                 self._agent.traffic.obey(message)
             case messages.SetBreakpoints():
                 self._agent.set_breakpoints(message)
-            case messages.Ask(identifier, messages.Ping(wants_counts)):
-                if wants_counts:
-                    self._agent.flush()
+            case messages.Ask(identifier, messages.Ping()):
+                self._agent.flush()
                 self.send(messages.Answer(identifier))
             case messages.Welcome():
                 self._agent.welcome(message)

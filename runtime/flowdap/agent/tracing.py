@@ -1,7 +1,7 @@
 """Line events, for the moments that probes cannot serve. They are off while a job runs.
 
-They are needed to step, to pause a row in its middle, and to reach frames that were already
-running when a breakpoint was set.
+They are needed to step, to pause a row in its middle, and to reach frames that are running code
+which lacks a new breakpoint.
 """
 
 import sys
@@ -16,6 +16,9 @@ from flowdap import cpython, origins
 from flowdap.agent.gate import is_gate
 
 Exit = Literal["return", "yield", "raise"]
+
+Sentry = Callable[[FrameType], bool]
+"""Says whether it wants to see the frame's line again."""
 
 
 class Listener(Protocol):
@@ -38,6 +41,9 @@ class Tracer(Protocol):
     def catch(self, exceptions: bool) -> None:
         """Switches events for exceptions, on all threads, on or off."""
 
+    def post(self, sentry: Sentry | None) -> bool:
+        """Has it see each line before the listener does. False if some could slip past it."""
+
 
 if sys.version_info >= (3, 12):
     _monitoring = sys.monitoring
@@ -51,6 +57,7 @@ if sys.version_info >= (3, 12):
             self._listener = listener
             self._everything = self._exceptions = False
             self._watched: Collection[CodeType] = ()
+            self._sentry: Sentry | None = None
             self._restarts = 0
 
         def follow(self, everything: bool) -> None:
@@ -64,11 +71,17 @@ if sys.version_info >= (3, 12):
                 self._exceptions = exceptions
                 self._set_events()
 
+        def post(self, sentry: Sentry | None) -> bool:
+            if sentry or self._sentry:
+                self._sentry = sentry
+                self._set_events()
+            return True
+
         def _set_events(self) -> None:
             self._restart()
             all_code = self._LINES | _events.PY_RETURN | _events.PY_UNWIND
             events = all_code * self._everything | _events.RAISE * self._exceptions
-            _monitoring.set_events(self._TOOL, events)
+            _monitoring.set_events(self._TOOL, events | self._LINES * bool(self._sentry))
 
         def watch(self, codes: Collection[CodeType]) -> None:
             # While everything is followed, no shown line has been switched off.
@@ -107,11 +120,12 @@ if sys.version_info >= (3, 12):
 
         def _report(self, frame: FrameType, line: int, offset: int) -> object:
             restarts, listener, code = self._restarts, self._listener, frame.f_code
+            is_guarded = (sentry := self._sentry) and sentry(frame)
             if listener.is_shown(code) and (self._everything or listener.lacks_probe(code, line)):
                 listener.on_line(frame, offset)
                 return None
             # If events were restarted meanwhile, the verdict is out of date.
-            return _monitoring.DISABLE if restarts == self._restarts else None
+            return _monitoring.DISABLE if restarts == self._restarts and not is_guarded else None
 
         def _on_return(self, code: CodeType, offset: int, value: object) -> object:
             frame = cpython.get_frame(1)
@@ -156,6 +170,9 @@ class SettraceTracer:
         self._tell_new_threads()
         if exceptions:
             self._switch_on()
+
+    def post(self, sentry: Sentry | None) -> bool:
+        return False  # a thread that comes from native code is not traced
 
     def watch(self, codes: Collection[CodeType]) -> None:
         self._watched = {id(code): code for code in codes}
