@@ -48,7 +48,7 @@ def run(minutes: float = MINUTES, plot: Path | None = None) -> None:
         from benchmarks.udon.plot import draw  # if it fails, then before the wait
 
     deadline = time.monotonic() + minutes * 60
-    by_workload, by_rows, by_workers = new_table(), new_table(), new_table()
+    by_workload, profile, by_rows, by_workers = (new_table() for _ in range(4))
     # Most of the time goes to the table that has to tell one percent from three.
     few = max(LEAST_RESTARTS, int(minutes / 3))
     restarts, longest = 0, 0.0
@@ -57,7 +57,7 @@ def run(minutes: float = MINUTES, plot: Path | None = None) -> None:
         # Jobs that are compared must hash alike, for their digests and for their dicts' speed.
         os.environ["PYTHONHASHSEED"] = str(restarts)
         began = time.monotonic()
-        experiments.workloads(by_workload)
+        experiments.workloads(by_workload, profile)
         longest = max(longest, time.monotonic() - began)
         if restarts <= few:
             experiments.tracers(by_workload)
@@ -67,6 +67,8 @@ def run(minutes: float = MINUTES, plot: Path | None = None) -> None:
     print_table(("workload", "condition"), ((w.title, f"`{w.condition}`") for w in WORKLOADS))
     print()
     show(by_workload, "workload", "plain, µs a row")
+    print("\nThe µs that each part adds to a row, as the parts are switched on one by one.\n")
+    show(profile, "workload", "plain, µs a row")
     print("\nQuery 6 with one worker. The seconds and the last column count from the launch.\n")
     show(by_rows, "rows", "plain, seconds")
     print(f"\nQuery 6 with {ROWS_PER_WORKER:,} rows for each worker, all on one core.\n")

@@ -5,12 +5,20 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from itertools import pairwise
 
 from benchmarks.udon.variants import VARIANTS, Job
 from benchmarks.udon.workloads import QUERY_6, WORKLOADS, Workload
 
 PLAIN, CONTROL, BOTH = "plain", "plain again", "both"
 FLOWDAP = "idle", "probes only", "pull-up only", BOTH
+PARTS = {
+    "no gate": "the agent, with no gate",
+    "no checks": "the gate's loop",
+    "idle": "its checks of the row",
+    BOTH: "the condition",
+}
+"""Each variant has one part more than the one before."""
 TRACERS = "pdb", "debugpy"
 
 WARM_UP = 2
@@ -31,16 +39,21 @@ def new_table() -> Table:
     return defaultdict(lambda: defaultdict(list))
 
 
-def workloads(table: Table) -> None:
-    """Section 7.3."""
-    with started(PLAIN, CONTROL, *FLOWDAP) as jobs:
+def workloads(table: Table, profile: Table) -> None:
+    """Section 7.3, and the µs that each part of flowdap adds to a row."""
+    with started(*dict.fromkeys([PLAIN, CONTROL, *FLOWDAP, *PARTS])) as jobs:
         for workload in WORKLOADS:
             load(jobs, workload)
             turns = take_turns(jobs, TURNS, workload.turn)
             cells = table[workload.title]
-            cells[PLAIN].append(statistics.median(turns[PLAIN]) / workload.turn * 1e6)
+            plain = statistics.median(turns[PLAIN]) / workload.turn * 1e6
+            cells[PLAIN].append(plain)
             for name in CONTROL, *FLOWDAP:
                 cells[name].append(steady_ratio(turns, name))
+            profile[workload.title][PLAIN].append(plain)
+            ratios = pairwise(steady_ratio(turns, name) for name in (PLAIN, *PARTS))
+            for part, (without, with_it) in zip(PARTS.values(), ratios, strict=True):
+                profile[workload.title][part].append((with_it - without) * plain)
 
 
 def tracers(table: Table) -> None:

@@ -169,6 +169,8 @@ VARIANTS: dict[str, Callable[[], AbstractContextManager[Job]]] = {
     "plain": partial(directly, Job),
     "plain again": partial(directly, Job),
     "idle": partial(launched, UnderIdleFlowdap),
+    "no gate": partial(launched, UnderIdleFlowdap, "no gate"),
+    "no checks": partial(launched, UnderIdleFlowdap, "no checks"),
     "probes only": partial(launched, UnderFlowdap, "no pull-up"),
     "pull-up only": partial(launched, UnderFlowdap, "no inlining"),
     "both": partial(launched, UnderFlowdap),

@@ -247,9 +247,14 @@ def sweep(gate: Function, emit: Callable[[Any], None], *columns: Iterable[object
             if left and (result := gate(*left)) is not NO_ROW:
                 emit(result)
         # Not `map`, which would take a UDF's StopIteration for the end.
-        for arguments in zip(*iterators, strict=False):
-            if (result := gate(*arguments)) is not NO_ROW:
-                emit(result)
+        if len(iterators) == 1:
+            for row in iterators[0]:
+                if (result := gate(row)) is not NO_ROW:
+                    emit(result)
+        else:
+            for arguments in zip(*iterators, strict=False):
+                if (result := gate(*arguments)) is not NO_ROW:
+                    emit(result)
     except BaseException as error:
         error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
         raise

@@ -16,14 +16,14 @@ from multiprocessing.connection import Client
 
 import tracers
 
-from flowdap import Workflow
+from flowdap import Workflow, udfs
 from flowdap.workflow import builder, encoding, sources
 from flowdap.workflow.processes import crew
 
 HIRE = crew.hire
 
 switched_off = set()
-"""The optimizations that the agent has asked for in this process, and has been denied."""
+"""The parts that the agent has asked for in this process, and has been denied."""
 
 
 def without_pull_up():
@@ -39,6 +39,25 @@ def without_inlining():
 
     pullup._Planner.is_cheap_in_place = lambda *_: False
     Emitter._inline = lambda *_: switched_off.add("no inlining")
+
+
+def without_gate():
+    udfs.gated = lambda function, _: switched_off.add("no gate") or function
+
+
+def without_checks():
+    """The gate then takes it on trust that a row needs no saving for a retry."""
+    from flowdap.agent import planner
+
+    planner.quick_saver = lambda *_: switched_off.add("no checks") or ("True", "")
+
+
+SWITCHES = {
+    "no pull-up": without_pull_up,
+    "no inlining": without_inlining,
+    "no gate": without_gate,
+    "no checks": without_checks,
+}
 
 
 class Portions(sources.Source):
@@ -98,10 +117,8 @@ if __name__ == "__main__":
     multiprocessing.set_start_method("fork")
     builder.Source = Portions
     variant = "".join(sys.argv[2:])
-    if variant == "no pull-up":
-        without_pull_up()
-    elif variant == "no inlining":
-        without_inlining()
+    if variant in SWITCHES:
+        SWITCHES[variant]()
     with Client(sys.argv[1]) as connection, suppress(EOFError):
         connection.send(os.getpid())
         while True:
