@@ -1,88 +1,60 @@
-"""Undebugged, a `Workflow` with one map against a chunked `multiprocessing.Pool`."""
+"""Undebugged, a `Workflow` with one map against a chunked `multiprocessing.Pool`.
 
-import multiprocessing
-import resource
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+Both run in one driver, so they fork the same heap, and both pay for starting their workers.
+"""
 
-from benchmarks.harness import print_table, spread
-from flowdap import Workflow
+from collections import defaultdict
+from multiprocessing.connection import Connection
 
-ROWS = 50_000
-TURNS = 7
-WORKERS = 2
-CHUNK = 1000
+from benchmarks.harness import JobFile, ask, on_one_core, plain_job, print_table, spread
 
-Row = dict[str, Any]
-Rows = Callable[[], Iterable[Row]]
-Udf = Callable[[Row], object]
+JOB = JobFile("one_map.py")
+RESTARTS = 3  # each process has its own memory layout
+ROUNDS = 2
 
-
-def flat() -> Iterator[Row]:
-    for n in range(ROWS):
-        yield {"id": n, "text": f"row {n} of many", "score": n / 7, "lang": "en"}
-
-
-def nested() -> Iterator[Row]:
-    for n in range(ROWS):
-        user = {"id": n % 1000, "name": f"user {n % 1000}", "place": {"x": n / 7, "y": n / 9}}
-        yield {"id": n, "text": f"row {n} of many", "user": user, "tags": ["data", str(n % 10)]}
+SOURCES = {
+    "a list of nested rows": "listed",
+    "a generator of flat rows": "flat",
+    "a generator of nested rows": "nested",
+}
+UDFS = {
+    "returns a field": "one_field",
+    "returns the row": "whole_row",
+    "loops 160 times": "looping",
+}
+POOLS = {"a Pool": "by_pool", "a Pool that never spins": "by_calm_pool"}
+ENGINES = *POOLS.values(), "by_workflow"
 
 
-def one_field(row: Row) -> object:
-    return row["id"] + len(row["text"])
-
-
-def whole_row(row: Row) -> object:
-    return row
-
-
-def looping(row: Row) -> object:
-    total = 0
-    for n in range(160):
-        total += n * row["id"] % 7
-    return total
-
-
-def by_pool(rows: Rows, udf: Udf) -> list[object]:
-    with multiprocessing.Pool(WORKERS) as pool:
-        return list(pool.imap_unordered(udf, rows(), CHUNK))
-
-
-def by_workflow(rows: Rows, udf: Udf) -> list[object]:
-    return Workflow().source(rows).map(udf, workers=WORKERS).collect()
-
-
-def cpu_seconds() -> float:
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(each.ru_utime + each.ru_stime for each in usages)
-
-
-def cost(engine: Callable[[Rows, Udf], list[object]], rows: Rows, udf: Udf) -> float:
-    start = cpu_seconds()
-    results = engine(rows, udf)
-    seconds = cpu_seconds() - start
-    assert len(results) == ROWS
+def one_round(job: Connection, udf: str) -> dict[str, list[float]]:
+    """Each engine's CPU time, twice. The order ABCCBA cancels a drift in the machine's speed."""
+    seconds, outputs = defaultdict(list), set()
+    for engine in *ENGINES, *reversed(ENGINES):
+        spent, output = ask(job, (engine, udf))
+        seconds[engine].append(spent)
+        outputs.add(output)
+    assert len(outputs) == 1, "the engines disagree"
     return seconds
 
 
-def compare(rows: Rows, udf: Udf) -> str:
-    return spread([cost(by_workflow, rows, udf) / cost(by_pool, rows, udf) for _ in range(TURNS)])
-
-
+@on_one_core()
 def run() -> None:
-    multiprocessing.set_start_method("fork", force=True)  # only children's CPU time is counted
-    cost(by_workflow, flat, one_field)  # imports
-    listed = list(nested())
-    sources: dict[str, Rows] = {
-        "a list of nested rows": lambda: listed,
-        "a generator of flat rows": flat,
-        "a generator of nested rows": nested,
-    }
-    print_table(
-        ["CPU time against a Pool", "returns a field", "returns the row", "loops 160 times"],
-        (
-            [name, *(compare(rows, udf) for udf in (one_field, whole_row, looping))]
-            for name, rows in sources.items()
-        ),
-    )
+    ratios, noise = defaultdict(list), []
+    for source in [*SOURCES.values()] * RESTARTS:
+        with plain_job(JOB, source) as job:
+            for udf in [*UDFS.values()] * ROUNDS:
+                seconds = one_round(job, udf)
+                for pool in POOLS.values():
+                    ratio = sum(seconds["by_workflow"]) / sum(seconds[pool])
+                    ratios[pool, source, udf].append(ratio)
+                noise.append(seconds["by_pool"][1] / seconds["by_pool"][0])
+    print(f"One turn of a Pool against another: {spread(noise)}.")
+    for title, pool in POOLS.items():
+        print()
+        print_table(
+            [f"CPU time against {title}", *UDFS],
+            (
+                [name, *(spread(ratios[pool, source, udf]) for udf in UDFS.values())]
+                for name, source in SOURCES.items()
+            ),
+        )
