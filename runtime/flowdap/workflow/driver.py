@@ -1,6 +1,5 @@
 """One run, as the driver sees it: start the workers, feed them, gather the rows, clean up."""
 
-import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
@@ -19,7 +18,7 @@ from flowdap.workflow.sources import Source
 _EXECUTORS = {"processes": "flowdap.workflow.processes.crew", "ray": "flowdap.workflow.actors.crew"}
 """Each has a `Hire` named `hire`."""
 
-OnRows = Callable[[bytes | bytearray], None]
+OnRows = Callable[[bytes], None]
 OnFailure = Callable[[WorkflowError], None]
 
 
@@ -56,9 +55,12 @@ class _Run:
         self._interrupter = Interrupter()
         self._outboxes: list[Outbox] = []
         self._rows: list[Row] = []
-        self._ending = threading.Lock()
-        self._is_over = False
-        self._failure: WorkflowError | None = None
+        self._endings: list[WorkflowError | None] = []
+
+    @property
+    def _failure(self) -> WorkflowError | None:
+        """Only the first counts: it causes the rest."""
+        return self._endings[0] if self._endings else None
 
     def to_end(self, hire: Hire) -> list[Row]:
         trail.remember(self._plan.operators.values())
@@ -88,7 +90,7 @@ class _Run:
                 feeds.append((stage.name, stage.work, out))
         sources.pour_all(feeds)
 
-    def _collect(self, payload: bytes | bytearray) -> None:
+    def _collect(self, payload: bytes) -> None:
         try:
             rows = decode(payload)
             self._rows += map(luggage.bare, rows) if luggage.has_arrived else rows
@@ -99,10 +101,8 @@ class _Run:
         self._end(sources.failure_of(name, error))
 
     def _end(self, failure: WorkflowError | None) -> None:
-        """Ends the run, from any thread. Only the first failure counts: it causes the rest."""
-        with self._ending:
-            if self._is_over:
-                return
-            self._is_over, self._failure = True, failure
+        """Ends the run, from any thread. It takes no lock, which an interrupt could leave held."""
+        self._endings.append(failure)
+        if self._failure is failure:
             self._crew.kill()
             self._interrupter.interrupt()

@@ -56,9 +56,9 @@ class Processes:
         self._wiring.sever()
 
     def close(self) -> None:
-        self._supervisor.close()
         if self._collector.is_alive():
-            self._collector.join()
+            self._collector.join()  # first, as it may be in the middle of `kill`
+        self._supervisor.close()
         self._wiring.close()
 
     def _pack(self) -> dict[Stage, bytes]:
