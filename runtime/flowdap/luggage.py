@@ -3,21 +3,26 @@
 States are kept by the id of their term. One that is missing is unknown, which is never "false".
 """
 
-from collections.abc import Iterable, Mapping
+import pickle
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 States = Mapping[int, Any]
 """For `ever`, a bool. For `at`, a pair: what tells this capture from all others, and the value."""
+Sealed = memoryview
+"""Pickled states, which stay so until something reads them. A view keeps its whole batch alive."""
 
 NO_ANCESTOR = None
 SEVERAL_ANCESTORS = "several"
 
 NOTHING: States = {}
 
-inbound: States = NOTHING
+inbound: States | Sealed = NOTHING
 """Those of the row that this process's UDF is being called on."""
 has_arrived = False
 """Whether any row has come to this process with states."""
+before_leaving: Callable[[], None] | None = None
+"""The engine calls it before it sends rows away. It writes out what their states refer to."""
 
 
 class Carried:
@@ -25,7 +30,7 @@ class Carried:
 
     __slots__ = ("row", "states")
 
-    def __init__(self, row: object, states: States) -> None:
+    def __init__(self, row: object, states: States | Sealed) -> None:
         self.row = row
         self.states = states
 
@@ -33,7 +38,7 @@ class Carried:
         return bool(self.row)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _arrive, (self.row, self.states)
+        return _arrive, (self.row, opened(self.states))
 
 
 def _arrive(row: object, states: States) -> Carried:
@@ -42,15 +47,31 @@ def _arrive(row: object, states: States) -> Carried:
     return Carried(row, states)
 
 
+def sealed(states: States | Sealed) -> Sealed:
+    if isinstance(states, Sealed):
+        return states
+    return Sealed(pickle.dumps(states, pickle.HIGHEST_PROTOCOL))
+
+
+def opened(states: States | Sealed) -> States:
+    return pickle.loads(states) if isinstance(states, Sealed) else states
+
+
+def open_inbound() -> States:
+    global inbound
+    inbound = states = opened(inbound)
+    return states
+
+
 def bare(row: object) -> Any:
     return row.row if type(row) is Carried else row
 
 
 def states_of(row: object) -> States:
-    return row.states if type(row) is Carried else NOTHING
+    return opened(row.states) if type(row) is Carried else NOTHING
 
 
-def with_states(row: object, states: States) -> object:
+def with_states(row: object, states: States | Sealed) -> object:
     return Carried(row, states) if states else row
 
 

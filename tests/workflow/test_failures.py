@@ -5,12 +5,15 @@ import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any
 
 import pytest
 
 from flowdap import Workflow, WorkflowError
+from flowdap.workflow import outbox
 
 pytestmark = pytest.mark.usefixtures("forked")
 
@@ -119,3 +122,21 @@ def test_a_death_is_noticed_while_the_workers_own_child_lives() -> None:
         os.write(release, b".")
         os.close(released)
         os.close(release)
+
+
+def test_an_interrupt_that_leaves_a_lock_held_still_ends_the_run() -> None:
+    def interrupt_with_lock(frame: FrameType, event: str, function: Any) -> None:
+        is_outbox = frame.f_code.co_filename == outbox.__file__
+        if is_outbox and event == "c_return" and function.__name__ == "acquire":
+            time.sleep(3 * outbox.LINGER_SECONDS)  # lets the other thread come for the lock too
+            raise KeyboardInterrupt
+
+    def rows() -> Iterator[int]:
+        sys.setprofile(interrupt_with_lock)
+        yield from range(100)
+
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            Workflow().source(rows).map(str).collect()
+    finally:
+        sys.setprofile(None)

@@ -3,6 +3,7 @@
 import itertools
 import multiprocessing
 import os
+import signal
 import socket
 import sqlite3
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from contextlib import closing
 import pytest
 
 from flowdap import Workflow, WorkflowError
+from flowdap.workflow.processes.links import Endpoint
 
 pytestmark = pytest.mark.usefixtures("forked")
 
@@ -103,3 +105,21 @@ def test_the_default_socket_timeout_does_not_apply() -> None:
         assert len(Workflow().source(range(10_000)).map(str).collect()) == 10_000
     finally:
         socket.setdefaulttimeout(None)
+
+
+def test_large_rows_survive_a_hail_of_signals() -> None:
+    def under_hail(row: bytes) -> bytes:
+        signal.signal(signal.SIGALRM, lambda *_: None)
+        signal.setitimer(signal.ITIMER_REAL, 0.0005, 0.0005)
+        return row
+
+    rows = [os.urandom(2_000_000) for _ in range(6)]
+    assert Workflow().source(rows).map(under_hail).map(under_hail).collect() == rows
+
+
+def test_a_message_may_have_more_parts_than_one_system_call_takes() -> None:
+    parts = [b"%d," % n for n in range(3000)]
+    near, far = socket.socketpair()
+    with near, far, ThreadPoolExecutor(1) as pool:
+        pool.submit(Endpoint(near).write, *parts)
+        assert Endpoint(far).read() == b"".join(parts)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from flowdap import luggage, udfs
-from flowdap.luggage import States, bare, states_of, with_states
+from flowdap.luggage import Carried, Sealed, States, bare, states_of, with_states
 from flowdap.workflow.encoding import Row
 
 Ancestry = Sequence[frozenset[str]]
@@ -16,8 +16,11 @@ def unpacked(rows: Iterable[Row]) -> Iterable[Row]:
 
 
 def unpack(row: Row) -> Row:
-    luggage.inbound = states_of(row)
-    return bare(row)
+    if type(row) is Carried:
+        luggage.inbound = row.states
+        return row.row
+    luggage.inbound = luggage.NOTHING
+    return row
 
 
 def unpack_all(rows: list[Row]) -> list[Row]:
@@ -28,14 +31,16 @@ def unpack_all(rows: list[Row]) -> list[Row]:
     return list(map(bare, rows))
 
 
-def passed_on(result: object) -> States:
+def passed_on(result: object) -> States | Sealed:
     """The states of the row in hand, and those that the UDF has added to its result."""
     added = states_of(result)
-    return {**luggage.inbound, **added} if added else luggage.inbound
+    return {**luggage.open_inbound(), **added} if added else luggage.inbound
 
 
 def packed(result: object) -> Row:
-    return with_states(bare(result), passed_on(result))
+    if type(result) is Carried:
+        return with_states(result.row, passed_on(result))
+    return Carried(result, luggage.inbound) if luggage.inbound else result
 
 
 def bypassed(ancestry: Ancestry) -> Iterator[States]:

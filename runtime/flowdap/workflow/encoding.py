@@ -22,7 +22,7 @@ def encode(rows: list[Row]) -> bytes:
         raise _unpicklable(error) from None
 
 
-def decode(payload: bytes | bytearray) -> list[Row]:
+def decode(payload: bytes) -> list[Row]:
     try:
         rows: list[Row] = pickle.loads(payload)
     except Exception as error:
@@ -34,11 +34,16 @@ def snapshots(rows: Iterable[Row]) -> Iterator[object]:
     """For each row, something that will unpickle as the row was when it was drawn."""
     rows = iter(rows)
     for row in rows:  # flat rows are spared a pickle of their own
-        kind = type(row)
+        if (kind := type(row)) is dict:
+            for field in row.values():  # quicker than any call that would do the same
+                if type(field) not in _SCALARS:
+                    break
+            else:
+                yield row.copy()
+                continue
+            break
         if kind in _SCALARS:
             yield row
-        elif kind is dict and _all_scalar(map(type, row.values())):
-            yield row.copy()
         elif (kind is tuple or kind is list) and _all_scalar(map(type, row)):
             yield row[:]
         else:

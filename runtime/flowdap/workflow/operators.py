@@ -226,7 +226,8 @@ class Reduce:
                     total = total.row
                 elif is_carrying or states or type(total) is Carried:
                     earlier = [] if is_new else [states.get(key, luggage.NOTHING)]
-                    total, states[key] = bare(total), luggage.combined(passed_on(total), *earlier)
+                    states[key] = luggage.combined(luggage.opened(passed_on(total)), *earlier)
+                    total = bare(total)
                 totals[key] = total
 
         def finish() -> None:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable
+from queue import Empty, SimpleQueue
 from typing import Protocol
 
 from flowdap import udfs
@@ -14,6 +15,8 @@ LINGER_SECONDS = 0.05
 # A batch is at most this fraction of what a consumer has had so far. The input may end at any
 # row, and whenever it does the consumers' shares are about even.
 _GROWTH = 1 / 8
+# Or each operator would split a few rows off the batches that it was given.
+_SLACK = 1.25
 
 
 class Sender(Protocol):
@@ -24,21 +27,24 @@ class Sender(Protocol):
         """The most workers that share one copy of the output."""
 
     def send(self, rows: list[Row]) -> int:
-        """Waits for room, sends one batch, and returns its size in bytes."""
+        """Waits for room, sends one batch, and returns its weight in bytes."""
 
     def close(self) -> None:
         """Says that no more rows will come."""
 
 
 class Outbox:
-    """Filled by one thread. Another sends what lingers while the first is in the user's code."""
+    """Filled by one thread. Another sends what lingers while the first is in the user's code.
+
+    An interrupt may leave the first holding any lock, so the second never waits for one.
+    """
 
     def __init__(self, sender: Sender, on_error: Callable[[BaseException], object]) -> None:
         self._sender = sender
         self._pending: list[Row] = []
         self._rows_sent = 0
         self._sending = threading.Lock()
-        self._stopped = threading.Event()
+        self._stops: SimpleQueue[None] = SimpleQueue()
         self.batch_size = 1
         self.append = self._pending.append
         """Adds a row as it is, and never waits: for operators that emit no more than they take."""
@@ -54,30 +60,25 @@ class Outbox:
         self.flush()
         return len(rows)
 
-    def stream(self, rows: Iterable[Row]) -> int:
-        """Adds a copy of each row as it is drawn, for its maker may reuse it. Returns how many."""
+    def draw(self, rows: Iterable[Row]) -> int:
+        """As `stream`, but quicker, for no more rows than make a batch. Returns how many."""
+        count = len(list(map(self.append, snapshots(rows))))
+        self.flush()
+        return count
+
+    def stream(self, rows: Iterable[Row]) -> None:
+        """Adds a copy of each row as it is drawn, for its maker may reuse it."""
         pending = self._pending
-        count = 0
-        for count, row in enumerate(snapshots(rows), 1):  # noqa: B007
+        for row in snapshots(rows):
             pending.append(row)
             if len(pending) >= self.batch_size:
                 self.flush(keep_remainder=True)
-        return count
 
     def flush(self, *, keep_remainder: bool = False) -> None:
-        with udfs.idle():  # the other thread may be waiting for room
-            self._sending.acquire()
-        try:
-            # Rows may be appended meanwhile, so only those counted here are touched.
-            due = len(self._pending)
-            while due >= (self.batch_size if keep_remainder else 1):
-                batch = self._pending[: min(due, self.batch_size)]
-                size_in_bytes = self._sender.send(batch)
-                del self._pending[: len(batch)]
-                due -= len(batch)
-                self._resize(len(batch), size_in_bytes)
-        finally:
-            self._sending.release()
+        if not self._sending.acquire(blocking=False):
+            with udfs.idle():  # the other thread may be waiting for room
+                self._sending.acquire()
+        self._send_and_release(keep_remainder=keep_remainder)
 
     def close(self) -> None:
         self.stop()
@@ -86,8 +87,22 @@ class Outbox:
 
     def stop(self) -> None:
         """Ends the background thread, leaving pending rows unsent."""
-        self._stopped.set()
+        self._stops.put(None)
         self._thread.join()
+
+    def _send_and_release(self, *, keep_remainder: bool = False) -> None:
+        try:
+            # Rows may be appended meanwhile, so only those counted here are touched.
+            due = len(self._pending)
+            while due >= (self.batch_size if keep_remainder else 1):
+                is_last = due <= self.batch_size * _SLACK
+                batch = self._pending[: due if is_last else self.batch_size]
+                size_in_bytes = self._sender.send(batch)
+                del self._pending[: len(batch)]
+                due -= len(batch)
+                self._resize(len(batch), size_in_bytes)
+        finally:
+            self._sending.release()
 
     def _resize(self, rows: int, size_in_bytes: int) -> None:
         self._rows_sent += rows
@@ -97,7 +112,15 @@ class Outbox:
 
     def _send_lingering(self, on_error: Callable[[BaseException], object]) -> None:
         try:
-            while not self._stopped.wait(LINGER_SECONDS):
-                self.flush()
+            while not self._is_stopped_within(LINGER_SECONDS):
+                if self._pending and self._sending.acquire(blocking=False):
+                    self._send_and_release()
         except BaseException as error:
             on_error(error)
+
+    def _is_stopped_within(self, seconds: float) -> bool:
+        try:
+            self._stops.get(timeout=seconds)
+        except Empty:
+            return False
+        return True

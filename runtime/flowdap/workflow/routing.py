@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Self, TypeVar
 
 from flowdap import udfs
-from flowdap.workflow.encoding import Row, encode
+from flowdap.workflow import batches
+from flowdap.workflow.batches import Batch
+from flowdap.workflow.encoding import Row
 from flowdap.workflow.outbox import Sender
 
 WINDOW = 4
@@ -24,7 +26,7 @@ class Outlet(ABC):
         """How many batches have no receipt yet."""
 
     @abstractmethod
-    def post(self, payload: bytes) -> None:
+    def post(self, batch: Batch) -> None:
         """Sends a batch for which there is room."""
 
     @abstractmethod
@@ -35,11 +37,11 @@ class Outlet(ABC):
     def take_receipts(cls, outlets: Sequence[Self], *, wait: bool) -> None:
         """Those that have come to any of these. With `wait`, at least one."""
 
-    def send(self, payload: bytes) -> None:
+    def send(self, batch: Batch) -> None:
         with udfs.idle():  # a full socket waits for the receiver too
             while self.unfinished >= WINDOW:
                 self.take_receipts([self], wait=True)
-            self.post(payload)
+            self.post(batch)
 
 
 def sender_to(consumers: Sequence[Sequence[Outlet]], *, partitions: bool) -> Sender:
@@ -57,17 +59,22 @@ def in_turn(receivers: list[T], sender_index: int) -> list[T]:
 class Dealer:
     """Gives each consuming stage every batch, and its workers take turns."""
 
-    def __init__(self, consumers: Sequence[Sequence[Outlet]]) -> None:
+    def __init__(
+        self,
+        consumers: Sequence[Sequence[Outlet]],
+        pack: Callable[[list[Row]], Batch] = batches.pack,
+    ) -> None:
+        self._pack = pack
         self._consumers = [deque(outlets) for outlets in consumers]
         self.width = max(map(len, consumers), default=1)
 
     def send(self, rows: list[Row]) -> int:
         if not self._consumers:
             return 0
-        payload = encode(rows)
+        batch = self._pack(rows)
         for outlets in self._consumers:
-            _next_with_room(outlets).send(payload)
-        return len(payload)
+            _next_with_room(outlets).send(batch)
+        return batch.weight
 
     def close(self) -> None:
         for outlets in self._consumers:
@@ -91,8 +98,8 @@ class Partitioner:
         size = 0
         for outlet, share in zip(self._outlets, shares, strict=True):
             if share:
-                outlet.send(payload := encode(share))
-                size += len(payload)
+                outlet.send(batch := batches.pack(share))
+                size += batch.weight
         return size
 
     def close(self) -> None:

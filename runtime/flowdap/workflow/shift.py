@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from flowdap import udfs
-from flowdap.workflow.encoding import decode
+from flowdap.workflow import batches
 from flowdap.workflow.operators import Operator
 from flowdap.workflow.outbox import Outbox, Sender
 from flowdap.workflow.trail import Trail
@@ -21,11 +21,11 @@ class Shift:
         self._trail = Trail(operator)
         self._work = operator.start(self._out)
 
-    def take(self, port: int, payload: bytes | bytearray) -> None:
+    def take(self, port: int, payload: bytes) -> None:
         """Returns only once the output has found room, which keeps every queue bounded."""
         udfs.begin_task()
-        rows = decode(payload)
-        self._trail.arrived(payload, len(rows))
+        rows, pickled = batches.unpack(payload)
+        self._trail.arrived(pickled, len(rows))
         self._work.take(port, rows)
         self._out.flush()
         udfs.end_task(will_flush=True)

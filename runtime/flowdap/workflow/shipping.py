@@ -24,7 +24,7 @@ def pack(stages: list[Stage], cloudpickle: Any) -> dict[Stage, bytes]:
         return {stage: pickle.dumps((classes, _pack_operator(stage, dumps))) for stage in stages}
 
 
-def unpack(parcel: bytes | bytearray) -> Operator:
+def unpack(parcel: bytes) -> Operator:
     classes, packed_operator = pickle.loads(parcel)
     for name, packed_class in classes.items():
         with suppress(Exception):  # if a row needs it after all, that row's error will say so

@@ -20,7 +20,7 @@ class Source:
         """Moves every row to `out`, yielding after each batch to give other sources a turn."""
         rows = self._open()
         # None of the user's code runs between the rows of these, so none needs a copy.
-        add = out.extend if type(rows) in (list, tuple, range) else out.stream
+        add = out.extend if type(rows) in (list, tuple, range) else out.draw
         remaining = iter(rows)
         while (wanted := out.batch_size) == add(islice(remaining, wanted)):
             yield

@@ -23,11 +23,11 @@ class Trail:
     def __init__(self, operator: Operator) -> None:
         self._size = operator.size if isinstance(operator, MapBatches) else None
         self._has_udf = bool(functions_of(operator))
-        self._payloads: deque[tuple[bytes | bytearray, int]] = deque()
+        self._payloads: deque[tuple[bytes, int]] = deque()
         self._rows = self._spent = 0
         """In those payloads: all the rows, and those that earlier calls have had."""
 
-    def arrived(self, payload: bytes | bytearray, rows: int) -> None:
+    def arrived(self, payload: bytes, rows: int) -> None:
         if udfs.debugger is None or not self._has_udf:
             return
         if self._size is None:

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from flowdap import luggage
 from flowdap.agent.calls import Call
-from flowdap.agent.spans import packing
-from flowdap.agent.spans.shelf import Shelf
+from flowdap.agent.spans import packing, shelf
 from flowdap.wire import messages
 from flowdap.wire.messages import Term
 
@@ -29,8 +28,8 @@ class Ambiguous(Exception):
 
 
 class Downstream:
-    def __init__(self, agent: Agent, shelf: Shelf) -> None:
-        self._agent, self._shelf = agent, shelf
+    def __init__(self, agent: Agent, run_folder: str) -> None:
+        self._agent, self._run_folder = agent, run_folder
         self._latest: dict[int, tuple[object, list[str] | None]] = {}
         """By term, the coordinator's last answer: a line in a loop asks again and again."""
         self._last_unknown: dict[tuple[int, int], object] = {}
@@ -48,9 +47,10 @@ class Downstream:
 
     def recall(self, term: Term) -> Any:
         """From the states that the row in hand has brought."""
-        if term.id not in luggage.inbound:
+        states = luggage.open_inbound()
+        if term.id not in states:
             raise UnknownState(term)
-        state = luggage.inbound[term.id]
+        state = states[term.id]
         if term.kind != "at":
             return bool(state)
         if state is luggage.NO_ANCESTOR:
@@ -59,7 +59,7 @@ class Downstream:
             raise Ambiguous(term)
         _, held = state
         try:
-            payload = held if isinstance(held, bytes) else self._shelf.get(*held)
+            payload = held if isinstance(held, bytes) else shelf.fetch(self._run_folder, held)
         except OSError:
             raise UnknownState(term) from None
         return packing.unpack(payload)

@@ -13,36 +13,38 @@ _LONGEST_FINGERPRINTED = 64
 _FEWEST_JOINED = 64
 
 
-class _Words:
-    """A list of strings, such as tokens. As one text it pickles and loads in half the time."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return str.split, (self._text, "\0")
-
-    @classmethod
-    def or_as_it_is(cls, value: object) -> object:
-        if type(value) is not list or len(value) < _FEWEST_JOINED or set(map(type, value)) != {str}:
-            return value
-        text = "\0".join(value)
-        return cls(text) if text.count("\0") == len(value) - 1 else value
-
-
 def pack(value: object) -> bytes:
-    try:
-        payload = pickle.dumps(_Words.or_as_it_is(value), pickle.HIGHEST_PROTOCOL)
-    except (pickle.PicklingError, AttributeError):  # as for a class that came by value
-        if udfs.pickle_by_value is None:
-            raise
-        payload = udfs.pickle_by_value(value)
+    """A pickle. But a long list of strings is quicker as UTF-8, which never begins like one."""
+    is_long_list = type(value) is list and len(value) >= _FEWEST_JOINED
+    payload = (is_long_list and _joined(value)) or _pickled(value)
     if len(payload) > MAX_STATE_BYTES:
         raise OverflowError(f"the value is over the limit of {MAX_STATE_BYTES >> 20} MiB")
     return payload
 
 
-unpack = pickle.loads
+def unpack(payload: bytes) -> Any:
+    if payload.startswith(pickle.PROTO):
+        return pickle.loads(payload)
+    return payload.decode().split("\0")
+
+
+def _joined(words: Any) -> bytes | None:
+    if type(words[0]) is not str or [*map(type, words)].count(str) < len(words):
+        return None
+    text = "\0".join(words)
+    try:
+        return text.encode() if text.count("\0") < len(words) else None
+    except UnicodeEncodeError:
+        return None
+
+
+def _pickled(value: object) -> bytes:
+    try:
+        return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    except (pickle.PicklingError, AttributeError):  # as for a class that came by value
+        if udfs.pickle_by_value is None:
+            raise
+        return udfs.pickle_by_value(value)
 
 
 def key_text(key: Any) -> str:

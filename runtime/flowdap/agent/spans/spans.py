@@ -14,7 +14,6 @@ from flowdap.agent import calls
 from flowdap.agent.errands import Refusal
 from flowdap.agent.spans import packing
 from flowdap.agent.spans.downstream import Ambiguous, Downstream, UnknownState
-from flowdap.agent.spans.shelf import Shelf
 from flowdap.agent.spans.slates import Slate, open_keyed_slate, open_plain_slate
 from flowdap.agent.spans.upstream import Capture, Upstream
 from flowdap.callables import Function
@@ -33,8 +32,7 @@ _Choose = Callable[..., Function]
 
 class Spans:
     def __init__(self, agent: Agent, run_folder: str) -> None:
-        shelf = Shelf(run_folder)
-        self.upstream, self.downstream = Upstream(agent, shelf), Downstream(agent, shelf)
+        self.upstream, self.downstream = Upstream(agent, run_folder), Downstream(agent, run_folder)
         self.terms: dict[int, Term] = {}
         self._probes: dict[tuple[int, int], Capture] = {}
         self._rewritten: dict[tuple[int, str], str] = {}

@@ -62,11 +62,15 @@ class Capture(Probe):
 
 
 class Upstream:
-    def __init__(self, agent: Agent, shelf: Shelf) -> None:
-        self._agent, self._shelf = agent, shelf
-        # A process on another machine may have this one's id.
-        self._captures = itertools.count(int.from_bytes(os.urandom(7)))
+    def __init__(self, agent: Agent, run_folder: str) -> None:
+        self._agent, self._run_folder = agent, run_folder
         self._said: set[tuple[int, str]] = set()
+        self._begin_process()
+        os.register_at_fork(after_in_child=self._begin_process)
+
+    def _begin_process(self) -> None:
+        self._shelf = Shelf(self._run_folder)
+        self._captures = itertools.count(int.from_bytes(os.urandom(8)))
 
     def visit(self, term: Term, frame: FrameType, line: int, *, is_true: bool = False) -> None:
         slate, thread = slate_above(frame), self._agent.threads.current()
@@ -138,16 +142,26 @@ class Upstream:
         state = slate.found.get((term.id, None), _default(term))
         if isinstance(state, bytes):
             is_large = term.transfer == "auto" and len(state) > EMBEDDED_BYTES
-            is_stored = is_large or term.transfer == "store"
-            self._say_once(term, "stored upstream" if is_stored else "embedded")
-            try:
-                held = self._shelf.put(state) if is_stored else state
-            except OSError as error:
-                self._report(term, error)
-                return
-            state = (os.getpid(), next(self._captures)), held
+            if is_large or term.transfer == "store":
+                self._say_once(term, "stored upstream")
+                luggage.before_leaving = partial(self._settle, term)
+                try:
+                    state = self._shelf.put(state)
+                except OSError as error:
+                    self._report(term, error)
+                    return
+            else:
+                self._say_once(term, "embedded")
+            state = next(self._captures), state
         if state is not LOST:
             slate.sent[term.id] = state
+
+    def _settle(self, last_stored: Term) -> None:
+        with self._agent.threads.current():
+            try:
+                self._shelf.settle()
+            except OSError as error:
+                self._report(last_stored, error)
 
     def _store(self, slate: Slate) -> None:
         """The coordinator has these in its socket before the row can leave."""

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, Self, cast
 
-from flowdap.workflow import routing
+from flowdap.workflow import batches, routing
 from flowdap.workflow.actors import ray
-from flowdap.workflow.encoding import Row, encode
+from flowdap.workflow.encoding import Row
 from flowdap.workflow.errors import PeerLost, WorkflowError, death_in
 from flowdap.workflow.outbox import Sender
 
@@ -61,8 +61,8 @@ class Outlet(routing.Outlet):
     def unfinished(self) -> int:
         return len(self._calls)
 
-    def post(self, payload: bytes) -> None:
-        self._calls.append(self._peer.actor.take.remote(self._port, payload))
+    def post(self, batch: batches.Batch) -> None:
+        self._calls.append(self._peer.actor.take.remote(self._port, b"".join(batch.parts)))
 
     def end(self) -> None:
         self._calls.append(self._peer.actor.end.remote())
@@ -113,7 +113,7 @@ class Collected:
         self._keep = keep
 
     def send(self, rows: list[Row]) -> int:
-        self._keep(payload := encode(rows))
+        self._keep(payload := b"".join(batches.pack_bare(rows).parts))
         return len(payload)
 
     def close(self) -> None:

@@ -8,15 +8,16 @@ import select
 import socket
 import struct
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Self, TypeVar
 
 from flowdap.workflow import routing
+from flowdap.workflow.batches import Batch
 from flowdap.workflow.errors import PeerLost
 
 _LENGTH = struct.Struct("!Q")
 _END = b""
 _RECEIPT = b"."
+_MOST_PARTS = 1024  # IOV_MAX
 
 E = TypeVar("E", bound="Endpoint")
 
@@ -31,23 +32,27 @@ class Endpoint:
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.socket,)
 
-    def write(self, message: bytes) -> None:
-        with _peer():
-            self.socket.sendall(_LENGTH.pack(len(message)) + message, socket.MSG_NOSIGNAL)
+    def write(self, *parts: bytes | memoryview) -> None:
+        length = sum(map(len, parts))
+        parts = _LENGTH.pack(length), *parts
+        with _peer:
+            sent = self.socket.sendmsg(parts[:_MOST_PARTS], (), socket.MSG_NOSIGNAL)
+            if sent < _LENGTH.size + length:  # there were too many, or a signal came
+                self.socket.sendall(memoryview(b"".join(parts))[sent:], socket.MSG_NOSIGNAL)
 
-    def read(self) -> bytearray:
+    def read(self) -> bytes:
         (length,) = _LENGTH.unpack(self._read_exactly(_LENGTH.size))
         return self._read_exactly(length)
 
-    def _read_exactly(self, length: int) -> bytearray:
-        message = bytearray(length)
-        rest = memoryview(message)
-        with _peer():
-            while rest:
-                if not (count := self.socket.recv_into(rest)):
+    def _read_exactly(self, length: int) -> bytes:
+        parts = []
+        with _peer:
+            while length:
+                if not (part := self.socket.recv(length, socket.MSG_WAITALL)):
                     raise PeerLost
-                rest = rest[count:]
-        return message
+                parts.append(part)
+                length -= len(part)
+        return b"".join(parts)
 
 
 class Outlet(Endpoint, routing.Outlet):
@@ -55,8 +60,8 @@ class Outlet(Endpoint, routing.Outlet):
 
     unfinished = 0
 
-    def post(self, payload: bytes) -> None:
-        self.write(payload)
+    def post(self, batch: Batch) -> None:
+        self.write(*batch.parts)
         self.unfinished += 1
 
     def end(self) -> None:
@@ -65,7 +70,7 @@ class Outlet(Endpoint, routing.Outlet):
     @classmethod
     def take_receipts(cls, outlets: Sequence[Self], *, wait: bool) -> None:
         for outlet in readable(outlets, wait=wait):
-            with _peer():
+            with _peer:
                 if not (receipts := outlet.socket.recv(routing.WINDOW)):
                     raise PeerLost
             outlet.unfinished -= len(receipts)
@@ -75,15 +80,15 @@ class Inlet(Endpoint):
     """A link's receiving end."""
 
     def acknowledge(self) -> None:
-        with _peer():
+        with _peer:
             self.socket.sendall(_RECEIPT, socket.MSG_NOSIGNAL)
 
 
-def receive(inlets: Iterable[tuple[int, Inlet]]) -> Iterator[tuple[int, bytearray]]:
+def receive(inlets: Iterable[tuple[int, Inlet]]) -> Iterator[tuple[int, bytes]]:
     """Batches with their ports, as they arrive, until every link has ended."""
     ports = {inlet: port for port, inlet in inlets}
     while ports:
-        for inlet in readable(list(ports)):
+        for inlet in readable(list(ports)) if len(ports) > 1 else list(ports):
             if (payload := inlet.read()) == _END:
                 del ports[inlet]
             else:
@@ -99,9 +104,15 @@ def readable(endpoints: Sequence[E], *, wait: bool = True) -> list[E]:
     return [endpoint for endpoint in endpoints if endpoint.socket.fileno() in ready]
 
 
-@contextmanager
-def _peer() -> Iterator[None]:
-    try:
-        yield
-    except ConnectionError as error:
-        raise PeerLost from error
+class _Peer:
+    """Around a use of a socket. A generator would cost more than the use does."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, ConnectionError):
+            raise PeerLost from error
+
+
+_peer = _Peer()

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from flowdap.workflow import batches
 from flowdap.workflow.outbox import Sender
 from flowdap.workflow.plan import Plan, Stage
 from flowdap.workflow.processes.links import Inlet, Outlet
-from flowdap.workflow.routing import in_turn, sender_to
+from flowdap.workflow.routing import Dealer, in_turn, sender_to
 
 _FILES_PER_WORKER = 8
 _FILES_FOR_THE_USER = 512
@@ -20,10 +21,13 @@ class Ports:
     """The ends of links that belong to one worker, one source, or the collector."""
 
     partitions: bool = False
+    is_collected: bool = False
     inlets: list[tuple[int, Inlet]] = field(default_factory=list)
     consumers: list[list[Outlet]] = field(default_factory=list)
 
     def sender(self) -> Sender:
+        if self.is_collected:
+            return Dealer(self.consumers, batches.pack_bare)
         return sender_to(self.consumers, partitions=self.partitions)
 
     def close(self) -> None:
@@ -46,7 +50,8 @@ class Wiring:
         self._plan = plan
         self.collector = Ports()
         self.of: dict[Stage, list[Ports]] = {
-            stage: [Ports(stage.partitions) for _ in range(stage.workers)] for stage in plan.stages
+            stage: [Ports(stage.partitions, stage is plan.collected) for _ in range(stage.workers)]
+            for stage in plan.stages
         }
 
     def connect(self) -> None:
