@@ -85,6 +85,24 @@ def test_a_pool_s_chunks_are_its_tasks(run):
     assert sorted(each.rows_in for each in run.tasks("work")) == [50] + [100] * 10
 
 
+@pytest.mark.parametrize("count", [20, 1000])  # the black box has room for a hundred or so
+def test_each_task_is_recorded_once_though_its_worker_is_killed_after_it(run, count):
+    run(f"""
+        import multiprocessing, os, signal
+
+        def same(n):
+            return n
+
+        if __name__ == "__main__":
+            with multiprocessing.Pool(1) as pool:
+                pid = pool.apply(os.getpid)
+                pool.map(same, range({count}), chunksize=1)
+                os.kill(pid, signal.SIGKILL)
+                os._exit(0)  # the pool would wait for a lock that the worker holds
+        """)
+    assert [(task.rows_in, task.is_open) for task in run.tasks("same")] == [(1, False)] * count
+
+
 def test_a_generator_is_not_charged_for_what_happens_at_its_yields(run):
     run("""
         from clock import doze

@@ -1,16 +1,27 @@
 """Reads a process's black box, while it lives or after. A box that is missing holds nothing."""
 
 import json
+import marshal
 import os
 import re
 from contextlib import suppress
+from io import BytesIO
 from typing import NamedTuple
 
 from flowdap import origins
 from flowdap.probes import GENERATED_FILENAME
 from flowdap.udfs import Label
 from flowdap.wire import blackbox, messages
-from flowdap.wire.blackbox import BATCH_AT, COUNTS_AT, SIZES, SIZES_AT, SLOT
+from flowdap.wire.blackbox import (
+    BATCH_AT,
+    COUNTS_AT,
+    SIZES,
+    SIZES_AT,
+    SLOT,
+    STINTS_AT,
+    UNSENT,
+    UNSENT_AT,
+)
 
 Frame = tuple[str, int, str]
 """Its path, line and name."""
@@ -65,6 +76,15 @@ class BlackBox:
             label = Label(*json.loads(data[counted : counted + labelled]))
             return Batch(label, data[counted + labelled :], _counts(data[:counted]))
         return None
+
+    def unsent_stints(self) -> messages.Stints:
+        header = self._read(blackbox.BOX, UNSENT_AT, UNSENT.size).ljust(UNSENT.size, b"\0")
+        serial, size = UNSENT.unpack(header)
+        data, stints = BytesIO(self._read(blackbox.BOX, STINTS_AT, size)), []
+        with suppress(EOFError, ValueError, TypeError):  # the end, or the next being written
+            while True:
+                stints += [messages.Stint(*each) for each in marshal.load(data)]
+        return messages.Stints(stints, serial)
 
     def last_words(self) -> Dump:
         text = self._read(blackbox.STACKS).decode(errors="replace")

@@ -298,9 +298,9 @@ class Coordinator:
 
     def _lose(self, agent: int) -> None:
         self.agents.remove(agent)
-        self.deaths.examine(agent)
         if self.profiler:
             self.profiler.lose(agent)
+        self.deaths.examine(agent)
         threads = self.roster.leave(agent)
         self.carry_out(self.queue.agent_left(agent))
         for thread in threads:

@@ -50,8 +50,8 @@ class Inbox:
                 elif not job.repairing.take_if_fixed(stop):
                     counts = self._counts(stop, ends_step)
                     job.carry_out(job.queue.hit(stop, counts=counts, ends_step=ends_step))
-            case messages.Stints(stints) if job.profiler:
-                job.profiler.add_stints(agent, stints)
+            case messages.Stints() if job.profiler:
+                job.profiler.add_stints(agent, message)
             case messages.SlowRow() if job.profiler:
                 job.profiler.add_slow_row(agent, message)
             case messages.Touched() | messages.HasVariables() | messages.Clues() if job.profiler:

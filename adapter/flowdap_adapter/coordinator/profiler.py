@@ -46,6 +46,7 @@ class Profiler:
         self._by_udf: defaultdict[str, Spent] = defaultdict(Spent)
         self._by_worker: defaultdict[int, dict[int, Spent]] = defaultdict(dict)
         """For each agent that is still there."""
+        self._serials: dict[int, int] = {}
         self._paused_at: float | None = None
         self._intake = Intake(self.since_start)
         policy = job.casebook.policy
@@ -60,9 +61,11 @@ class Profiler:
     def since_start(self, unix_time: float) -> float:
         return round(unix_time - self._began, 6)
 
-    def add_stints(self, agent: int, stints: Iterable[messages.Stint]) -> None:
-        for stint in stints:
-            self._add(agent, stint)
+    def add_stints(self, agent: int, news: messages.Stints) -> None:
+        if news.serial > self._serials.get(agent, 0):
+            self._serials[agent] = news.serial
+            for stint in news.stints:
+                self._add(agent, stint)
 
     def add_slow_row(self, agent: int, row: messages.SlowRow) -> None:
         worker = self._worker(agent, row.thread)
@@ -85,6 +88,9 @@ class Profiler:
             self._paused_at = now if is_paused else None
 
     def lose(self, agent: int) -> None:
+        if box := self._job.deaths.boxes.get(agent):
+            self.add_stints(agent, box.unsent_stints())
+        self._serials.pop(agent, None)
         self._by_worker.pop(agent, None)
         for task in self._open.pop(agent, {}).values():
             self._by_udf[task.udf].add(task)
@@ -105,7 +111,7 @@ class Profiler:
 
     def close(self) -> None:
         self.note_paused(False)
-        for agent in list(self._open):
+        for agent in {*self._open, *self._job.deaths.boxes}:
             self.lose(agent)
         found = {udf.kind.lower(): udf.kind for udf in self._job.dataflow.udfs.values()}
         if missing := [kind for kind in self._kinds or () if kind not in found]:

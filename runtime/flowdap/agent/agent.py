@@ -229,18 +229,16 @@ class Agent:
 
     def begin_task(self) -> None:
         if self.timekeeper or not self.is_connected:
-            self.end_task(True)
+            self.end_task()
             thread = self.threads.current()
             thread.task = Task(thread, self.traffic.paused)
 
-    def end_task(self, will_flush: bool) -> None:
+    def end_task(self) -> None:
         thread = self.threads.current()
         task, thread.task = thread.task, None
         if task and task.stints and self.timekeeper:
             with thread, self.lock:
                 self.timekeeper.end(task)
-                if not will_flush:
-                    self.timekeeper.send_ended()
 
     def idle(self) -> Meter:
         return self.threads.current().idle

@@ -3,6 +3,7 @@
 import ctypes
 import faulthandler
 import json
+import marshal
 import mmap
 import os
 import signal
@@ -17,7 +18,17 @@ from flowdap.agent.routes import Seat
 from flowdap.descriptors import moved_high
 from flowdap.udfs import Label
 from flowdap.wire import blackbox
-from flowdap.wire.blackbox import BATCH_AT, COUNTS_AT, SIZES, SIZES_AT, SLOT
+from flowdap.wire.blackbox import (
+    BATCH_AT,
+    COUNTS_AT,
+    SIZES,
+    SIZES_AT,
+    SLOT,
+    STINTS_AT,
+    UNSENT,
+    UNSENT_AT,
+    StintFields,
+)
 
 
 class BlackBox:
@@ -73,6 +84,22 @@ class BlackBox:
         memory[BATCH_AT:start] = head
         memory[start:end] = payload
         SIZES.pack_into(memory, SIZES_AT, counted, len(self._label_bytes), len(payload))
+
+    def keep_stints(self, serial: int, stints: list[StintFields]) -> bool:
+        """Beside the others of that serial. False if they cannot be kept."""
+        memory = self._memory
+        kept_serial, size = UNSENT.unpack_from(memory, UNSENT_AT)
+        if kept_serial != serial:
+            UNSENT.pack_into(memory, UNSENT_AT, kept_serial, size := 0)
+        try:
+            data = marshal.dumps(stints, blackbox.MARSHAL_VERSION)
+        except ValueError:  # an engine has named a task by an object of its own
+            return False
+        if size + len(data) > blackbox.MAX_UNSENT_BYTES:
+            return False
+        memory[STINTS_AT + size : STINTS_AT + size + len(data)] = data
+        UNSENT.pack_into(memory, UNSENT_AT, serial, size + len(data))
+        return True
 
     def dismiss(self) -> None:
         self._memory[blackbox.DISMISSED_AT] = 1

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from flowdap.agent.routes import Seat
     from flowdap.agent.threads import JobThread
     from flowdap.udfs import Label
+    from flowdap.wire.blackbox import StintFields
 
 
 class Testament:
@@ -45,6 +46,9 @@ class Testament:
     def keep_batch(self, label: Label, payload: bytes | bytearray) -> None:
         if box := self._box or self._open():
             box.keep_batch(label, payload)
+
+    def keep_stints(self, serial: int, stints: list[StintFields]) -> bool:
+        return self._box is not None and self._box.keep_stints(serial, stints)
 
     def dismiss(self) -> None:
         if self._box:

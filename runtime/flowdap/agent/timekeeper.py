@@ -15,7 +15,7 @@ from flowdap.agent.routes import Seat
 from flowdap.agent.threads import JobThread
 from flowdap.udfs import Udf
 from flowdap.wire import messages
-from flowdap.wire.blackbox import BEGUN, ENDED
+from flowdap.wire.blackbox import BEGUN, ENDED, StintFields
 
 if TYPE_CHECKING:
     from flowdap.agent.agent import Agent
@@ -58,7 +58,8 @@ class Timekeeper:
         self._open: dict[Seat, Stint] = {}
         self._accounted: dict[Seat, _Figures] = {}
         self._slowest: dict[Seat, list[float]] = {}
-        self._ended: list[messages.Stint] = []
+        self._ended: list[StintFields] = []
+        self._serial = 1
         self.tracker: Tracker | None = None
         if settings.is_recording:
             from flowdap.agent.footprints import tracker
@@ -90,19 +91,23 @@ class Timekeeper:
         if task.usage:
             *used, peak = _usage()
             counters = [*_less(used, task.usage), peak]
-        self._ended += self._describe(task.stints, counters)
+        self._ended += (ended := self._describe(task.stints, counters))
         for stint in task.stints:
             self._close(stint)
+        # The engine may kill the process next. To send each task would cost as much again.
+        if not self._agent.testament.keep_stints(self._serial, ended):
+            self._send_ended()
 
     def announce(self, stint: Stint) -> None:
         """It has touched something, and its process may not live to the next report."""
         self._ended += self._describe(stint.task.stints if stint.task else [stint], None)
-        self.send_ended()
+        self._send_ended()
 
-    def send_ended(self) -> None:
+    def _send_ended(self) -> None:
         if self._ended:
-            ended, self._ended = self._ended, []
-            self._agent.send(messages.Stints(ended))
+            ended, self._ended = [messages.Stint(*each) for each in self._ended], []
+            self._serial += 1
+            self._agent.send(messages.Stints(ended, self._serial - 1))
 
     def send_news(self, *, is_last: bool) -> None:
         """Tasks that are under way too, if they have got on."""
@@ -120,7 +125,7 @@ class Timekeeper:
                 if not each.is_in_call:
                     self._ended += self._describe(stints, [])
                     self._close(each)
-        self.send_ended()
+        self._send_ended()
 
     def forget(self, thread: JobThread) -> None:
         """It has ended."""
@@ -132,7 +137,7 @@ class Timekeeper:
                 self._close(stint)
             self._accounted.pop(seat, None)
             self._slowest.pop(seat, None)
-        self.send_ended()
+        self._send_ended()
 
     def note_slow(self, call: Call, seconds: float) -> None:
         from flowdap.agent import slow_rows
@@ -167,7 +172,7 @@ class Timekeeper:
     def _figures(self, seat: Seat) -> _Figures:
         return seat.seconds, *seat.rows(), seat.errors
 
-    def _describe(self, stints: list[Stint], counters: list[float] | None) -> list[messages.Stint]:
+    def _describe(self, stints: list[Stint], counters: list[float] | None) -> list[StintFields]:
         """The stints of one task. With no counters, it goes on."""
         now, shares = clock(), []
         for each in stints:
@@ -179,17 +184,18 @@ class Timekeeper:
             shares.append((max(0, seconds), counts))
         task = stints[0].task if stints else None
         rest = now - task.start - task.away - sum(own for own, _ in shares) if task else 0
-        described = []
+        described: list[StintFields] = []
+        epoch = self._epoch
         for each, (seconds, counts) in zip(stints, shares, strict=True):
             is_timed = each.seat.is_timed
             last = each.seat.returned if is_timed and not each.is_in_call else now
             start, end = (task.start, now) if task else (each.first_call, last)
             described.append(
-                messages.Stint(
+                (
                     each.id,
                     each.seat.udf,
                     each.thread.number,
-                    [self._epoch + time for time in (start, each.first_call, last, end)],
+                    [epoch + start, epoch + each.first_call, epoch + last, epoch + end],
                     seconds if is_timed else None,
                     max(0, rest) / len(stints) if is_timed else None,
                     counts,

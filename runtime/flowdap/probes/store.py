@@ -129,7 +129,10 @@ class CodeStore:
         return () if family is None else family.versions[id(code)].sites
 
     def is_in_probe(self, frame: FrameType) -> bool:
-        return any(frame.f_lasti in site.offsets for site in self.sites(frame.f_code))
+        code = frame.f_code
+        return id(code) in self._families and any(
+            frame.f_lasti in site.offsets for site in self.sites(code)
+        )
 
     def _family(self, code: CodeType) -> _Family:
         if id(code) not in self._families:

@@ -499,6 +499,8 @@ class Stint(Record):
 
 class Stints(Record):
     stints: list[Stint]
+    serial: int
+    """From 1. A black box holds those of the next, in case its process does not live to send it."""
 
 
 class SlowRow(Record):

@@ -28,14 +28,14 @@ class Shift:
         self._trail.arrived(pickled, len(rows))
         self._work.take(port, rows)
         self._out.flush()
-        udfs.end_task(will_flush=True)
+        udfs.end_task()
 
     def finish(self) -> None:
         udfs.begin_task()
         self._trail.ended()
         self._work.finish()
         self._out.close()
-        udfs.end_task(will_flush=True)
+        udfs.end_task()
 
 
 def tidy_up() -> None:
