@@ -164,7 +164,7 @@ may_take_faulthandler = False
 is_shipping = ContextVar("is_shipping", default=False)
 
 _names: dict[tuple[str, Hashable], str] = {}
-_noted: dict[str, CodeType | None] = {}
+_noted: dict[str, tuple[int, bool, CodeType | None]] = {}
 
 
 def declare(
@@ -192,8 +192,10 @@ def declare(
         _names[key] = next(candidate for candidate in candidates if candidate not in taken)
     udf = Udf(_names[key], bare_name, late_run, **traits)
     entry: CodeType | None = anatomy.entry and _first_code(anatomy.entry)
-    if debugger is not None and _noted.get(udf.name, ()) is not entry:
-        _noted[udf.name] = entry
+    # Code compares by value. It is held, so that its id is not used again.
+    noted = id(entry), anatomy.fixed_parameters is None, entry
+    if debugger is not None and _noted.get(udf.name) != noted:
+        _noted[udf.name] = noted
         debugger.note_declared(udf, anatomy)
     return udf
 

@@ -129,6 +129,71 @@ def test_the_filter_proves_nothing_if_the_udf_may_set_the_field(debugger, script
     assert messages(debugger) == []
 
 
+NAMESAKES = """
+import functools, gates, multiprocessing, pathlib, threading
+from flowdap import Workflow
+
+def southern(place):
+    return place["lat"] < 30
+
+def tag(row):
+    return row["id"]  # @tag
+
+def places(wait=lambda: None):
+    def read():
+        wait()
+        yield from (dict(id=n, lat=n * 10) for n in range(2000))
+    return Workflow().source(read, unique="id")
+
+def same_name():
+    first = places().filter(lambda place: True, name="keep").map(tag)
+    places().filter(southern, name="keep").map(tag)
+    first.collect()
+
+def wrapped_later():
+    places().filter(southern).map(tag)
+    places().filter(functools.wraps(southern)(lambda place: True)).map(tag).collect()
+
+def self_join():
+    rows = places()
+    rows.join(rows, tag).collect()
+
+def two_at_once():
+    slow = places(lambda: (pathlib.Path("begun").touch(), gates.wait("done"))).map(tag)
+    threading.Thread(target=slow.collect).start()
+    gates.wait("begun")
+    places().map(tag).collect()
+    pathlib.Path("done").touch()
+
+def saved_since():
+    import rules
+    multiprocessing.set_start_method("spawn")
+    pathlib.Path(rules.__file__).write_text("def keep(place): return True")
+    places().filter(rules.keep).map(tag).collect()
+
+if __name__ == "__main__":
+    {}()
+"""
+
+
+@pytest.mark.parametrize(
+    ("case", "count"),
+    [
+        ("same_name", 1),
+        ("wrapped_later", 1),
+        ("self_join", 2),
+        ("two_at_once", 2),
+        ("saved_since", 1),
+    ],
+)
+def test_nothing_is_assumed_where_a_name_stands_for_two_things(debugger, script, case, count):
+    script("def keep(place): return place['lat'] < 30", "rules.py")
+    job = script(NAMESAKES.format(case))
+    debugger.launch(job, env={"PYTHONPATH": LIBRARY}, cwd=str(job.path.parent))
+    debugger.break_at(job, "tag", condition="row['lat'] > 45 and row['id'] == 5")
+    assert stops(debugger.start()) == [5] * count
+
+
 def test_a_second_run_of_the_flow_matches_anew(debugger, script):
     job = script("""
         from flowdap import Workflow

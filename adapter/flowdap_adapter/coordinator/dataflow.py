@@ -25,6 +25,8 @@ class Dataflow:
         self.version = 0
         self.unique: dict[str, str | None] = {}
         """By node, the field that no two of its rows share."""
+        self.ambiguous: set[str] = set()
+        """The UDFs whose names have stood for two functions, or for two steps of one plan."""
         self.is_whole = False
         """A Workflow has been planned, so no more UDFs are to be expected."""
         self._plans: set[frozenset[str]] = set()
@@ -34,12 +36,16 @@ class Dataflow:
 
     def declare(self, udf: Declared) -> None:
         self.version += self.udfs.get(udf.name) != udf
+        if self.udfs.get(udf.name, udf) != udf:
+            self.ambiguous.add(udf.name)
         self.udfs[udf.name] = udf
 
     def add_plan(self, operators: Sequence[Operator]) -> None:
         self.version += 1
         self.is_whole = any(udf.carries for udf in self.udfs.values())
-        self._plans.add(frozenset(each.label for each in operators if each.is_udf))
+        steps = Counter(each.label for each in operators if each.is_udf)
+        self._plans.add(frozenset(steps))
+        self.ambiguous.update(name for name in steps if steps[name] > 1)
         stand_for: list[tuple[str, ...]] = []
         for each in operators:
             inputs = tuple(dict.fromkeys(n for index in each.inputs for n in stand_for[index]))

@@ -13,7 +13,7 @@ from functools import lru_cache
 from flowdap.probes.comparisons import as_path
 from flowdap.wire.messages import Fact, Given
 from flowdap_adapter.coordinator.dataflow import Dataflow
-from flowdap_adapter.coordinator.sources import Sources
+from flowdap_adapter.coordinator.sources import Sources, read
 
 
 class Givens:
@@ -21,47 +21,45 @@ class Givens:
         self._dataflow, self._sources = dataflow, sources
         self._are_trusted = True
         self._matched: defaultdict[str, dict[Fact, None]] = defaultdict(dict)
-        self._givens: list[Given] = []
-        self._given_at: int | None = None
-        """The version of the dataflow for which those hold."""
 
     def distrust(self) -> None:
         self._are_trusted = False
 
     def note_match(self, udf: str, fact: Fact) -> None:
         self._matched[udf][fact] = None
-        self._given_at = None
 
     def forget_matches(self) -> None:
         """In a new run, every row is yet to come."""
         self._matched.clear()
-        self._given_at = None
 
     def hold(self, udf: str, fact: Fact) -> bool:
         return any(each.udf == udf and fact in each.facts for each in self.for_agents())
 
     def for_agents(self) -> list[Given]:
-        if self._given_at != self._dataflow.version:
-            self._given_at = self._dataflow.version
-            carried = (name for name, udf in self._dataflow.udfs.items() if udf.carries)
-            self._givens = [e for e in map(self._given_to, carried) if e.facts or e.unique]
-        return self._givens if self._are_trusted else []
+        """Worked out each time, as a file may have been saved meanwhile."""
+        carried = (name for name, udf in self._dataflow.udfs.items() if udf.carries)
+        known = (name for name in carried if name not in self._dataflow.ambiguous)
+        givens = map(self._given_to, known) if self._are_trusted else ()
+        return [each for each in givens if each.facts or each.unique]
 
     def _given_to(self, udf: str) -> Given:
-        facts, node, passed = list(self._matched[udf]), udf, {udf}
+        facts: list[Fact] = []
+        node, passed = udf, {udf}
         while len(inputs := self._dataflow.inputs_of(node)) == 1 and inputs[0] not in passed:
             passed.add(node := inputs[0])
             if (test := self._test_of(node)) is None:
-                return Given(udf, facts, self._dataflow.unique.get(node))
+                unique = self._dataflow.unique.get(node)
+                return Given(udf, [*self._matched[udf], *facts] if unique else facts, unique)
             facts.append(Fact(test, f"the filter {node} lets through only rows where {test}"))
         return Given(udf, facts, None)
 
     def _test_of(self, node: str) -> str | None:
-        udf = self._dataflow.udfs.get(node)
+        udf = None if node in self._dataflow.ambiguous else self._dataflow.udfs.get(node)
         if not (udf and udf.kind == "filter" and udf.is_bare and udf.place):
             return None
         text = self._sources.texts_of(udf.place.path).get(udf.place.version or "")
-        return returned_at(text, udf.place.line) if text else None
+        is_saved = text == read(udf.place.path)  # a worker that starts later may import that
+        return returned_at(text, udf.place.line) if text and is_saved else None
 
 
 @lru_cache(maxsize=256)

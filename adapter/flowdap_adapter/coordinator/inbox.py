@@ -115,6 +115,7 @@ class Inbox:
     def _note_loaded(self, agent: int, path: str, text: bytes) -> None:
         job = self._coordinator
         if job.sources.loaded(path, text):
+            job.givens.distrust()
             job.send_breakpoints()
             self._observer.say(
                 f"Process {job.roster.processes[agent].pid} has loaded another text of "

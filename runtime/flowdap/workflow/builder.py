@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 Key = Callable[[Row], Hashable]
 
+_running: list["Workflow"] = []
+
 
 class Workflow:
     """A dataflow. Nothing runs until `run`, or a stream's `collect`."""
@@ -68,8 +70,15 @@ class Workflow:
     def _execute(self, collected: Node | None, executor: str) -> list[Row]:
         from flowdap.workflow.driver import execute  # of no use to a worker
 
-        udfs.report_plan(outline_of(self._nodes))
-        return execute(plan_for(self.graph, collected), executor)
+        _running.append(self)
+        try:
+            outline = outline_of(self._nodes)
+            if len(_running) > 1:  # another run may give the same row to a UDF of the same name
+                outline = [each.replace(unique=None) for each in outline]
+            udfs.report_plan(outline)
+            return execute(plan_for(self.graph, collected), executor)
+        finally:
+            _running.remove(self)
 
 
 class Stream:
