@@ -15,6 +15,7 @@ from flowdap.probes import expressions, templates, terms
 from flowdap.wire import messages
 from flowdap_adapter.coordinator import sources
 from flowdap_adapter.coordinator.binding import Unbindable, parsed
+from flowdap_adapter.edits.lines import line_map
 
 _HIT_CONDITION = re.compile(r"\s*(==|=|>=|<=|>|<|%|)\s*(\d{1,18})\s*(==\s*0\s*)?")
 _HIT_TESTS: dict[str, Callable[[int, int], bool]] = {
@@ -101,8 +102,8 @@ class Breakpoint:
             return line
         # Where an edit has deleted its first line, it goes by the one that it is shown on.
         shown = self.text or anchor
-        first = sources.line_map(anchor, text).forward(line)
-        return first or sources.line_map(shown, text).forward(self.line)
+        first = line_map(anchor, text).forward(line)
+        return first or line_map(shown, text).forward(self.line)
 
     @property
     def message(self) -> str | None:
@@ -235,7 +236,7 @@ class BreakpointTable:
             breakpoint.anchor = text, breakpoint.line
             return
         anchor, line = breakpoint.anchor
-        breakpoint.line = sources.line_map(anchor, text).nearest(line)
+        breakpoint.line = line_map(anchor, text).nearest(line)
         # The job's code has the line still, whatever state the file is in.
         with suppress(Unbindable):
             breakpoint.line = parsed(text).bind(breakpoint.line)

@@ -2,15 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from flowdap.edits import version_of_source
 from flowdap.wire.messages import Place
-from flowdap_adapter.edits.lines import LineMap
-
-line_map = lru_cache(maxsize=64)(LineMap)
+from flowdap_adapter.edits.lines import line_map
 
 
 def read(path: str) -> bytes | None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from flowdap_adapter.coordinator import sources
 from flowdap_adapter.dap.connection import Json
+from flowdap_adapter.edits.lines import line_map
 from flowdap_adapter.terminal.link import Link, Refused
 from flowdap_adapter.terminal.source import short_path
 
@@ -70,7 +71,7 @@ class Breakpoint:
         """In the file as it is now: the adapter may not have noticed the last save yet."""
         if self.anchor and (text := sources.read(self.spec.path or "")) is not None:
             anchor, line = self.anchor
-            return line if text == anchor else sources.line_map(anchor, text).nearest(line)
+            return line if text == anchor else line_map(anchor, text).nearest(line)
         return int(self.status.get("line", self.spec.line))
 
     @property

@@ -103,9 +103,9 @@ def _wrap(function: Function, unary: bool, in_processes: bool) -> Function:
 
 
 def _declare(function: Function, unary: bool, in_processes: bool) -> Function:
-    anatomy = dissect(function)
-    if anatomy.entry is None or not origins.is_users(anatomy.entry.__code__.co_filename):
+    if not origins.is_users_function(function):
         return function
+    anatomy = dissect(function)
     # A partial's arguments are pickled together with the rows, and may be among them.
     udf = udfs.declare(
         function,

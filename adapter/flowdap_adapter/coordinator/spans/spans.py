@@ -18,6 +18,7 @@ from flowdap_adapter.coordinator.breakpoints import Breakpoint, Kind, Span
 from flowdap_adapter.coordinator.dataflow import Dataflow
 from flowdap_adapter.coordinator.spans import checks
 from flowdap_adapter.coordinator.spans.keyed import KeyedStates
+from flowdap_adapter.edits.lines import line_map
 from flowdap_adapter.wording import counted
 
 _Anchor = tuple[bytes, int]
@@ -144,9 +145,7 @@ class Spans:
         """Those of its function, and of the helpers in its file that it names."""
         assert udf.place is not None
         ran = self._sources.text_of(udf.place.path, udf.place.version) or text
-        line = (
-            udf.place.line if ran == text else sources.line_map(ran, text).nearest(udf.place.line)
-        )
+        line = udf.place.line if ran == text else line_map(ran, text).nearest(udf.place.line)
         return parsed(text).reach_of_function(line)
 
     def _targets(self, breakpoint: Breakpoint) -> list[str]:
@@ -169,7 +168,7 @@ class Spans:
         if traced.anchor:
             anchor, line = traced.anchor
             older_lines = [
-                (version, sources.line_map(anchor, text).forward(line))
+                (version, line_map(anchor, text).forward(line))
                 for version, text in self._sources.texts_of(path).items()
                 if text != anchor
             ]

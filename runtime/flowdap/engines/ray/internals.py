@@ -3,7 +3,7 @@
 from functools import cache
 
 from flowdap import origins, udfs
-from flowdap.callables import Function, dissect
+from flowdap.callables import Function
 from flowdap.engines.fitting import Fitting
 
 FITTING = Fitting("Ray", "ray", "Ray 2.61")
@@ -18,5 +18,4 @@ def say_once(text: str) -> None:
 def is_users(function: Function) -> bool:
     if udfs.debugger and udfs.debugger.is_shared:  # another job's actor has been sent our code
         return False
-    entry = dissect(function).entry
-    return entry is not None and origins.is_users(entry.__code__.co_filename)
+    return origins.is_users_function(function)

@@ -4,7 +4,7 @@ import copy
 from types import CellType, FunctionType
 from typing import Any, NamedTuple
 
-from flowdap.callables import Function
+from flowdap.callables import Function, cells_of
 from flowdap.engines.ray import apis, standins
 from flowdap.engines.ray.internals import is_users
 from flowdap.udfs import Udf
@@ -36,7 +36,7 @@ def find_use(operator: Any) -> Use | None:
         method = outer.__code__.co_qualname.partition(".<locals>")[0]
         if method in _BY_WRAPPER:
             api, wrapper = _BY_WRAPPER[method], outer
-            function = _cells(outer)[_ENCLOSED].cell_contents
+            function = cells_of(outer)[_ENCLOSED].cell_contents
     if not is_users(standins.code_of(function)):
         return None
     return Use(function, standins.declare(function, api), wrapper)
@@ -55,11 +55,7 @@ def gated_copy(operator: Any, use: Use) -> Any:
     return twin
 
 
-def _cells(function: FunctionType) -> dict[str, CellType]:
-    return dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-
-
 def _enclosing(wrapper: FunctionType, function: Function) -> Function:
-    cells = _cells(wrapper) | {_ENCLOSED: CellType(function)}
+    cells = cells_of(wrapper) | {_ENCLOSED: CellType(function)}
     closure = tuple(cells.values())
     return FunctionType(wrapper.__code__, wrapper.__globals__, wrapper.__name__, None, closure)

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from flowdap import origins, udfs
-from flowdap.callables import dissect
 from flowdap.engines.spark import lineage
 from flowdap.engines.spark.internals import FITTING, is_debugged, module_of, probing
 from flowdap.engines.spark.standins import StandIn, stand_in
@@ -110,5 +109,4 @@ def _apply(
 def _is_users(function: Any) -> bool:
     if not callable(function) or isinstance(function, StandIn):  # one method calls another
         return False
-    entry = dissect(function).entry
-    return entry is not None and origins.is_users(entry.__code__.co_filename)
+    return origins.is_users_function(function)
