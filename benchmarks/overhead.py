@@ -32,7 +32,7 @@ LARGE_CHUNKS = "score", "4000"
 ROWS = 4_000
 ROWS_WHEN_TRACED = 100
 ROUNDS = 8
-RESTARTS = 8  # each process has its own memory layout, which alone is worth several percent
+RESTARTS = 16  # each process has its own memory layout, which alone is worth several percent
 
 
 @contextmanager
@@ -123,11 +123,11 @@ VARIANTS = {
         partial(flowdap, ON_LOCAL), partial(plain_job, JOB, "score_with_if")
     ),
     "a Workflow's UDF of 0.5 µs, on the row": Variant(
-        partial(flowdap, ON_ROW, job=TINY), partial(plain_job, TINY), 200_000, rounds=3, restarts=3
+        partial(flowdap, ON_ROW, job=TINY), partial(plain_job, TINY), 200_000, rounds=3, restarts=8
     ),
-    "recording, against not recording": Variant(recording, idle, rounds=30, restarts=4),
+    "recording, against not recording": Variant(recording, idle, rounds=30, restarts=8),
     "the same, in chunks of 4,000": Variant(
-        partial(recording, *LARGE_CHUNKS), partial(idle, *LARGE_CHUNKS), rounds=30, restarts=4
+        partial(recording, *LARGE_CHUNKS), partial(idle, *LARGE_CHUNKS), rounds=30, restarts=8
     ),
     "debugpy, no breakpoint": _other(partial(debugpy, None), ROWS),
     "debugpy, condition on a local": _other(partial(debugpy, ON_LOCAL), ROWS_WHEN_TRACED),
