@@ -79,3 +79,19 @@ def test_a_pause_and_a_death_name_the_row_in_flight(debugger, launch, engine):
     stop.evaluate("share = 0")
     stop.resume().wait_until(lambda: "row = {'n': 309}" in debugger.transcript())
     assert "its row 310" in debugger.transcript()
+
+
+def test_a_row_that_hangs_in_a_skimmed_batch_is_told_from_those_before_it(debugger, script):
+    job = script("""
+        import threading
+        from flowdap import udfs
+
+        def work(n):
+            if n == 56:
+                threading.Event().wait()
+
+        udf = udfs.declare(work, arguments=("n",), sweeps=True, skims=True)
+        udfs.sweep(udfs.gated(work, udf), [].append, list(range(100)))
+    """)
+    debugger.launch(job, env={"FLOWDAP_HANG_SECONDS": "0.3"}).start()
+    debugger.wait_for_output("in work, at its row 57,", "console")

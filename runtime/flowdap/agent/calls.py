@@ -76,7 +76,7 @@ class Call:
         """What has left the UDF."""
         self._saved = variables.get(".saved")
         self._claim = variables.get(".claim")
-        self._is_swept = "emit" in variables
+        self._is_swept = code.co_kwonlyargcount > 0
 
     @property
     def function(self) -> Function:

@@ -176,7 +176,7 @@ def build(route, seats, keeper):
                     emit(value)
                     calls[{ENDED}] = position                       # if not skims
                 else:
-                    calls[{ENDED}], seat.batch = last, None         # if skims
+                    seat.batch, calls[{ENDED}] = None, last         # if skims
                     return None
             finally:
                 keeper.clock_sweep(seat)                            # if is_clocked
@@ -357,8 +357,8 @@ def _signature(arity: int | None) -> dict[str, str]:
 
 def _named(code: CodeType, route: Route) -> CodeType:
     """The engine may pass an argument by name. The gate's own names begin with a dot, so as not
-    to clash."""
-    names = route.udf.arguments or ()
+    to clash. A sweep keeps its parameters' names, as it is called by those."""
+    names = () if code.co_kwonlyargcount else route.udf.arguments or ()
     names += code.co_varnames[len(names) : code.co_argcount + code.co_kwonlyargcount]
     own = [f".{name}" for name in code.co_varnames[len(names) :]]
     enclosed = [f".{name}" for name in code.co_freevars]

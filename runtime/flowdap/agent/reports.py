@@ -57,6 +57,8 @@ class Reporter:
         # The thread that is asking has come on the agent's business, and is no fair sample.
         if call and call.seat and not (call.seat.is_timed or thread.held_at or thread.busy):
             call.seat.seconds += seconds
+        for seat in thread.seats:
+            seat.show_progress()
         previous = self._reported.get(thread.number)
         last = previous.udf if previous else None
         return ThreadState(

@@ -53,12 +53,18 @@ class Seat:
 
     def end(self, *, has_output: bool) -> None:
         """For a call that has not ended in the usual way."""
-        self.calls[ENDED], self.batch = self.ended + 1, None
+        self.batch, self.calls[ENDED] = None, self.ended + 1
         self.calls[ROWS_OUT] -= not (has_output or self._blank.counts_output)
 
     def end_sweep(self) -> None:
-        self.calls[ENDED], self.batch = self.ended, None
+        self.batch, self.calls[ENDED] = None, self.ended
         self.calls[BEGUN] = self.begun = self.calls[ENDED]
+
+    def show_progress(self) -> None:
+        """In the black box, where a long batch would look like one row that hangs."""
+        batch, ended = self.batch, self.ended
+        if batch and self.batch is batch:  # no other thread runs between this and the next line
+            self.calls[ENDED] = ended
 
     @property
     def ended(self) -> int:

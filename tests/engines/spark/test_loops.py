@@ -25,10 +25,10 @@ def test_rows_of_a_batch_stop_fail_and_are_counted_one_by_one(classic, columns_j
     job = columns_job(f"""
         import sys
         @udf
-        def {name}(rest, n, again):
+        def {name}(rest, n, columns):  # the last is named like a parameter of the sweep
             is_swept = "emit" in sys._getframe(1).f_code.co_varnames
             assert n not in (130, 131, 132)  # @check
-            return 1.5 if n == 240 else (rest or 7) * 1000 + n - again * is_swept  # @result
+            return 1.5 if n == 240 else (rest or 7) * 1000 + n - columns * is_swept  # @result
         values = column({name}("rest", "id", "id"))
         print(values[50:53], values[130:133], values[-1])
     """)
@@ -60,3 +60,19 @@ def test_a_bad_call_fails_as_spark_has_it(classic, columns_job):
     """)
     classic.request("setExceptionBreakpoints", filters=[])
     assert classic.run(job).finish().splitlines() == ["True False"] * 2
+
+
+def test_rows_run_side_by_side_though_that_was_set_after_the_udf_was_made(classic, spark_job):
+    needs_spark_4()
+    job = spark_job("""
+        import sys, threading
+        @F.udf("long", useArrow=True)
+        def meets(n):
+            return vars(sys).setdefault("pair", threading.Barrier(2)).wait(60)
+        query = spark.range(0, 4, 1, 1).select(meets("id"))
+        spark.conf.set(setting := "spark.sql.execution.pythonUDF.arrow.concurrency.level", 2)
+        print(sorted(value for (value,) in query.collect()))
+        spark.conf.unset(setting)
+    """)
+    assert classic.run(job).finish() == "[0, 0, 1, 1]"
+    assert graph_of(classic)[0]["meets"]["rowsIn"] == 4

@@ -15,6 +15,9 @@ from flowdap.engines.spark.internals import FITTING
 UNCHECKED = "__flowdap_unchecked__"
 """On a gate: makes its like, without the contract."""
 
+has_row_threads = False
+"""This task calls row UDFs on threads. The driver only knows the setting as it was at first."""
+
 
 def install() -> None:
     if "pyspark.daemon" in sys.orig_argv:
@@ -63,6 +66,8 @@ def _read(read: Callable[..., object], /, *args: object, **kwargs: object) -> ob
 
 
 def _read_udfs(read: Callable[..., Any], /, *args: object, **kwargs: object) -> object:
+    global has_row_threads
+    has_row_threads = any(getattr(each, "arrow_concurrency_level", 0) > 0 for each in args)
     loop, *rest = read(*args, **kwargs)
     loop = loops.quicken(loop, serializer=rest[-1])
     udfs.begin_task()
