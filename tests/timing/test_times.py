@@ -1,6 +1,9 @@
 """Planted sleeps end up in the right figure. Every bound holds however loaded the machine is."""
 
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -232,3 +235,70 @@ def test_a_task_under_way_is_on_disk_with_its_running_call(run, debugger):
     eventually(is_counted)
     (task,) = eventually(lambda: run.tasks("work"))
     assert task.is_open
+
+
+def test_the_time_taken_over_a_failure_is_no_compute_while_it_is_on_show(run, debugger, tmp_path):
+    run.launch("""
+        import multiprocessing, time
+        from clock import doze
+
+        def note_time():
+            with open("times", "a") as file:
+                print(time.time(), file=file)
+
+        class Slow(Exception):
+            def __str__(self):
+                note_time()
+                time.sleep(0.4)  # for longer than from one report to the next
+                return "slow"
+
+        def work(n):
+            if n == 3:
+                raise Slow
+            doze(0.02, "work")
+
+        if __name__ == "__main__":
+            pool = multiprocessing.Pool(1)
+            pool.apply(int)
+            note_time()
+            pool.map(work, range(5), chunksize=5)
+        """)
+    debugger.request("setExceptionBreakpoints", filters=["udf"])
+    debugger.start().stop()
+    [node] = (each for each in debugger.request("flowdap/graph")["nodes"] if each["id"] == "work")
+    began, failed, *_ = map(float, (tmp_path / "times").read_text().split())
+    assert run.slept("work") - 0.001 <= node["computeSeconds"] <= failed - began
+
+
+OUTSIDER = """
+import sys
+from flowdap import udfs
+
+def same(n):
+    return n
+
+udfs.join(open("folder").read())
+for n in range(20):
+    udfs.begin_task()
+    udfs.gated(same, udfs.declare(same))(n)
+    udfs.end_task()
+open("done", "w").close()
+sys.stdin.read()
+"""
+
+
+def test_the_last_tasks_of_a_worker_that_outlives_the_job_are_recorded(run, script, tmp_path):
+    for name in "folder", "done":
+        os.mkfifo(tmp_path / name)
+    command = [sys.executable, script(OUTSIDER, "outsider.py").path]
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE):
+        run("""
+            import os
+            from flowdap import udfs
+
+            with open("folder", "w") as pipe:
+                pipe.write(udfs.debugger.run_folder)
+            open("done").read()
+            os._exit(0)
+            """)
+    assert len(run.tasks("same")) == 20

@@ -56,38 +56,42 @@ class BlackBox:
     def __init__(self, notice: messages.Boxed) -> None:
         self.notice = notice
         self._libraries = tuple(os.path.join(folder, "") for folder in notice.libraries)
+        self._box: int | None = None
+        """Kept open, as the run's folder is gone by the time that a lasting worker is let go."""
+        with suppress(OSError):
+            self._box = os.open(notice.stem + blackbox.BOX, os.O_RDONLY)
 
     @property
     def is_dismissed(self) -> bool:
-        return self._read(blackbox.BOX, blackbox.DISMISSED_AT, 1) != b"\0"
+        return self._read_box(blackbox.DISMISSED_AT, 1) != b"\0"
 
     @property
     def dumped_bytes(self) -> int:
-        return len(self._read(blackbox.STACKS))
+        return len(self._read_stacks())
 
     def counts(self, slots: int) -> dict[int, Counts]:
-        return _counts(self._read(blackbox.BOX, COUNTS_AT, slots * SLOT.size))
+        return _counts(self._read_box(COUNTS_AT, slots * SLOT.size))
 
     def batch(self) -> Batch | None:
         with suppress(ValueError, TypeError):  # none was kept, or the next is being written
-            header = self._read(blackbox.BOX, SIZES_AT, SIZES.size).ljust(SIZES.size, b"\0")
+            header = self._read_box(SIZES_AT, SIZES.size).ljust(SIZES.size, b"\0")
             counted, labelled, _ = sizes = SIZES.unpack(header)
-            data = self._read(blackbox.BOX, BATCH_AT, sum(sizes))
+            data = self._read_box(BATCH_AT, sum(sizes))
             label = Label(*json.loads(data[counted : counted + labelled]))
             return Batch(label, data[counted + labelled :], _counts(data[:counted]))
         return None
 
     def unsent_stints(self) -> messages.Stints:
-        header = self._read(blackbox.BOX, UNSENT_AT, UNSENT.size).ljust(UNSENT.size, b"\0")
+        header = self._read_box(UNSENT_AT, UNSENT.size).ljust(UNSENT.size, b"\0")
         serial, size = UNSENT.unpack(header)
-        data, stints = BytesIO(self._read(blackbox.BOX, STINTS_AT, size)), []
+        data, stints = BytesIO(self._read_box(STINTS_AT, size)), []
         with suppress(EOFError, ValueError, TypeError):  # the end, or the next being written
             while True:
                 stints += [messages.Stint(*each) for each in marshal.load(data)]
         return messages.Stints(stints, serial)
 
     def last_words(self) -> Dump:
-        text = self._read(blackbox.STACKS).decode(errors="replace")
+        text = self._read_stacks().decode(errors="replace")
         for heading, cause in (blackbox.FATAL, "{}"), (blackbox.EXITED, "os._exit({})"):
             if heading in text:
                 detail, _, stacks = text.partition(heading)[2].partition("\n")
@@ -95,9 +99,12 @@ class BlackBox:
         return Dump(None, None, {})
 
     def dump_from(self, offset: int) -> Dump:
-        return self._parse(self._read(blackbox.STACKS, offset).decode(errors="replace"), None)
+        return self._parse(self._read_stacks(offset).decode(errors="replace"), None)
 
     def discard(self) -> None:
+        if self._box is not None:
+            os.close(self._box)
+            self._box = None
         for suffix in blackbox.BOX, blackbox.STACKS:
             with suppress(OSError):
                 os.unlink(self.notice.stem + suffix)
@@ -120,10 +127,13 @@ class BlackBox:
                         frames.append((path, int(frame[2]), name))
         return Dump(cause, culprit, stacks)
 
-    def _read(self, suffix: str, offset: int = 0, size: int = -1) -> bytes:
-        with suppress(OSError), open(self.notice.stem + suffix, "rb") as file:
+    def _read_box(self, offset: int, size: int) -> bytes:
+        return b"" if self._box is None else os.pread(self._box, size, offset)
+
+    def _read_stacks(self, offset: int = 0) -> bytes:
+        with suppress(OSError), open(self.notice.stem + blackbox.STACKS, "rb") as file:
             file.seek(offset)
-            return file.read(size)
+            return file.read()
         return b""
 
 

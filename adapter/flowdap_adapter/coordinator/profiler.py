@@ -90,7 +90,6 @@ class Profiler:
     def lose(self, agent: int) -> None:
         if box := self._job.deaths.boxes.get(agent):
             self.add_stints(agent, box.unsent_stints())
-        self._serials.pop(agent, None)
         self._by_worker.pop(agent, None)
         for task in self._open.pop(agent, {}).values():
             self._by_udf[task.udf].add(task)
