@@ -126,6 +126,28 @@ def run_in_background(target: Callable[[], object]) -> None:
         target()
 
 
+def run_on_empty_stack(target: Callable[[], object]) -> None:
+    """Waits for it. For a thread that is near the limit of recursion."""
+    ended = _thread.allocate_lock()
+    ended.acquire()
+
+    def run() -> None:
+        try:
+            target()
+        finally:
+            ended.release()
+
+    run_in_background(run)
+    ended.acquire()
+
+
+def files_under_import_lock() -> Iterator[str]:
+    """Those of finders and path hooks, which run while no other thread can begin an import."""
+    for each in (*sys.meta_path, *sys.path_hooks):
+        if code := getattr(getattr(each, "find_spec", each), "__code__", None):
+            yield code.co_filename
+
+
 def guard_warnings_at_fork() -> None:
     """3.14 has a lock for warnings, which stays locked in a child if another thread had it."""
     if acquire := getattr(_warnings, "_acquire_lock", None):

@@ -1,6 +1,8 @@
 """A breakpoint is in force once it is acknowledged, though it may not be compiled in yet."""
 
 import sys
+import textwrap
+import zipfile
 
 import pytest
 
@@ -25,7 +27,7 @@ HELPERS = """
 """
 
 JOB = """
-    import ctypes, gates, os, sys, threading
+    import atexit, ctypes, gates, os, subprocess, sys, threading, time
     from concurrent.futures import ThreadPoolExecutor
     from flowdap.agent import control
     from helpers import count, loop, work
@@ -42,12 +44,16 @@ JOB = """
         libc.pthread_create(ctypes.byref(thread), None, callback, ctypes.c_long(1))
         libc.pthread_join(thread, None)
 
+    def descend(depth):
+        return descend(depth - 1) if depth else work(1)
+
     def show_state(plain=work.__code__):
         print(work.__code__ is plain, any(map(sys.monitoring.get_events, range(6))))
 
-    suspended = count()
-    next(suspended)
-    {rest}
+    if __name__ == "__main__":
+        suspended = count()
+        next(suspended)
+{rest}
 """
 
 
@@ -57,7 +63,7 @@ def start(debugger, script, launch, gates):
 
     def start_job(rest):
         helpers = script(HELPERS, "helpers.py")
-        launch(JOB.format(rest=rest))
+        launch(JOB.format(rest=textwrap.indent(textwrap.dedent(rest), " " * 8)))
         debugger.start()
         gates.wait("ready")
         debugger.request("flowdap/graph")  # which ends the agent's last short wait
@@ -103,6 +109,97 @@ def test_a_breakpoint_that_is_taken_back_at_once(debugger, start, gates):
     gates.open("go")
 
     assert printed(debugger) == ""
+
+
+def test_a_thread_with_no_stack_to_spare_for_the_compiler(debugger, start, gates):
+    helpers = start("wait(); print(descend(sys.getrecursionlimit() - 22))")
+    debugger.break_at(helpers, "work", condition="n < 0")
+    gates.open("go")
+
+    assert printed(debugger) == "2"
+
+
+def test_a_finder_of_the_users_does_not_deadlock_with_the_compiler(debugger, start, script, gates):
+    finder = script(
+        """
+        import gates
+
+        def find_spec(name, *_):
+            if name == "colorsys":
+                gates.open("ready"); gates.wait("go")
+                return None  # @finding
+        """,
+        "finder.py",
+    )
+    start("""
+        import finder
+
+        def go_once_it_compiles():
+            while "_get_module_lock" not in repr(sys._current_frames()):
+                time.sleep(0.005)
+            gates.open("go")
+
+        threading.Thread(target=go_once_it_compiles).start()
+        sys.meta_path.insert(0, finder)
+        import colorsys
+    """)
+    debugger.break_at(finder, "finding", condition="False")
+    debugger.request("flowdap/graph")
+
+    assert printed(debugger) == ""
+
+
+def test_threads_that_come_to_a_copy_of_the_file_together(debugger, start, script, gates, tmp_path):
+    (tmp_path / "build").mkdir()  # where originals are not sought, until a breakpoint is there
+    original = script(HELPERS, "build/zipped.py")
+    with zipfile.ZipFile(tmp_path / "shipped.zip", "w") as archive:
+        archive.write(original.path, "zipped.py")
+    start(f"""
+        sys.path.append({archive.filename!r})
+        import zipped
+        from flowdap import copies
+
+        copies._read = lambda *args, read=copies._read: time.sleep(0.02) or read(*args)
+        wait()
+        [threading.Thread(target=zipped.work, args=[n]).start() for n in range(4)]
+    """)
+    debugger.break_at(original, "work", logMessage="came by")
+    gates.open("go")
+
+    assert printed(debugger) == ""
+    assert debugger.output("console").count("came by") == 4
+
+
+def test_a_worker_that_is_exiting_still_runs_its_finalizers(debugger, start, gates):
+    helpers = start("""
+        from flowdap import udfs
+
+        class Buffer:
+            def __del__(self, write=os.write):
+                write(1, b"flushed")
+
+        if sys.argv[1:]:
+            atexit.unregister(udfs.debugger.at_exit)
+            atexit.register(lambda: globals().update(__file__=sys.argv[0]) or wait())
+            atexit.register(udfs.debugger.at_exit)
+            os.buffer = Buffer()
+        else:
+            subprocess.run([sys.executable, __file__, "worker"])
+    """)
+    debugger.break_at(helpers, "work")
+    gates.open("go")
+
+    assert printed(debugger) == "flushed"
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="there is no sys.monitoring")
+def test_the_job_may_have_a_monitoring_tool_of_its_own(debugger, start, gates):
+    helpers = start("sys.monitoring.use_tool_id(4, 'mine'); wait(); work(1)")
+    debugger.break_at(helpers, "work", logMessage="came by")
+    gates.open("go")
+
+    assert printed(debugger) == ""
+    assert debugger.output("console").count("came by") == 1
 
 
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="it compiles before it acknowledges")

@@ -59,7 +59,7 @@ class Agent:
         self.breakpoints = Breakpoints(self.reactions, self.fixes)
         self.routes: weakref.WeakSet[Route] = weakref.WeakSet()
         self._gates = Wrappers()
-        self._awaits_graph = False
+        self._awaits_graph = self._is_exiting = False
         self._missing: set[str] = set()
         self._keeper = Keeper(self)
         self._tracer = tracing.create(self.reactions)
@@ -253,8 +253,9 @@ class Agent:
                     blackbox.dismiss(self.run_folder, each)
 
     def at_exit(self) -> None:
-        with self.threads.current():
-            self.compile_breakpoints()  # no sentry is to see the interpreter taken apart
+        with self.threads.current(), self.lock:
+            self._is_exiting = True  # no sentry is to see the interpreter taken apart
+            self.compile_breakpoints()
         self.flush(is_last=True)
         self.testament.dismiss()  # daemon threads may be in the middle of rows
         if self._reporter.is_driver:
@@ -336,7 +337,8 @@ class Agent:
         with self.lock:
             self.breakpoints.recompile(self._running_frames(), heap)
             self._after_change()
-            self._tracer.post(None)  # last, as it makes other threads wait for the above
+            self._tracer.post(None)  # only now, as it makes other threads wait for the above
+            self.breakpoints.is_stale = False  # last, as a signal's handler may raise
 
     def probe(self, functions: Iterable[FunctionType]) -> None:
         with self.lock:
@@ -385,9 +387,10 @@ class Agent:
                 self.compile_breakpoints()
 
     def compile_breakpoints(self) -> None:
-        with self.lock:
-            if self.breakpoints.is_stale:
-                self.recompile()
+        if self.breakpoints.is_stale:
+            with self.lock:
+                if self.breakpoints.is_stale:
+                    self.recompile()
 
     def set_filters(self, message: messages.SetFilters) -> None:
         with self.lock:
@@ -421,14 +424,19 @@ class Agent:
 
     def _put_off_compiling(self) -> bool:
         """It takes a search of the heap, which can wait until code with a breakpoint is to run."""
-        can_wait = self.breakpoints.is_stale and self.breakpoints.are_all_on_lines
-        return can_wait and self._tracer.post(self._compile_if_reached)
+        if self._is_exiting or not (self.breakpoints.is_stale and self.breakpoints.can_wait):
+            return False
+        self.breakpoints.find_originals()
+        return self._tracer.post(self._compile_if_reached)
 
     def _compile_if_reached(self, frame: FrameType) -> bool:
         is_concerned = self.breakpoints.are_in(frame.f_code.co_filename)
         if is_concerned and (thread := self.free_thread(frame)):
             with thread:
-                self.compile_breakpoints()
+                try:
+                    self.compile_breakpoints()
+                except RecursionError:
+                    cpython.run_on_empty_stack(self.compile_breakpoints)
         return is_concerned
 
     def _after_change(self) -> None:

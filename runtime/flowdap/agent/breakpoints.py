@@ -43,7 +43,7 @@ class Breakpoints:
         self.store = CodeStore(self._probes_for, fixes.successor)
         self.planner = Planner(self.store, reactor)
         self.is_stale = False
-        """Breakpoints have changed since the last `recompile`."""
+        """Breakpoints have changed since the agent last compiled them in."""
         self.live_code: list[CodeType] = []
         """What the functions in probed or edited files had, at the last `recompile`."""
         self.spans: Spans | None = None
@@ -94,9 +94,20 @@ class Breakpoints:
             self.is_stale = True
 
     @property
-    def are_all_on_lines(self) -> bool:
-        """Then line events can serve a frame that has begun without them."""
-        return None not in self._by_path and not self._terms
+    def can_wait(self) -> bool:
+        """Whether a thread of the job may be left to compile them in, when it comes to their file.
+
+        Line events have to serve its frame, which has begun without them. And it must not have
+        the import lock, for which a thread that is compiling already may be waiting.
+        """
+        if None in self._by_path or self._terms or not self.just_my_code:
+            return False
+        return not any(map(origins.is_users, cpython.files_under_import_lock()))
+
+    def find_originals(self) -> None:
+        """Ahead of `are_in`: while one thread seeks an original, others are told there is none."""
+        for filename, _, _ in self._loaded:
+            originals[filename]
 
     def are_in(self, filename: str) -> bool:
         """Whether some are on the file's lines. This needs no lock."""
@@ -114,6 +125,7 @@ class Breakpoints:
     ) -> None:
         """`heap` spares the search for functions, where no other can need a change."""
         self._edited = self._fixes.edited_paths
+        heap = None if self.is_stale else heap
         self.planner.start_afresh()
         self.store.refresh()
         codes = [*self._loaded.values(), *map(_CODE, running)]
@@ -127,7 +139,6 @@ class Breakpoints:
             known, functions = len(self.store), heap or cpython.functions_in(self._may_change)
             self.update(functions)
             self.live_code = [self.store.original(each.__code__) for each in functions]
-        self.is_stale = False
 
     def update(self, functions: Iterable[FunctionType]) -> None:
         """Gives each function today's probes."""

@@ -81,7 +81,9 @@ class Reactions:
             agent.traffic.hold_if_ordered(thread, frame)
             for probe in store.lacking(frame.f_code):
                 is_here = probe.line in (frame.f_lineno, AFTER_CHANGES)
-                if is_here and isinstance(probe, Armed) and self._holds(probe, frame):
+                if not (is_here and isinstance(probe, Armed) and probe.is_current):
+                    continue
+                if self._holds(probe, frame):
                     self._fire(thread, probe, frame)
             # A step that was ordered while the thread stood on this line has yet to move.
             if step and step is thread.step and step.ends_at(frame):

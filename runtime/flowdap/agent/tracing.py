@@ -8,7 +8,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Collection, Container
-from functools import partial
+from functools import cached_property, partial
 from types import CodeType, FrameType
 from typing import Any, Literal, Protocol
 
@@ -50,7 +50,7 @@ if sys.version_info >= (3, 12):
     _events = _monitoring.events
 
     class MonitoringTracer:
-        _TOOL = 4  # unassigned, which leaves the debugger's slot to a pdb in the job
+        _TOOLS = 4, 3, 5, 2, 1, 0  # the unassigned first, and last the slot that a pdb would want
         _LINES = _events.LINE | _events.JUMP
 
         def __init__(self, listener: Listener) -> None:
@@ -81,29 +81,35 @@ if sys.version_info >= (3, 12):
             self._restart()
             all_code = self._LINES | _events.PY_RETURN | _events.PY_UNWIND
             events = all_code * self._everything | _events.RAISE * self._exceptions
-            _monitoring.set_events(self._TOOL, events | self._LINES * bool(self._sentry))
+            _monitoring.set_events(self._tool, events | self._LINES * bool(self._sentry))
 
         def watch(self, codes: Collection[CodeType]) -> None:
             # While everything is followed, no shown line has been switched off.
             if (codes or self._watched) and not self._everything:
                 self._restart()
             for code in codes:
-                _monitoring.set_local_events(self._TOOL, code, self._LINES | _events.PY_RETURN)
+                _monitoring.set_local_events(self._tool, code, self._LINES | _events.PY_RETURN)
             kept = set(map(id, codes))
             for code in self._watched:
                 if id(code) not in kept:
-                    _monitoring.set_local_events(self._TOOL, code, 0)
+                    _monitoring.set_local_events(self._tool, code, 0)
             self._watched = codes
+
+        @cached_property
+        def _tool(self) -> int:
+            by_name = {_monitoring.get_tool(each): each for each in reversed(self._TOOLS)}
+            if "flowdap" in by_name:  # an earlier job's agent had it
+                return by_name["flowdap"]
+            _monitoring.use_tool_id(by_name[None], "flowdap")
+            return by_name[None]
 
         def _restart(self) -> None:
             if not self._restarts:
-                if _monitoring.get_tool(self._TOOL) != "flowdap":  # an earlier job's agent had it
-                    _monitoring.use_tool_id(self._TOOL, "flowdap")
-                _monitoring.register_callback(self._TOOL, _events.LINE, self._on_line)
-                _monitoring.register_callback(self._TOOL, _events.JUMP, self._on_jump)
-                _monitoring.register_callback(self._TOOL, _events.PY_RETURN, self._on_return)
-                _monitoring.register_callback(self._TOOL, _events.PY_UNWIND, self._on_unwind)
-                _monitoring.register_callback(self._TOOL, _events.RAISE, self._on_raise)
+                _monitoring.register_callback(self._tool, _events.LINE, self._on_line)
+                _monitoring.register_callback(self._tool, _events.JUMP, self._on_jump)
+                _monitoring.register_callback(self._tool, _events.PY_RETURN, self._on_return)
+                _monitoring.register_callback(self._tool, _events.PY_UNWIND, self._on_unwind)
+                _monitoring.register_callback(self._tool, _events.RAISE, self._on_raise)
             self._restarts += 1
             _monitoring.restart_events()
 
