@@ -344,7 +344,7 @@ def test_each_recorded_run_notes_files_and_takes_its_spies_along(launch, neighbo
     eventually(lambda: "StandIn" not in neighbour("look()"))
     before = neighbour("look()")
 
-    for run in "first", "second":
+    for run in "killed", "ended":
         source = f"""
             def load(name):
                 __import__("sqlite3").connect(name)
@@ -355,7 +355,10 @@ def test_each_recorded_run_notes_files_and_takes_its_spies_along(launch, neighbo
         stop = debugger.start().stop()
         assert f"/nowhere/{run}.db" in debugger.command("%why")
         assert neighbour("look()") != before
-        assert stop.resume().finish() == 0
+        if run == "killed":
+            debugger.process.kill()
+        else:
+            assert stop.resume().finish() == 0
         eventually(lambda: neighbour("look()") == before)
 
 

@@ -146,14 +146,16 @@ class Guest(Agent):
         needs_edits = self.fixes.generation and is_recent and self.run_folder not in past_runs
         return not (self.is_connected or needs_edits)
 
+    def on_hang_up(self) -> None:
+        if self.timekeeper and self.timekeeper.tracker:
+            self.timekeeper.tracker.withdraw()
+
     def leave(self) -> None:
         """Gives the process back as it was. A call that would miss the job's edits then fails."""
-        with self.lock:  # the next job may be arriving, with spies of its own
+        with self.lock:  # the next job, with spies of its own, waits here until ours have gone
             if self.run_folder in past_runs:
                 return
             past_runs[self.run_folder] = self.count_edits() > 0
-            if self.timekeeper and self.timekeeper.tracker:
-                self.timekeeper.tracker.withdraw()
             for thread in self.threads:
                 thread.call_to_attention()
         with self.threads.current():

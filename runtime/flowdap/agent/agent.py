@@ -365,6 +365,9 @@ class Agent:
         link.send(messages.Hello(os.getpid()))
         return link
 
+    def on_hang_up(self) -> None:
+        """The line has closed, with or without a farewell. Called once, under the lock."""
+
     def leave(self) -> None:
         """The job has ended, and this process will outlive it."""
 

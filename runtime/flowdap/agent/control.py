@@ -144,6 +144,7 @@ class Control:
             self._agent.testament.close()
             if link:
                 link.close()
+                self._agent.on_hang_up()
             self._agent.set_breakpoints(messages.SetBreakpoints([]))
             self._agent.set_filters(messages.SetFilters([]))
             while self._replies:
