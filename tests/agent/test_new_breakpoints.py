@@ -186,6 +186,7 @@ def test_a_worker_that_is_exiting_still_runs_its_finalizers(debugger, start, gat
         else:
             subprocess.run([sys.executable, __file__, "worker"])
     """)
+    debugger.request("setExceptionBreakpoints", filters=["raised"])
     debugger.break_at(helpers, "work")
     gates.open("go")
 

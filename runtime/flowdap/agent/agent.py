@@ -59,7 +59,7 @@ class Agent:
         self.breakpoints = Breakpoints(self.reactions, self.fixes)
         self.routes: weakref.WeakSet[Route] = weakref.WeakSet()
         self._gates = Wrappers()
-        self._awaits_graph = self._is_exiting = False
+        self._awaits_graph = False
         self._missing: set[str] = set()
         self._keeper = Keeper(self)
         self._tracer = tracing.create(self.reactions)
@@ -253,14 +253,14 @@ class Agent:
                     blackbox.dismiss(self.run_folder, each)
 
     def at_exit(self) -> None:
-        with self.threads.current(), self.lock:
-            self._is_exiting = True  # no sentry is to see the interpreter taken apart
-            self.compile_breakpoints()
         self.flush(is_last=True)
         self.testament.dismiss()  # daemon threads may be in the middle of rows
         if self._reporter.is_driver:
             with self.threads.current(), suppress(KeyboardInterrupt):
                 self.request(messages.Leaving(has_failed=hasattr(sys, "last_value")))
+        with self.threads.current(), self.lock:
+            self.compile_breakpoints()
+            self._tracer.close()
 
     def before_fork(self) -> None:
         self.threads.current().busy += 1
@@ -427,7 +427,7 @@ class Agent:
 
     def _put_off_compiling(self) -> bool:
         """It takes a search of the heap, which can wait until code with a breakpoint is to run."""
-        if self._is_exiting or not (self.breakpoints.is_stale and self.breakpoints.can_wait):
+        if not (self.breakpoints.is_stale and self.breakpoints.can_wait):
             return False
         self.breakpoints.find_originals()
         return self._tracer.post(self._compile_if_reached)

@@ -44,6 +44,9 @@ class Tracer(Protocol):
     def post(self, sentry: Sentry | None) -> bool:
         """Has it see each line before the listener does. False if some could slip past it."""
 
+    def close(self) -> None:
+        """For good. An event would break a finalizer that runs after our modules are cleared."""
+
 
 if sys.version_info >= (3, 12):
     _monitoring = sys.monitoring
@@ -55,7 +58,7 @@ if sys.version_info >= (3, 12):
 
         def __init__(self, listener: Listener) -> None:
             self._listener = listener
-            self._everything = self._exceptions = False
+            self._everything = self._exceptions = self._is_closed = False
             self._watched: Collection[CodeType] = ()
             self._sentry: Sentry | None = None
             self._restarts = 0
@@ -75,7 +78,12 @@ if sys.version_info >= (3, 12):
             if sentry or self._sentry:
                 self._sentry = sentry
                 self._set_events()
-            return True
+            return not self._is_closed
+
+        def close(self) -> None:
+            self._is_closed = True
+            if self._restarts:
+                self._set_callbacks()
 
         def _set_events(self) -> None:
             self._restart()
@@ -105,13 +113,20 @@ if sys.version_info >= (3, 12):
 
         def _restart(self) -> None:
             if not self._restarts:
-                _monitoring.register_callback(self._tool, _events.LINE, self._on_line)
-                _monitoring.register_callback(self._tool, _events.JUMP, self._on_jump)
-                _monitoring.register_callback(self._tool, _events.PY_RETURN, self._on_return)
-                _monitoring.register_callback(self._tool, _events.PY_UNWIND, self._on_unwind)
-                _monitoring.register_callback(self._tool, _events.RAISE, self._on_raise)
+                self._set_callbacks()
             self._restarts += 1
             _monitoring.restart_events()
+
+        def _set_callbacks(self) -> None:
+            callbacks: dict[int, Callable[..., object]] = {
+                _events.LINE: self._on_line,
+                _events.JUMP: self._on_jump,
+                _events.PY_RETURN: self._on_return,
+                _events.PY_UNWIND: self._on_unwind,
+                _events.RAISE: self._on_raise,
+            }
+            for event, each in callbacks.items():
+                _monitoring.register_callback(self._tool, event, None if self._is_closed else each)
 
         def _on_line(self, code: CodeType, line: int) -> object:
             frame = cpython.get_frame(1)
@@ -157,7 +172,7 @@ class SettraceTracer:
 
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
-        self._everything = self._exceptions = False
+        self._everything = self._exceptions = self._is_closed = False
         self._followed: Container[int] = ()
         self._watched: dict[int, CodeType] = {}
         self._outermost: dict[int, FrameType] = {}
@@ -180,6 +195,11 @@ class SettraceTracer:
     def post(self, sentry: Sentry | None) -> bool:
         return False  # a thread that comes from native code is not traced
 
+    def close(self) -> None:
+        self._is_closed = True
+        if sys.gettrace() == self._on_call:  # finalizers run on this thread
+            sys.settrace(None)
+
     def watch(self, codes: Collection[CodeType]) -> None:
         self._watched = {id(code): code for code in codes}
         self._suspended = list(map(weakref.ref, cpython.suspended_in(codes)))
@@ -199,6 +219,8 @@ class SettraceTracer:
             threading.settrace(self._on_call if is_needed else None)
 
     def _switch_on(self) -> None:
+        if self._is_closed:
+            return
         cpython.trace_all_threads(self._on_call)
         for frames in self._listener.running_frames().values():
             for frame in frames:
