@@ -26,12 +26,13 @@ SHORT_LIVES = 1_000, 9_000
 
 def run() -> None:
     waits = (
-        "a breakpoint elsewhere is in force, ms",
+        "the run's first breakpoint is in force, ms",
+        "a later one elsewhere is in force, ms",
         "one in their UDF is, ms",
         "and all have compiled it in, ms",
         "a pause holds all, ms",
     )
-    header = "agents", "to a process", *waits, "coordinator's CPU for all four, ms", "its MB"
+    header = "agents", "to a process", *waits, "coordinator's CPU for the last four, ms", "its MB"
     print_table(header, itertools.starmap(_crowd, CROWDS))
     print()
     header = "short-lived workers", "coordinator, MB", "descriptors", "files", "thread events"
@@ -48,7 +49,8 @@ def _crowd(count: int, to_a_process: int) -> tuple[str, ...]:
         ask(connection, None)
         eventually(lambda: len(debugger.threads()) == 1)
     columns = zip(*rounds[1:], strict=True)  # the first round has the imports
-    return f"{count:,}", str(to_a_process), *(spread(each, 0) for each in columns), memory
+    figures = f"{rounds[0][0]:.0f}", *(spread(each, 0) for each in columns)
+    return f"{count:,}", str(to_a_process), *figures, memory
 
 
 def _round(
