@@ -1,5 +1,7 @@
 """Stops in the middle of a chunk, whose rows share one frame of the gate."""
 
+import re
+
 import pytest
 
 JOB = """
@@ -95,3 +97,23 @@ def test_a_row_that_hangs_in_a_skimmed_batch_is_told_from_those_before_it(debugg
     """)
     debugger.launch(job, env={"FLOWDAP_HANG_SECONDS": "0.3"}).start()
     debugger.wait_for_output("in work, at its row 57,", "console")
+
+
+def test_a_death_in_a_skimmed_batch_names_the_rows_that_it_may_have_been(debugger, script):
+    job = script("""
+        import multiprocessing, os
+        from flowdap import udfs
+
+        def work(n):
+            if n == 56:
+                os._exit(3)
+
+        def serve():
+            udf = udfs.declare(work, arguments=("n",), sweeps=True, skims=True)
+            udfs.sweep(udfs.gated(work, udf), [].append, list(range(100)))
+
+        multiprocessing.get_context("fork").Process(target=serve).start()
+    """)
+    debugger.launch(job).start().wait_for_output("Died", "console")
+    first, last = re.search(r"one of its rows (\d+) to (\d+)", debugger.output("console")).groups()
+    assert int(first) <= 57 < int(last) == 100

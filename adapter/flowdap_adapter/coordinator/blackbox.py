@@ -36,6 +36,8 @@ class Counts(NamedTuple):
     ended: int
     rows_in: int = 0
     rows_out: int = 0
+    begun_at_most: int = 0
+    """Where it is more than `begun`, the rows up to here run without a count each."""
 
 
 class Batch(NamedTuple):
@@ -138,10 +140,13 @@ class BlackBox:
 
 
 def _counts(data: bytes) -> dict[int, Counts]:
-    return {
-        slot: Counts(ended + 1 if begun == blackbox.SWEEPING else begun, ended, *rows)
-        for slot, (begun, ended, *rows) in enumerate(SLOT.iter_unpack(data))
-    }
+    return {slot: _counts_of(*each) for slot, each in enumerate(SLOT.iter_unpack(data))}
+
+
+def _counts_of(begun: int, ended: int, rows_in: int, rows_out: int) -> Counts:
+    if begun < blackbox.SWEEPING:
+        return Counts(begun, ended, rows_in, rows_out)
+    return Counts(ended + 1, ended, rows_in, rows_out, begun - blackbox.SWEEPING)
 
 
 def _unescape(text: str) -> str:

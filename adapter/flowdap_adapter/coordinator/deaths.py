@@ -40,7 +40,7 @@ class Deaths:
         roster = self._coordinator.roster
         threads = roster.threads_of(agent)
         counts = flights.read_counts(box, threads)
-        roster.settle_rows(agent, {slot: list(each[1:]) for slot, each in counts.items()})
+        roster.settle_rows(agent, {slot: list(each[1:-1]) for slot, each in counts.items()})
         lost = [] if self._coordinator.is_ending else flights.in_flight(threads, counts)
         if lost and ((dump := box.last_words()).cause or not box.is_dismissed):
             flights.add_batch(lost, box)

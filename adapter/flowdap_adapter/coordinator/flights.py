@@ -38,7 +38,10 @@ class Flight:
     def which_row(self) -> str:
         where = ", ".join(f"{name} {value}" for name, value in self.location.items())
         shape = f", a {self.facts['shape']}" if "shape" in self.facts else ""
-        return f"its row {self.counts.begun:,}{where and f' ({where})'}{shape}"
+        first, last = self.counts.begun, self.counts.begun_at_most
+        is_known = shape or first >= last  # a process that can describe its row has counted it
+        which = f"its row {first:,}" if is_known else f"one of its rows {first:,} to {last:,}"
+        return f"{which}{where and f' ({where})'}{shape}"
 
     def question(self, *, with_value: bool) -> messages.FindRow | None:
         """What to ask the driver, if the engine has kept the row."""

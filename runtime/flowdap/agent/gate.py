@@ -152,6 +152,7 @@ def build(route, seats, keeper):
             try:
                 last = seat.begun + length_hint(columns[0])                     # if skims
                 seat.batch = columns[0], last                                   # if skims
+                calls[{BEGUN}] = {SWEEPING} + last                              # if skims
                 for {row} in rows:                                              # if skims
                 for position, {row} in enumerate(rows, seat.begun + 1):         # if not skims
                     try:

@@ -77,7 +77,7 @@ class Seat:
     @property
     def position(self) -> int:
         """Of the call in progress, from 1."""
-        return self.ended + 1 if self.calls[BEGUN] == SWEEPING else self.begun
+        return self.ended + 1 if self.calls[BEGUN] >= SWEEPING else self.begun
 
     def rows(self) -> tuple[int, int, int]:
         """The calls that have ended, and the rows in and out."""

@@ -16,7 +16,8 @@ SLOTS = 1024
 BEGUN, ENDED, ROWS_IN, ROWS_OUT = range(COUNTS := 4)
 """A seat counts its calls, and its rows where those are another number."""
 SWEEPING = 1 << 62
-"""As BEGUN: one call is always in flight, and only ENDED moves."""
+"""As BEGUN: one call is always in flight, and only ENDED moves. A sweep that skims adds the
+position of its last row, as its ENDED moves only with each report."""
 SLOT = struct.Struct(f"{COUNTS}q")
 SIZES = struct.Struct("3q")
 """Of the batch's earlier counts, its label and its payload, which follow each other."""
