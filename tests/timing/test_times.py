@@ -302,3 +302,20 @@ def test_the_last_tasks_of_a_worker_that_outlives_the_job_are_recorded(run, scri
             os._exit(0)
             """)
     assert len(run.tasks("same")) == 20
+
+
+def test_a_late_enable_ends_with_the_counts_of_workers_that_are_still_there(run, script):
+    done = script("""
+        import multiprocessing, flowdap
+
+        def same(n):
+            return n
+
+        if __name__ == "__main__":
+            older = multiprocessing.get_context("fork").Pool(1)
+            flowdap.enable(record="run")
+            for pool in older, multiprocessing.get_context("fork").Pool(1):
+                pool.map(same, range(50), chunksize=1)
+        """).run_undebugged()
+    assert done.returncode == 0, done.stderr
+    assert run.total("same", "rows_in") == run.profile.graph.nodes[0]["rowsIn"] == 100

@@ -54,8 +54,9 @@ class Deaths:
 
     async def finish(self) -> None:
         """Keeps the driver, which alone can read a batch, until every death is looked into."""
-        if any(self.flights_of(agent) for agent in self.boxes):
-            await self._coordinator.catch_up()  # the engine may have noticed a death first
+        # The engine may have noticed a death first, and a profile wants the last counts.
+        if self._coordinator.profiler or any(self.flights_of(agent) for agent in self.boxes):
+            await self._coordinator.catch_up()
         if self._inquests:
             await asyncio.wait(self._inquests)
 
