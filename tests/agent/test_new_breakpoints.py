@@ -170,6 +170,22 @@ def test_threads_that_come_to_a_copy_of_the_file_together(debugger, start, scrip
     assert debugger.output("console").count("came by") == 4
 
 
+def test_a_breakpoint_in_a_finalizer_that_outlives_the_modules(debugger, launch):
+    job = launch("""
+        import os
+
+        class Buffer:
+            def __del__(self, write=os.write):
+                write(1, b"flushed")  # @flush
+
+        if __name__ == "__main__":
+            os.buffer = Buffer()
+    """)
+    debugger.break_at(job, "flush")
+
+    assert printed(debugger.start()) == "flushed"
+
+
 def test_a_worker_that_is_exiting_still_runs_its_finalizers(debugger, start, gates):
     helpers = start("""
         from flowdap import udfs

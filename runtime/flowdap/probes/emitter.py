@@ -3,6 +3,7 @@
 import ast
 import builtins
 import dis
+import sys
 from collections.abc import Mapping
 from functools import partial
 from types import CodeType
@@ -33,8 +34,9 @@ class Hook(partial[Any]):
         return getattr, ("", "format")
 
 
-def _with_caller(method: Any, *args: object) -> object:
-    return method(cpython.get_frame(1), *args)
+def _with_caller(method: Any, *args: object, is_finalizing: Any = sys.is_finalizing) -> object:
+    """A late finalizer may come here when this module's globals have been cleared."""
+    return None if is_finalizing() else method(cpython.get_frame(1), *args)
 
 
 class Emitter:
