@@ -23,6 +23,8 @@ has_arrived = False
 """Whether any row has come to this process with states."""
 before_leaving: Callable[[], None] | None = None
 """The engine calls it before it sends rows away. It writes out what their states refer to."""
+after_run: Callable[[Iterable[int]], None] | None = None
+"""The driver calls it with the ids of a run's processes. It frees what they have written out."""
 
 
 class Carried:

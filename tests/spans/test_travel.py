@@ -79,3 +79,43 @@ def test_a_dead_workers_row_is_found_among_states(debugger, job):
     debugger.break_at(script, "last", condition=f"not {tokens_in(script)}")
     debugger.start().wait_for_output("Died: ", "console")
     assert "row = 450\n" in debugger.output("console")
+
+
+NESTED = """
+import glob, multiprocessing, os
+from flowdap import Workflow
+
+def shelves():
+    return len(glob.glob(os.path.join(os.environ["FLOWDAP_RUN"], "states-*")))
+
+def first(n):
+    return n
+
+def last(n):
+    if n:
+        outer_is_shelved.set()
+        inner_is_over.wait()
+    return n  # @last
+
+def run(rows):
+    Workflow().source(rows).map(first).map(last).collect()
+
+def around_another_run():
+    yield 1
+    outer_is_shelved.wait()
+    run([0])
+    print(shelves())
+    inner_is_over.set()
+
+if __name__ == "__main__":
+    multiprocessing.set_start_method("fork")
+    outer_is_shelved, inner_is_over = multiprocessing.Event(), multiprocessing.Event()
+    run(around_another_run)
+    print(shelves())
+"""
+
+
+def test_a_run_that_ends_takes_its_own_states_off_the_disk(debugger, launch):
+    debugger.break_at(launch(NESTED, stateTransfer="store"), "last", logMessage="{at(first, n)}")
+    assert debugger.start().finish() == 0
+    assert (debugger.output(), sorted(debugger.output("console").split())) == ("1\n0\n", ["0", "1"])

@@ -123,3 +123,36 @@ def test_a_message_may_have_more_parts_than_one_system_call_takes() -> None:
     with near, far, ThreadPoolExecutor(1) as pool:
         pool.submit(Endpoint(near).write, *parts)
         assert Endpoint(far).read() == b"".join(parts)
+
+
+def test_a_map_from_small_rows_to_large_never_runs_far_ahead() -> None:
+    done = multiprocessing.RawValue("q", 0)
+
+    def load(n: int) -> tuple[int, int, bytes]:
+        return n, n - done.value, bytes(20_000)
+
+    def use(row: tuple[int, int, bytes]) -> int:
+        done.value, lead, _ = row
+        return lead
+
+    assert max(Workflow().source(range(5000)).map(load).map(use).collect()) < 100
+
+
+def test_nor_does_a_source_whose_rows_turn_large() -> None:
+    seen, done = multiprocessing.Semaphore(0), multiprocessing.RawValue("q", 0)
+
+    def turning() -> Iterator[tuple[int, int, bytes]]:
+        yield from itertools.repeat((0, 0, b""), 20_000)
+        for _ in range(3):
+            yield -1, 0, bytes(100_000)
+            seen.acquire()
+        for n in range(500):
+            yield n, n - done.value, bytes(100_000)
+
+    def use(row: tuple[int, int, bytes]) -> int:
+        done.value, lead, _ = row
+        if done.value < 0:
+            seen.release()
+        return lead
+
+    assert max(Workflow().source(turning).map(use).collect()) < 100

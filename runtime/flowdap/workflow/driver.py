@@ -25,6 +25,9 @@ OnFailure = Callable[[WorkflowError], None]
 class Crew(Protocol):
     """An executor's workers for one plan. They report to `OnRows` and `OnFailure` by themselves."""
 
+    pids: list[int]
+    """Of the workers, once they have started."""
+
     def start(self) -> None: ...
 
     def sender_for(self, source: Stage) -> Sender: ...
@@ -76,6 +79,8 @@ class _Run:
                 self._end(None)
                 for outbox in self._outboxes:
                     outbox.stop()
+                if luggage.after_run:
+                    luggage.after_run(self._crew.pids)
         if self._failure is not None:
             raise self._failure
         return self._rows

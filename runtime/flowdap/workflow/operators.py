@@ -64,7 +64,9 @@ class Map:
             out.append(packed(result))
 
         def take(_port: int, rows: list[Row]) -> None:
-            udfs.sweep(call, emit_packed if luggage.has_arrived else out.append, unpacked(rows))
+            emit = emit_packed if luggage.has_arrived else out.append
+            for portion in out.portions(rows):
+                udfs.sweep(call, emit, unpacked(portion))
 
         return Work(take)
 

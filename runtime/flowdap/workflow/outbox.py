@@ -1,7 +1,8 @@
 """Gathers a stage's output into batches: small while rows are few or slow, large when they pour."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Protocol
 
@@ -17,6 +18,8 @@ LINGER_SECONDS = 0.05
 _GROWTH = 1 / 8
 # Or each operator would split a few rows off the batches that it was given.
 _SLACK = 1.25
+# How many rows are drawn between looks at the batch size, which falls if they turn large.
+_HANDFUL = 64
 
 
 class Sender(Protocol):
@@ -47,24 +50,40 @@ class Outbox:
         self._stops: SimpleQueue[None] = SimpleQueue()
         self.batch_size = 1
         self.append = self._pending.append
-        """Adds a row as it is, and never waits: for operators that emit no more than they take."""
+        """Adds a row as it is, and never waits: for at most one from each row of a batch."""
         self._thread = threading.Thread(
             target=self._send_lingering, args=(on_error,), name="flowdap outbox", daemon=True
         )
         self._thread.start()
 
-    def extend(self, rows: Iterable[Row]) -> int:
-        """Adds rows that exist already, as they are. Returns how many."""
-        rows = list(rows)
-        self._pending += rows
-        self.flush()
-        return len(rows)
+    def portions(self, rows: list[Row]) -> Iterator[list[Row]]:
+        """Splits an input, and waits for room between the parts: small rows may make large ones."""
+        start = 0
+        while len(rows) - start > (size := self.batch_size) * _SLACK:
+            yield rows[start : start + size]
+            self.flush()
+            start += size
+        yield rows[start:]
 
-    def draw(self, rows: Iterable[Row]) -> int:
-        """As `stream`, but quicker, for no more rows than make a batch. Returns how many."""
-        count = len(list(map(self.append, snapshots(rows))))
+    def extend(self, rows: Iterable[Row]) -> None:
+        """Adds rows that exist already, as they are."""
+        self._pending += list(rows)
         self.flush()
-        return count
+
+    def take_batch(self, rows: Iterator[Row]) -> bool:
+        """As `extend`, for one batch of them. Returns whether there may be more."""
+        batch = list(islice(rows, wanted := self.batch_size))
+        self.extend(batch)
+        return len(batch) == wanted
+
+    def draw_batch(self, rows: Iterator[Row]) -> bool:
+        """As `stream`, but quicker, for one batch of them. Returns whether there may be more."""
+        copies, count, has_more = snapshots(rows), 0, True
+        while has_more and (wanted := min(self.batch_size - count, _HANDFUL)) > 0:
+            has_more = len([*map(self.append, islice(copies, wanted))]) == wanted
+            count += wanted
+        self.flush()
+        return has_more
 
     def stream(self, rows: Iterable[Row]) -> None:
         """Adds a copy of each row as it is drawn, for its maker may reuse it."""

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 
 from flowdap.workflow.encoding import Row
 from flowdap.workflow.errors import WorkflowError, explain
@@ -20,9 +19,9 @@ class Source:
         """Moves every row to `out`, yielding after each batch to give other sources a turn."""
         rows = self._open()
         # None of the user's code runs between the rows of these, so none needs a copy.
-        add = out.extend if type(rows) in (list, tuple, range) else out.draw
+        add = out.take_batch if type(rows) in (list, tuple, range) else out.draw_batch
         remaining = iter(rows)
-        while (wanted := out.batch_size) == add(islice(remaining, wanted)):
+        while add(remaining):
             yield
         out.close()
 

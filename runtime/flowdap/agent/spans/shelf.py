@@ -6,11 +6,13 @@ gets its answer whether the owner is busy, paused or gone.
 
 import os
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 
 SEGMENT_BYTES = 16 << 20
 SEGMENTS = 64
 MOST_UNWRITTEN_BYTES = 256 << 10
+_PREFIX = "states-"
 
 Reference = tuple[str, int, int, int]
 """A shelf's name, a segment's number, an offset and a size."""
@@ -20,7 +22,7 @@ class Shelf:
     """One process's. It gathers states, since a write costs far more than its bytes do."""
 
     def __init__(self, run_folder: str) -> None:
-        self._folder, self._name = run_folder, os.urandom(6).hex()
+        self._folder, self._name = run_folder, f"{os.getpid()}-{os.urandom(6).hex()}"
         self._lock = threading.RLock()
         self._unwritten: list[bytes] = []
         self._segment = self._written = self._filled = 0
@@ -78,5 +80,14 @@ def fetch(run_folder: str, reference: Reference) -> bytes:
     return payload
 
 
+def clear(run_folder: str, pids: Iterable[int]) -> None:
+    """Releases every state of these processes."""
+    stems = tuple(f"{_PREFIX}{pid}-" for pid in pids)
+    with suppress(OSError):
+        for name in os.listdir(run_folder):
+            if name.startswith(stems):
+                os.unlink(os.path.join(run_folder, name))
+
+
 def _path(run_folder: str, name: str, segment: int) -> str:
-    return f"{run_folder}{os.sep}states-{name}.{segment}"
+    return f"{run_folder}{os.sep}{_PREFIX}{name}.{segment}"

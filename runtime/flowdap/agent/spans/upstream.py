@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING
 from flowdap import cpython, luggage, values
 from flowdap.agent import calls
 from flowdap.agent.signals import is_interruption
-from flowdap.agent.spans import packing
-from flowdap.agent.spans.shelf import Shelf
+from flowdap.agent.spans import packing, shelf
 from flowdap.agent.spans.slates import LOST, Slate, slate_above
 from flowdap.callables import Anatomy
 from flowdap.probes import RETURN
@@ -67,9 +66,10 @@ class Upstream:
         self._said: set[tuple[int, str]] = set()
         self._begin_process()
         os.register_at_fork(after_in_child=self._begin_process)
+        luggage.after_run = partial(shelf.clear, run_folder)
 
     def _begin_process(self) -> None:
-        self._shelf = Shelf(self._run_folder)
+        self._shelf = shelf.Shelf(self._run_folder)
         self._captures = itertools.count(int.from_bytes(os.urandom(8)))
 
     def visit(self, term: Term, frame: FrameType, line: int, *, is_true: bool = False) -> None:

@@ -34,6 +34,7 @@ class Actors:
     ) -> None:
         self._plan, self._home = plan, home
         self._on_rows, self._on_failure = on_rows, on_failure
+        self.pids: list[int] = []
         self._peers: dict[Stage, list[Peer]] = {}
         self._sources: list[Outlets] = []
         self._is_killed = threading.Event()
@@ -50,7 +51,7 @@ class Actors:
                 peers.append(Peer(actor, stage.name, name_worker(index, stage.workers, None)))
         for stage, peers in self._peers.items():
             for index, peer in enumerate(peers):
-                pid = _answer(peer, peer.actor.pid.remote())
+                self.pids.append(pid := _answer(peer, peer.actor.pid.remote()))
                 peers[index] = peer._replace(name=name_worker(index, stage.workers, pid))
         # No batch may leave until all have their orders: Ray orders only the calls of one caller.
         briefings = [

@@ -22,6 +22,7 @@ class Processes:
     def __init__(self, plan: Plan, on_rows: OnRows, on_failure: OnFailure) -> None:
         self._plan = plan
         self._on_rows, self._on_failure = on_rows, on_failure
+        self.pids: list[int] = []
         self._wiring = Wiring(plan)
         self._supervisor = Supervisor(on_failure)
         self._collector = threading.Thread(target=self._collect, name="flowdap rows", daemon=True)
@@ -37,6 +38,7 @@ class Processes:
             self._supervisor.start()
         except OSError as error:
             raise WorkflowError(f"the workers could not be started: {error}") from error
+        self.pids = [pid for each in self._supervisor.workers if (pid := each.process.pid)]
         self._collector.start()  # only now, because threads and fork do not mix
         # As a process's argument, a large parcel would hang us on a worker that dies starting.
         for worker in self._supervisor.workers:
