@@ -50,7 +50,7 @@ def _arrive(row: object, states: States) -> Carried:
 
 
 def sealed(states: States | Sealed) -> Sealed:
-    if isinstance(states, Sealed):
+    if type(states) is Sealed:
         return states
     return Sealed(pickle.dumps(states, pickle.HIGHEST_PROTOCOL))
 

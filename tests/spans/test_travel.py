@@ -21,7 +21,7 @@ def last(n):
 if __name__ == "__main__":
     multiprocessing.set_start_method("fork")
     rows = Workflow().source(range(ROWS)).map(first, workers=WORKERS).map(between)
-    output = rows.filter(lambda n: n >= 0).map(last).collect()
+    output = rows.filter(lambda n: n != -1).map(last).collect()
     print(sorted(output) == list(range(ROWS)))
 """
 
@@ -72,8 +72,9 @@ def test_a_state_that_could_not_be_written_is_unknown(debugger, job):
     assert "1 row had unknown state" in debugger.output("console")
 
 
-def test_a_dead_workers_row_is_found_among_states(debugger, job):
-    death = "n == 450 and os.kill(os.getpid(), signal.SIGKILL)"
+@pytest.mark.parametrize("result", ["n", "bytes(30_000)"])
+def test_a_dead_workers_row_is_found_among_states(debugger, job, result):
+    death = f"return os.kill(os.getpid(), signal.SIGKILL) if n == 450 else {result}"
     script = job("embed", rows=500, words=100, between=death)
     debugger.request("setExceptionBreakpoints", filters=[])
     debugger.break_at(script, "last", condition=f"not {tokens_in(script)}")
