@@ -19,6 +19,7 @@ NOTHING: States = {}
 
 inbound: States | Sealed = NOTHING
 """Those of the row that this process's UDF is being called on."""
+_last_opened: tuple[object, States] = NOTHING, NOTHING
 has_arrived = False
 """Whether any row has come to this process with states."""
 before_leaving: Callable[[], None] | None = None
@@ -60,8 +61,11 @@ def opened(states: States | Sealed) -> States:
 
 
 def open_inbound() -> States:
-    global inbound
-    inbound = states = opened(inbound)
+    """For any thread. So it leaves `inbound` alone, which may by now be the next row's."""
+    global _last_opened
+    wanted, (known, states) = inbound, _last_opened
+    if known is not wanted:
+        _last_opened = wanted, (states := opened(wanted))
     return states
 
 

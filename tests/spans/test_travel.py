@@ -2,6 +2,8 @@
 
 import pytest
 
+from flowdap import luggage
+
 JOB = """
 import gates, multiprocessing, os, resource, signal
 from flowdap import Workflow
@@ -120,3 +122,20 @@ def test_a_run_that_ends_takes_its_own_states_off_the_disk(debugger, launch):
     debugger.break_at(launch(NESTED, stateTransfer="store"), "last", logMessage="{at(first, n)}")
     assert debugger.start().finish() == 0
     assert (debugger.output(), sorted(debugger.output("console").split())) == ("1\n0\n", ["0", "1"])
+
+
+def go_on_to_the_next_row():
+    luggage.inbound = {1: "next"}
+    return "earlier"
+
+
+class Overtaken:
+    """A state that one of the user's threads is opening as the UDF's thread moves on."""
+
+    def __reduce__(self):
+        return go_on_to_the_next_row, ()
+
+
+def test_a_late_reader_does_not_give_its_states_to_the_next_row(monkeypatch):
+    monkeypatch.setattr(luggage, "inbound", luggage.sealed({1: Overtaken()}))
+    assert [luggage.open_inbound() for _ in range(2)] == [{1: "earlier"}, {1: "next"}]
