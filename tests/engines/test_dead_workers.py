@@ -6,11 +6,13 @@ import re
 import subprocess
 import sys
 import textwrap
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
 from tests.support.dap import PATIENCE_SECONDS
-from tests.support.gates import LIBRARY
+from tests.support.gates import LIBRARY, eventually
 
 HEAD = """
 import ctypes, gates, multiprocessing, os, resource, signal, time
@@ -167,3 +169,26 @@ def test_a_bad_limit_is_reported(job):
     done = flowdap("run", job(FLOW, "pass").path, FLOWDAP_HANG_SECONDS="soon")
     assert done.returncode == 0
     assert "FLOWDAP_HANG_SECONDS must be a number" in done.stderr
+
+
+def test_workers_that_have_gone_leave_no_descriptor_open(debugger, script):
+    job = script("""
+        import multiprocessing
+
+        def same(n):
+            return n
+
+        if __name__ == "__main__":
+            with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
+                pool.map(same, range(30), chunksize=1)
+            print("done")  # @done
+    """)
+    debugger.launch(job).break_at(job, "done")
+    debugger.start().stop()
+
+    def holds_no_box():
+        with suppress(FileNotFoundError):  # one was closed meanwhile
+            descriptors = Path(f"/proc/{debugger.process.pid}/fd").iterdir()
+            return not any(".box" in os.readlink(each) for each in descriptors)
+
+    eventually(holds_no_box)

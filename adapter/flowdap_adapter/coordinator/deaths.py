@@ -29,6 +29,13 @@ class Deaths:
     def is_attended(self) -> bool:
         return self._coordinator.casebook.policy.on_error == "stop"
 
+    def note_box(self, agent: int, notice: messages.Boxed) -> None:
+        """A process tells of its box again once it has a control thread."""
+        if box := self.boxes.get(agent):
+            box.notice = notice
+        else:
+            self.boxes[agent] = BlackBox(notice)
+
     def flights_of(self, agent: int) -> list[Flight]:
         threads = self._coordinator.roster.threads_of(agent)
         return flights.in_flight(threads, flights.read_counts(self.boxes[agent], threads))

@@ -8,7 +8,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from flowdap.wire import messages
-from flowdap_adapter.coordinator.blackbox import BlackBox
 from flowdap_adapter.coordinator.breakpoints import Breakpoint, BreakpointTable, Kind
 from flowdap_adapter.coordinator.filters import Filters
 from flowdap_adapter.coordinator.stops import Stop, ThreadKey
@@ -66,7 +65,7 @@ class Inbox:
                 job.givens.note_match(udf, fact)
                 job.send_givens()
             case messages.Boxed() if job.roster.processes[agent].host is None:
-                job.deaths.boxes[agent] = BlackBox(message)
+                job.deaths.note_box(agent, message)
                 job.hangs.start(message.hang_seconds)
             case messages.Loaded(path, text, is_cell):
                 job.sources.cells |= {path: None} if is_cell else {}
