@@ -29,7 +29,21 @@ class NumberContract(Contract):
         return Broken("WrongType", f"{self.dtype}, as `meta` says", "a str", _UNCHECKED)
 
 
-class SeriesContract(Contract):
+class _OfTable(Contract):
+    """Its check looks at the value alone, and costs less than the way round through the agent."""
+
+    @property
+    def quick_test(self) -> str:
+        return "contract.is_fine(value)"
+
+    def is_fine(self, value: object) -> bool:
+        try:
+            return self.check(value, (), {}) is None
+        except Exception:
+            return False
+
+
+class SeriesContract(_OfTable):
     """A partition of a series."""
 
     dtype: str | None
@@ -46,7 +60,7 @@ class SeriesContract(Contract):
         return None
 
 
-class FrameContract(Contract):
+class FrameContract(_OfTable):
     """A partition of a data frame."""
 
     columns: tuple[str | int, ...]
@@ -79,7 +93,7 @@ class FrameContract(Contract):
         return None
 
 
-class GroupContract(Contract):
+class GroupContract(_OfTable):
     """A group may lack a column, which another may bring. None may add one."""
 
     columns: tuple[str | int, ...]
