@@ -111,6 +111,9 @@ def _other(start: Callable[[], AbstractContextManager[Connection]], rows: int) -
 VARIANTS = {
     "plain Python, again": Variant(partial(plain_job, JOB)),
     "no breakpoint": Variant(partial(flowdap, None)),
+    "no breakpoint, in chunks of 4,000": Variant(
+        partial(idle, *LARGE_CHUNKS), partial(plain_job, JOB, *LARGE_CHUNKS)
+    ),
     "condition on the row": Variant(partial(flowdap, ON_ROW)),
     "condition on a local": Variant(partial(flowdap, ON_LOCAL)),
     "after a stop, no breakpoint": Variant(partial(flowdap, None, stop_first=True)),
