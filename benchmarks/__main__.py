@@ -8,6 +8,7 @@ from benchmarks import (
     flood,
     latency,
     overhead,
+    parts,
     ray_data,
     report,
     scale,
@@ -22,6 +23,7 @@ from benchmarks import (
 
 SUITES = {
     "overhead": overhead.run,
+    "parts": parts.run,
     "tasks": tasks.run,
     "startup": startup.run,
     "latency": latency.run,

@@ -1,10 +1,13 @@
 """Maps a UDF of about 10 µs over rows, in a pool of one. Answers with the CPU time per row."""
 
 import multiprocessing
+import os
 import sys
 import time
 from contextlib import suppress
 from multiprocessing.connection import Client
+
+from switches import switch_off
 
 PASSES = 270 if sys.version_info >= (3, 14) else 200  # for about 10 µs
 
@@ -76,5 +79,6 @@ def serve(pool, connection, udf="score", chunk="1000"):
 
 
 if __name__ == "__main__":
+    switch_off(os.environ.get("SWITCH_OFF"))
     with multiprocessing.get_context("fork").Pool(1) as pool, suppress(EOFError):
         serve(pool, Client(sys.argv[1]), *sys.argv[2:])

@@ -1,9 +1,12 @@
 """A Workflow of one UDF of about 0.5 µs. Answers with the CPU time per row."""
 
+import os
 import resource
 import sys
 from contextlib import suppress
 from multiprocessing.connection import Client
+
+from switches import switch_off
 
 from flowdap import Workflow
 
@@ -22,6 +25,7 @@ def cpu_seconds():
 
 
 if __name__ == "__main__":
+    switch_off(os.environ.get("SWITCH_OFF"))
     rows = [{"id": n, "weight": n % 13, "tags": ["new"]} for n in range(200_000)]
     with Client(sys.argv[1]) as connection, suppress(EOFError):
         while True:

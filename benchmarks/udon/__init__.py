@@ -19,6 +19,7 @@ LEAST_RESTARTS = 3
 """Quartiles need as many."""
 
 ENVIRONMENT = {
+    "PYTHONPATH": str(Path(__file__).parents[1] / "jobs"),
     "PYDEVD_DISABLE_FILE_VALIDATION": "1",
     # Left to adapt these, glibc has some processes fault each image in anew, by luck of layout.
     "MALLOC_MMAP_THRESHOLD_": str(1 << 24),

@@ -105,7 +105,7 @@ class UnderFlowdap(Job):
 
     def _expect_stop(self) -> None:
         self._check(stop := self._debugger.stop())
-        assert stop["[*__import__('__main__').switched_off]"] == repr([*self._off])
+        assert stop["[*__import__('switches').switched_off]"] == repr([*self._off])
         assert self._debugger.output("console") == ""
         self._debugger.break_at(self._workload.file)
         stop.resume()

@@ -14,50 +14,14 @@ from importlib import import_module
 from itertools import cycle, islice
 from multiprocessing.connection import Client
 
+import switches
 import tracers
 
-from flowdap import Workflow, udfs
+from flowdap import Workflow
 from flowdap.workflow import builder, encoding, sources
 from flowdap.workflow.processes import crew
 
 HIRE = crew.hire
-
-switched_off = set()
-"""The parts that the agent has asked for in this process, and has been denied."""
-
-
-def without_pull_up():
-    from flowdap.probes import pullup
-
-    pullup.plan = lambda *_, **__: switched_off.add("no pull-up")
-
-
-def without_inlining():
-    """A probe then calls the agent, which evaluates the condition in the frame."""
-    from flowdap.probes import pullup
-    from flowdap.probes.emitter import Emitter
-
-    pullup._Planner.is_cheap_in_place = lambda *_: False
-    Emitter._inline = lambda *_: switched_off.add("no inlining")
-
-
-def without_gate():
-    udfs.gated = lambda function, _: switched_off.add("no gate") or function
-
-
-def without_checks():
-    """The gate then takes it on trust that a row needs no saving for a retry."""
-    from flowdap.agent import planner
-
-    planner.quick_saver = lambda *_: switched_off.add("no checks") or ("True", "")
-
-
-SWITCHES = {
-    "no pull-up": without_pull_up,
-    "no inlining": without_inlining,
-    "no gate": without_gate,
-    "no checks": without_checks,
-}
 
 
 class Portions(sources.Source):
@@ -117,8 +81,7 @@ if __name__ == "__main__":
     multiprocessing.set_start_method("fork")
     builder.Source = Portions
     variant = "".join(sys.argv[2:])
-    if variant in SWITCHES:
-        SWITCHES[variant]()
+    switches.switch_off(variant)
     with Client(sys.argv[1]) as connection, suppress(EOFError):
         connection.send(os.getpid())
         while True:
