@@ -56,6 +56,8 @@ class Udf(NamedTuple):
     """The engine may hand a batch to `sweep`. Only for a plain call with known `arguments`."""
     skims: bool = False
     """It sweeps sequences, and cannot name the row of a death, so calls need no count each."""
+    sweeps_scalars: bool = False
+    """The columns that it sweeps hold only None, bools, numbers and strings."""
     private_rows: bool = False
     """Rows are unpickled for this UDF alone, so no other code of the user's has seen them."""
     locate: Callable[[], Mapping[str, object]] | None = None

@@ -226,6 +226,7 @@ class _Shape(Record):
     is_suspect: str
     is_timed: bool
     sweeps: bool = False
+    sweeps_scalars: bool = False
     skims: bool = False
     """It spares each call its count. The seat works that out from the rows that are left."""
 
@@ -252,7 +253,8 @@ def build(route: Route, seats: Seats, keeper: Keeper) -> Function:
     if entry := route.anatomy.entry:  # they appear in errors, Python's own and the engine's
         gate.__name__, gate.__qualname__ = entry.__name__, entry.__qualname__
     if route.udf.sweeps and shape.arity and not (shape.is_async or shape.roams):
-        swept = shape.replace(sweeps=True, skims=route.udf.skims and not keeper.is_tracking)
+        skims = route.udf.skims and not keeper.is_tracking
+        swept = shape.replace(sweeps=True, sweeps_scalars=route.udf.sweeps_scalars, skims=skims)
         vars(gate)[udfs.SWEEP] = _make(swept, route, seats, keeper)
     return gate
 
@@ -315,7 +317,11 @@ def _builder(shape: _Shape, shortcut: Shortcut) -> Any:
     lines = filter(is_wanted, (_SWEEP if shape.sweeps else _GATE).splitlines())
     # A thread's plain calls do not overlap, which spares a read of shared memory.
     overlaps = shape.is_async or shape.iterates
-    signature = _signature(shape.arity)
+    signature, names = _signature(shape.arity), argument_names(shape.arity or 0)
+    if shape.sweeps_scalars:
+        from flowdap.probes.folding import of_scalars
+
+        shortcut = shortcut.replace(test=of_scalars(shortcut.test, names))
     source = "\n".join(lines).format(
         **signature,
         **vars(blackbox),
@@ -325,7 +331,7 @@ def _builder(shape: _Shape, shortcut: Shortcut) -> Any:
         is_free=f"seat.token is {_TOKEN!r}",
         row=f"({signature['arguments']})",
         rows="columns[0]" if shape.arity == 1 else "zip(*columns)",
-        optional_arguments=", ".join(f"{name}=None" for name in argument_names(shape.arity or 0)),
+        optional_arguments=", ".join(f"{name}=None" for name in names),
         save_quickly=shortcut.saved and f"saved = {shortcut.saved}",
         is_suspect=shape.is_suspect,
         watch="watch" if shape.laps else "None",

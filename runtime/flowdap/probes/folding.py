@@ -1,7 +1,7 @@
-"""Joins two generated tests, so that a row pays only once for what both ask."""
+"""Takes out of a generated test what is known already, so that no row pays for it."""
 
 import ast
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 _SYNONYMS = {"_type": "type", "_dict": "dict", "_scalars": "SCALARS"}
@@ -19,6 +19,13 @@ def both(first: str, second: str) -> str:
     known = _ALWAYS | set(map(_spelling, given.values if is_and else [given]))  # type: ignore[attr-defined]
     rest = _without(ast.parse(second, mode="eval").body, known)
     return first if rest is None else f"({first}) and ({ast.unparse(rest)})"
+
+
+def of_scalars(test: str, names: Iterable[str]) -> str:
+    """As true as `test`, where those names are sure to be scalars."""
+    known = {f"type({name}) in {kinds}" for name in names for kinds in ("SCALARS", "READABLE")}
+    rest = _without(ast.parse(test, mode="eval").body, known)
+    return "True" if rest is None else ast.unparse(rest)
 
 
 def _without(test: ast.expr, known: Collection[str]) -> ast.expr | None:

@@ -21,7 +21,7 @@ def columns_job(request, spark_job):
 
 
 def test_rows_of_a_batch_stop_fail_and_are_counted_one_by_one(classic, columns_job, request):
-    name = request.node.callspec.id
+    name = f"swept_{request.node.callspec.id}"  # other tests share the graph
     job = columns_job(f"""
         import sys
         @udf
@@ -76,3 +76,19 @@ def test_rows_run_side_by_side_though_that_was_set_after_the_udf_was_made(classi
     """)
     assert classic.run(job).finish() == "[0, 0, 1, 1]"
     assert graph_of(classic)[0]["meets"]["rowsIn"] == 4
+
+
+def test_an_array_is_retried_as_it_arrived_after_a_task_of_scalars(classic, columns_job):
+    job = columns_job("""
+        @udf
+        def grow(items):
+            if isinstance(items, int):
+                return items
+            items.append(0)
+            return len(items) // (items[0] - 100 or 0)
+        print(column(grow("id"))[100], column(grow(F.array("id")))[100])
+    """)
+    classic.run(job).stop()
+    job.edit("or 0", "or 1")
+    classic.command("%retry")
+    assert classic.finish() == "100 2"

@@ -48,8 +48,10 @@ def declare(function: Function, name: str | None, **traits: Any) -> udfs.Udf:
 
 
 def arrive(function: Function, udf: udfs.Udf) -> Function:
-    if udf.sweeps and workers.has_row_threads:
-        udf = udf._replace(roams=True)
+    if udf.sweeps:
+        udf = udf._replace(
+            roams=udf.roams or workers.has_row_threads, sweeps_scalars=workers.has_scalar_columns
+        )
     if udf.draws and udf.iterates and not is_generator(function):
         gate = _gate_keeping_result(function, udf)
     else:

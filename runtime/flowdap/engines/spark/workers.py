@@ -17,6 +17,9 @@ UNCHECKED = "__flowdap_unchecked__"
 
 has_row_threads = False
 """This task calls row UDFs on threads. The driver only knows the setting as it was at first."""
+has_scalar_columns = False
+"""This task's input is known to have only these types:"""
+_SCALAR_TYPES = {"boolean", "byte", "short", "integer", "long", "float", "double", "string"}
 
 
 def install() -> None:
@@ -66,12 +69,20 @@ def _read(read: Callable[..., object], /, *args: object, **kwargs: object) -> ob
 
 
 def _read_udfs(read: Callable[..., Any], /, *args: object, **kwargs: object) -> object:
-    global has_row_threads
+    global has_row_threads, has_scalar_columns
     has_row_threads = any(getattr(each, "arrow_concurrency_level", 0) > 0 for each in args)
+    has_scalar_columns = any(map(_promises_scalars, args))
     loop, *rest = read(*args, **kwargs)
     loop = loops.quicken(loop, serializer=rest[-1])
     udfs.begin_task()
     return loop, *rest
+
+
+def _promises_scalars(settings: Any) -> bool:
+    try:
+        return {field.dataType.typeName() for field in settings.input_type} <= _SCALAR_TYPES
+    except Exception:  # only Arrow's tasks have a schema, in one of their arguments
+        return False
 
 
 def _report_times(report: Callable[..., None], /, *args: object, **kwargs: object) -> None:
