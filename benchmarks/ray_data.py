@@ -21,7 +21,7 @@ CONDITIONS = {"flowdap, no breakpoint": None, "flowdap, condition on the row": "
 
 ROWS = 500_000
 ROUNDS = 5
-RESTARTS = 3  # two instances of Ray may differ by a tenth
+RESTARTS = 1
 
 
 @contextmanager
