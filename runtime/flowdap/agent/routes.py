@@ -81,11 +81,13 @@ class Seat:
 
     def rows(self) -> tuple[int, int, int]:
         """The calls that have ended, and the rows in and out."""
-        return self._blank.rows_of([self.ended, *self.calls[ROWS_IN:]])
+        return self._blank.rows_of(self._counts())
 
     def tally(self) -> Tally:
-        counts = [self.ended, *self.calls[ROWS_IN:]]
-        return self._blank.replace(slot=self.slot, counts=counts, seconds=self.seconds)
+        return self._blank.replace(slot=self.slot, counts=self._counts(), seconds=self.seconds)
+
+    def _counts(self) -> list[int]:
+        return [self.ended, *self.calls[ROWS_IN:]]
 
 
 class Seats(threading.local):

@@ -61,7 +61,7 @@ def _hook_daemon() -> None:
     hooks.around_system_call("kill", kill)
 
 
-def _read(read: Callable[..., object], /, *args: object, **kwargs: object) -> object:
+def _read(read: Callable[..., object], /, *args: object, **kwargs: object) -> Any:
     """The imports that its UDFs need are no part of a task's time."""
     found = read(*args, **kwargs)
     udfs.begin_task()
@@ -72,10 +72,8 @@ def _read_udfs(read: Callable[..., Any], /, *args: object, **kwargs: object) -> 
     global has_row_threads, has_scalar_columns
     has_row_threads = any(getattr(each, "arrow_concurrency_level", 0) > 0 for each in args)
     has_scalar_columns = any(map(_promises_scalars, args))
-    loop, *rest = read(*args, **kwargs)
-    loop = loops.quicken(loop, serializer=rest[-1])
-    udfs.begin_task()
-    return loop, *rest
+    loop, *rest = _read(read, *args, **kwargs)
+    return loops.quicken(loop, serializer=rest[-1]), *rest
 
 
 def _promises_scalars(settings: Any) -> bool:
