@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from flowdap.engines.spark.contracts.flaws import REJECTED, Flaw, counted
+from flowdap.engines.spark.contracts.flaws import REJECTED, Flaw
+from flowdap.wording import counted
 
 
 def wrong_names(wanted: Sequence[str], given: Sequence[object], of: str) -> Flaw | None:

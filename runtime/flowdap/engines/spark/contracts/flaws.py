@@ -42,10 +42,6 @@ def gravest(flaws: Iterable[Flaw]) -> Flaw | None:
     return first
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def shape_of(value: object, depth: int = 2) -> str:
     """As an annotation would say it: `list[numpy.float64]`."""
     if value is None:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from flowdap.engines.spark.contracts.declared import Declared
-from flowdap.engines.spark.contracts.flaws import SWAPPED, Flaw, counted
+from flowdap.engines.spark.contracts.flaws import SWAPPED, Flaw
+from flowdap.wording import counted
 
 
 def fields_of(declared: Declared, value: object) -> Iterator[tuple[str, Declared, object]]:
