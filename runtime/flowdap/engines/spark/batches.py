@@ -4,9 +4,18 @@ import json
 from importlib import import_module
 from typing import Any, NamedTuple
 
+rows_due = 0
+"""How many rows a scalar UDF was last given, and so has to give. Spark calls them in turn."""
+
 
 def rows_of_columns(*columns: Any, **named: Any) -> int:
     return len(next(iter((*columns, *named.values())), ()))
+
+
+def note_rows_due(*columns: Any, **named: Any) -> int:
+    global rows_due
+    rows_due = rows_of_columns(*columns, **named)
+    return rows_due
 
 
 def rows_of_item(item: Any) -> int:

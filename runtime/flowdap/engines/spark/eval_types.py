@@ -45,7 +45,7 @@ def _traits(declared: str) -> dict[str, dict[str, Any]]:
 
     row = {"sweeps": True, "skims": True}
     aggregate: dict[str, Any] = {"count_rows": batches.rows_of_columns}
-    columns = aggregate | {"count_output": len}
+    columns = {"count_rows": batches.note_rows_due, "count_output": len}
     drawn: dict[str, Any] = {"draws": True, "count_rows": batches.rows_of_item, "skip": None}
     stream = drawn | {"iterates": True, "count_output": len}
     group = {"count_rows": batches.rows_of_group, "count_output": len}

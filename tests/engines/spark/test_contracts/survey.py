@@ -13,6 +13,7 @@ from pyspark.serializers import CPickleSerializer
 from pyspark.sql import SparkSession, types
 from pyspark.sql import functions as F
 
+from flowdap.engines.spark import batches
 from flowdap.engines.spark.contracts import contract_for
 from tests.engines.spark.test_contracts import judge
 from tests.engines.spark.test_contracts.cells import SHEETS, build
@@ -25,6 +26,7 @@ ONE_VALUE = ("BATCHED_UDF", "AGG_PANDAS_UDF", "TABLE_UDF")
 def examine(contract, source, *args):
     """The value then goes on to Spark, so that a check which spoilt it would be found out."""
     value = build(source)
+    batches.note_rows_due(*args)
     is_quick = bool(eval(contract.quick_test, {"value": value, "contract": contract}))
     broken = contract.check(value, args, {})
     note(source=source, is_quick=is_quick, said=broken and list(broken))

@@ -48,6 +48,22 @@ def test_a_short_batch_stops_before_spark_fails_and_can_be_replaced(classic, spa
     assert classic.finish() == "[None, 1, None, 3]"
 
 
+def test_a_batch_is_held_to_its_own_length_and_not_to_an_earlier_one(classic, spark_job):
+    job = spark_job("""
+        @F.pandas_udf("long")
+        def three(ids: pd.Series) -> pd.Series:
+            return pd.Series([7, 8, 9])
+
+        spark.conf.set(setting := "spark.sql.execution.arrow.maxRecordsPerBatch", 3)
+        print([value for (value,) in spark.range(0, 4, 1, 1).select(three("id")).collect()])
+        spark.conf.unset(setting)
+        """)
+    stop = classic.run(job).stop()
+    assert "returned 3 rows for a batch of 1" in explanation(classic, stop)[1]
+    classic.command("%return ids")
+    assert classic.finish() == "[7, 8, 9, 3]"
+
+
 def test_harmless_results_never_stop(classic, spark_job):
     """Spark passes `same`'s int straight to `digits`, so the declared double does it no harm."""
     job = spark_job("""

@@ -1,8 +1,10 @@
 """Contracts of UDFs that give a pandas Series or DataFrame."""
 
+import sys
 from collections.abc import Iterator, Sequence, Sized
 from typing import Any
 
+from flowdap.engines.spark import batches
 from flowdap.engines.spark.contracts import columns, series
 from flowdap.engines.spark.contracts.base import SparkContract
 from flowdap.engines.spark.contracts.flaws import REJECTED, Flaw, gravest, is_a, wrong_type
@@ -17,6 +19,17 @@ class PandasBatch(SparkContract):
     role: str
     matches_names: bool
     casts: Casts
+
+    @property
+    def quick_test(self) -> str:
+        return "contract.is_plain(value)" if self._container == "Series" else "False"
+
+    def is_plain(self, value: Any) -> bool:
+        return (
+            type(value) is getattr(sys.modules.get("pandas"), "Series", None)
+            and series.needs_no_look(self.declared, value.dtype)
+            and (self.role != SCALAR or len(value) == batches.rows_due)
+        )
 
     def promise(self, label: str) -> str:
         return f"a {self._container} of {label}"
