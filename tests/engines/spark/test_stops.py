@@ -265,6 +265,28 @@ def test_the_graph_follows_the_physical_plan_and_leaves_it_alone(classic, spark_
     assert {(first, second), ("Exchange", "Sort"), ("Sort", "summed")} <= edges
 
 
+def test_the_graph_looks_through_a_cache_and_a_broadcast(classic, spark_job):
+    job = spark_job("""
+        def unnamed(n): return n
+        def named(n): return n
+        left = numbers.select(F.udf(unnamed, "long", useArrow=False)("id").alias("n")).cache()
+        right = numbers.select(F.udf(named, "long")("id").alias("n"))
+        right.createOrReplaceTempView("kept")
+        spark.catalog.cacheTable("kept")
+        print(len(left.join(F.broadcast(spark.table("kept")), "n").collect()))
+        spark.catalog.clearCache()
+    """)
+    assert classic.run(job).finish() == "4"
+    assert {
+        ("unnamed", "Project"),
+        ("Project", "InMemoryTableScan"),
+        ("named", "Project"),
+        ("Project", "Scan In-memory table kept"),
+        ("Filter", "BroadcastExchange"),
+        ("BroadcastExchange", "BroadcastHashJoin"),
+    } <= graph_of(classic)[1]
+
+
 def test_the_graph_follows_rdds_through_a_join(classic, spark_job):
     job = spark_job("""
         def left(n): return n, n

@@ -43,6 +43,6 @@ def _write(original: Callable[..., object], self: Any, /, *args: Any, **kwargs: 
 
 
 def _prepare(frame: Any, runs_own_plan: bool) -> None:
-    if plans.has_udfs(frame):
+    if query := plans.query_with_udfs(frame):
         patience.ease_session(frame.sparkSession.conf)
-        plans.report(frame, runs_own_plan)
+        query.report(runs_own_plan)

@@ -19,7 +19,8 @@ def install() -> None:
 
 def ease_session(conf: Any) -> None:
     """A job may change these at any time."""
-    _ease(reader_of(conf), conf.set, _SESSION_SWITCHES)
+    # With no default, a setting that this version lacks would cost an exception from the JVM.
+    _ease(lambda key: conf.get(key, None), conf.set, _SESSION_SWITCHES)
 
 
 def reader_of(conf: Any) -> Callable[[str], str | None]:

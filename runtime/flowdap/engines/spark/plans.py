@@ -1,4 +1,4 @@
-"""Reads a classic DataFrame's physical plan out of the JVM."""
+"""Reads a classic DataFrame's physical plan out of the JVM, where each call is a round trip."""
 
 import sys
 from functools import cache
@@ -8,6 +8,13 @@ from flowdap import udfs
 from flowdap.wire.messages import Operator
 
 _WRAPPERS = ("WholeStageCodegen", "InputAdapter", "ColumnarToRow", "RowToColumnar")
+_EVALUATIONS = ("BatchEvalPython", "ArrowEvalPython")
+_WITH_ONE_CHILD = (
+    *_WRAPPERS,
+    *("Project", "Filter", "Sort", "Exchange", "BroadcastExchange", "HashAggregate"),
+    *_EVALUATIONS,
+)
+"""The commonest. Such a child takes one call to get, and any other takes four."""
 _PYTHON_WORDS = ("Python", "Pandas", "Arrow")
 _PYTHON_CALLS = ("PythonUDF", "PythonUDAF", "PythonUDTF")
 _MOST_STEPS = 300  # each takes a few calls to the JVM
@@ -21,27 +28,34 @@ def note_name(function: Any, name: str) -> None:
     _names[_identity(function)] = name
 
 
-def has_udfs(frame: Any) -> bool:
-    return bool(_names) and _may_call_python(frame._jdf.queryExecution().analyzed())
+class Query:
+    def __init__(self, dataset: Any) -> None:
+        self._dataset = dataset
+        self._execution = dataset.queryExecution()
+        self._analyzed = self._execution.analyzed()
 
+    def may_call_python(self) -> bool:
+        return _may_call_python(self._analyzed)
 
-def report(frame: Any, runs_own_plan: bool) -> None:
-    dataset = frame._jdf
-    analyzed = dataset.queryExecution().analyzed()
-    if analyzed.isStreaming() or (key := analyzed.semanticHash()) in _reported:
-        return
-    if not runs_own_plan:
-        # To plan a scan, these sources run code of their own, which may be the user's.
-        if any(
-            leaf.nodeName() == "DataSourceV2Relation" for leaf in _all(analyzed.collectLeaves())
-        ):
+    def report(self, runs_own_plan: bool) -> None:
+        analyzed, execution = self._analyzed, self._execution
+        if analyzed.isStreaming() or (key := analyzed.semanticHash()) in _reported:
             return
-        # A DataFrame keeps its first plan, and would then ignore a later `cache()` or setting.
-        dataset = dataset.alias("flowdap")
-    _reported.add(key)
-    reading = _Reading()
-    reading.add_node(dataset.queryExecution().executedPlan())
-    udfs.report_plan(reading.steps)
+        if not runs_own_plan:
+            # To plan a scan, these sources run code of their own, which may be the user's.
+            leaves = _all(analyzed.collectLeaves())
+            if any(leaf.nodeName() == "DataSourceV2Relation" for leaf in leaves):
+                return
+            # A DataFrame keeps its first plan, and would then ignore a later `cache()` or setting.
+            execution = self._dataset.alias("flowdap").queryExecution()
+        _reported.add(key)
+        reading = _Reading()
+        reading.add_node(execution.executedPlan())
+        udfs.report_plan(reading.steps)
+
+
+def query_with_udfs(frame: Any) -> Query | None:
+    return query if _names and (query := Query(frame._jdf)).may_call_python() else None
 
 
 class _Reading:
@@ -58,8 +72,9 @@ class _Reading:
         label: str = node.nodeName().strip()
         if label == "AdaptiveSparkPlan":
             return self.add_node(node.initialPlan())
-        children = _all(node.children())
-        if not children and node.getClass().getSimpleName() == "InMemoryTableScanExec":
+        has_one_child = label.partition(" ")[0] in _WITH_ONE_CHILD
+        children = [node.child()] if has_one_child else _all(node.children())
+        if "memory" in label.lower() and node.getClass().getSimpleName() == "InMemoryTableScanExec":
             children = [node.relation().cachedPlan()]
         inputs = []
         for child in children:
@@ -67,8 +82,11 @@ class _Reading:
         if label.startswith(_WRAPPERS):
             return inputs
         is_python = any(word in label for word in _PYTHON_WORDS)
-        if is_python and (calls := self._add_calls(node.expressions(), inputs)):
-            return calls
+        if is_python:
+            # Its other expressions are the columns that these give.
+            expressions = node.udfs() if label in _EVALUATIONS else node.expressions()
+            if calls := self._add_calls(expressions, inputs):
+                return calls
         columns = "" if children else node.schema().simpleString()  # tells sources apart
         return self._add(Operator(label, inputs, key=columns))
 
@@ -94,7 +112,12 @@ def _may_call_python(tree: Any) -> bool:
 
 
 def _identity(value: Any) -> int:
-    return int(_jvm().java.lang.System.identityHashCode(value))
+    return int(_identity_hasher(_jvm())(value))
+
+
+@cache
+def _identity_hasher(jvm: Any) -> Any:
+    return getattr(jvm, "java.lang.System").identityHashCode
 
 
 @cache
