@@ -8,9 +8,9 @@ from benchmarks.harness import JobFile, ask, debugged_job, plain_job, print_tabl
 
 JOB = JobFile("spark_rows.py")
 ROWS = 2_000_000
-ROUNDS = 6
+ROUNDS = 8
 WARM_UP_ROUNDS = 2
-RESTARTS = 3  # one JVM may compile to code that is a tenth faster than another's
+RESTARTS = 3  # Python's workers differ in speed too
 
 # For each kind of UDF: its line, a condition that is never true, and one that is true once.
 KINDS = {
@@ -51,12 +51,14 @@ def run(rows: int = ROWS, rounds: int = ROUNDS, restarts: int = RESTARTS) -> Non
 
 
 def _measure(rows: int, rounds: int, seconds: _Seconds) -> None:
-    with plain_job(JOB) as plain, debugged_job(JOB) as (debugged, debugger):
+    """Both jobs use one JVM, as one may compile to code that is a tenth faster than another's."""
+    with plain_job(JOB) as plain, debugged_job(JOB, env=plain.recv()) as (debugged, debugger):
+        debugged.recv()
         for kind, (line, never, once) in KINDS.items():
-            for turn in range(-WARM_UP_ROUNDS, rounds):
-                for variant, has_breakpoint in VARIANTS.items():
-                    debugger.break_at(JOB, *[line] * has_breakpoint, condition=never)
-                    # Both JVMs run equally often, or one would be the warmer.
+            for variant, has_breakpoint in VARIANTS.items():
+                # The warm-up also takes the one-off cost of compiling a breakpoint in or out.
+                debugger.break_at(JOB, *[line] * has_breakpoint, condition=never)
+                for turn in range(-WARM_UP_ROUNDS, rounds):
                     jobs = [debugged, plain][:: 1 if turn % 2 else -1]
                     answers = {job: ask(job, (kind, rows)) for job in jobs}
                     (own, total), (base, expected) = answers[debugged], answers[plain]
