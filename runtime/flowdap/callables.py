@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 Function = Callable[..., Any]
 
 _VARIADIC = 0x4 | 0x8  # as `inspect` has them, which is slow to import
+_DEFINITION = compile("lambda: 0", __file__, "eval")
 _MAX_LAYERS = 100  # `__wrapped__` can form a cycle
 
 
@@ -73,8 +74,13 @@ class Anatomy(NamedTuple):
         if self.entry is None or self.is_indirect:
             return None
         entry = self.entry
-        twin = FunctionType(code, entry.__globals__, None, entry.__defaults__, entry.__closure__)
-        twin.__kwdefaults__ = entry.__kwdefaults__
+        if entry.__defaults__ or entry.__kwdefaults__ or entry.__closure__:
+            twin = FunctionType(
+                code, entry.__globals__, None, entry.__defaults__, entry.__closure__
+            )
+            twin.__kwdefaults__ = entry.__kwdefaults__
+        else:
+            twin = _define(code, entry.__globals__)
         twin.__qualname__ = entry.__qualname__
         if len(self.leading) == 1 and self.operator is not None:
             return MethodType(twin, self.operator)
@@ -106,6 +112,12 @@ class Wrappers:
             if type(function) is FunctionType and not function.__closure__:
                 self._lasting[purpose, function.__module__, function.__qualname__] = wrapper
         return wrapper
+
+
+def _define(code: CodeType, names: dict[str, Any]) -> FunctionType:
+    """As `def` does. From 3.13 on, calls of a function that was made otherwise are slower."""
+    function: FunctionType = FunctionType(_DEFINITION.replace(co_consts=(code,)), names)()
+    return function
 
 
 def dissect(function: Function) -> Anatomy:

@@ -19,8 +19,9 @@ from flowdap.wire.messages import Operator
 ROW_ALONE = ("row",)
 NO_ROW = object()
 """What a skipped row gives where `sweep` is to leave it out."""
-SWEEP = "__flowdap_sweep__"
-_SWEEPS_FOR_EACH_BATCH = 32
+SWEEP, STREAM = "__flowdap_sweep__", "__flowdap_stream__"
+SWEEPS_FOR_EACH_BATCH = 32
+"""To go back and forth at every row would be slower than not to sweep at all."""
 
 
 def null(*_args: object, **_kwargs: object) -> None:
@@ -58,6 +59,9 @@ class Udf(NamedTuple):
     """It sweeps sequences, and cannot name the row of a death, so calls need no count each."""
     sweeps_scalars: bool = False
     """The columns that it sweeps hold only None, bools, numbers and strings."""
+    streams: bool = False
+    """The engine may draw results from a stream. Only where it `shares_arguments`, for a plain call
+    of one argument with no contract."""
     private_rows: bool = False
     """Rows are unpickled for this UDF alone, so no other code of the user's has seen them."""
     locate: Callable[[], Mapping[str, object]] | None = None
@@ -244,8 +248,7 @@ def sweep(gate: Function, emit: Callable[[Any], None], *columns: Iterable[object
     quickly: Any = vars(gate)[SWEEP] if can_sweep(gate) else None
     iterators = [*map(iter, columns)]
     try:
-        # To go back and forth at every row would be slower than not to sweep at all.
-        for _ in range(_SWEEPS_FOR_EACH_BATCH if quickly else 0):
+        for _ in range(SWEEPS_FOR_EACH_BATCH if quickly else 0):
             if (left := quickly(columns=iterators, emit=emit, single=gate)) is None:
                 return
             if left and (result := gate(*left)) is not NO_ROW:

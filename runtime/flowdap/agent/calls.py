@@ -10,8 +10,9 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from flowdap import cpython, snapshots
-from flowdap.agent.gate import Result, is_gate
-from flowdap.agent.routes import Preparation, Route, Seat, Tap
+from flowdap.agent.gate import Result, has_loop, is_gate
+from flowdap.agent.routes import Preparation, Route, Seat
+from flowdap.agent.taps import Tap
 from flowdap.callables import Function
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ class Call:
         """What has left the UDF."""
         self._saved = variables.get(".saved")
         self._claim = variables.get(".claim")
-        self._is_swept = code.co_kwonlyargcount > 0
+        self._is_swept = has_loop(code)
 
     @property
     def function(self) -> Function:

@@ -1,7 +1,8 @@
-"""The row gate: the one wrapper that every UDF call passes. This is the hot path.
+"""The row gate: the one wrapper that every UDF call passes.
 
-Each gate is compiled from one template, less the lines that its UDF has no use for. A sweep is a
-gate with the engine's loop over a batch inside it for the rows that take the shortcut.
+Each gate is compiled from a template, less the lines that its UDF has no use for. A sweep is a gate
+with the engine's loop over a batch inside it for the rows that take the shortcut. A stream is a
+sweep for an engine that draws each result when it needs it.
 """
 
 from __future__ import annotations
@@ -14,8 +15,10 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any, Protocol
 
 from flowdap import cpython, udfs
+from flowdap.agent import gate_templates
 from flowdap.agent.clocks import Stopwatch, clock
-from flowdap.agent.routes import Route, Seat, Seats, Tap
+from flowdap.agent.routes import Route, Seat, Seats
+from flowdap.agent.taps import Tap
 from flowdap.callables import Function
 from flowdap.probes import GENERATED_FILENAME, compile_quietly, kinds
 from flowdap.records import Record
@@ -56,142 +59,6 @@ class Keeper(Protocol):
     def note_slow(self, seconds: float) -> None: ...
 
 
-# `calls.Call` reads the gate's variables by these names.
-_GATE = """
-def build(route, seats, keeper):
-    noted, seat, contract = keeper.noted, seats.mine, route.udf.contract
-
-    {async_}def gate({arguments}):
-        seat = seats.mine                                           # if roams
-        seat.calls[{BEGUN}] = seat.begun = seat.begun + 1
-        watch = Stopwatch(seat, keeper.note_slow)                   # if laps
-        tap = Tap(seat, route.udf, {watch})                         # if draws
-        args = tap.fit(args)                                        # if draws
-        seat.add({ROWS_IN}, route.udf.count_rows, {arguments})      # if takes_batches
-        while True:
-            claim = None                                            # if shares
-            try:
-                try:
-                    preparation = route.preparation if {is_quick} and {is_free} else None
-                except Exception:
-                    preparation = None
-                if preparation is not None:
-                    {save_quickly}
-                    callee = preparation.plain
-                else:
-                    if seat.token is not route.token:
-                        keeper.attend(route, seat)
-                    preparation = route.preparation
-                    claim = None if {is_scalar} else Claim()        # if shares
-                    saved = None if {is_scalar} else preparation.save({arguments})
-                    if claim: claim.stake(saved, {values})          # if shares
-                    choose = preparation.choose
-                    callee = route.function if choose is None else choose({arguments})
-                watch.start()                                       # if laps
-                value = {await_}callee({arguments})                 # if calls_plainly
-                began = clock()                                     # if is_clocked
-                try: value = callee({arguments})                    # if is_clocked
-                finally:                                            # if is_clocked
-                    seat.returned = clock()                         # if is_clocked
-                    seat.seconds += (took := seat.returned - began) # if is_clocked
-                    if took > seat.slow: keeper.clock_off(seat, took)  # if is_clocked
-                watch.end_row()                                     # if laps and not iterates
-                if noted or {is_suspect}:                           # if not iterates
-                    value = keeper.conclude(value)                  # if not iterates
-                items = callee({arguments})                         # if iterates
-                {async_}for value in items:                         # if iterates
-                    watch.stop()                                    # if laps and iterates
-                    if noted or {is_suspect}:                       # if iterates
-                        value = keeper.conclude(value, items)       # if iterates
-                    has_yielded = True                              # if iterates
-                    {count_output}                                  # if iterates
-                    yield value                                     # if iterates
-                    watch.start()                                   # if laps and iterates
-                watch.end_row()                                     # if laps and iterates
-                if noted: keeper.conclude(EXHAUSTED)                # if iterates
-                {count_output}                                      # if gives_batches
-                seat.calls[{ENDED}] {count_end}
-                return value                                        # if not iterates
-                return                                              # if iterates
-            except BaseException as error:
-                items = None                                        # if iterates
-                watch.stop()                                        # if laps
-                outcome = keeper.recover(error)
-                if outcome is None:
-                    hide_current_frame(error)
-                    raise
-            finally:                                                # if shares
-                if claim: claim.close()                             # if shares
-            if type(outcome) is not Retry:
-                return outcome.value                                # if not iterates
-                for value in outcome.value: yield value             # if iterates
-                return                                              # if iterates
-            saved = preparation = None
-            {take_arguments}
-
-    return gate
-"""
-
-# It gives up at the first row that the shortcut does not take, and returns that row's arguments.
-# Notes on a call take the seat's token away, so one test after each row serves for both.
-_SWEEP = """
-def build(route, seats, keeper):
-    noted, own_seat = keeper.noted, seats.mine
-
-    def gate({optional_arguments}, *, columns, emit, single):
-        rows = {rows}
-        seat, calls, preparation = own_seat, own_seat.calls, route.preparation
-        if not {is_free}:
-            for {row} in rows: return ({arguments},)
-            return None
-        callee = preparation.plain
-        seat.held_before = seat.held.total                          # if is_clocked
-        began = soonest_slow = seat.returned = clock()              # if is_clocked
-        calls[{BEGUN}] = {SWEEPING}
-        try:
-            try:
-                last = seat.begun + length_hint(columns[0])                     # if skims
-                seat.batch = columns[0], last                                   # if skims
-                calls[{BEGUN}] = {SWEEPING} + last                              # if skims
-                for {row} in rows:                                              # if skims
-                for position, {row} in enumerate(rows, seat.begun + 1):         # if not skims
-                    try:
-                        if not ({is_quick}): return ({arguments},)
-                    except Exception:
-                        return ({arguments},)
-                    {save_quickly}
-                    try:
-                        value = callee({arguments})
-                        if (now := clock()) > soonest_slow:                     # if is_clocked
-                            if now - began > seat.slow:                         # if is_clocked
-                                now = keeper.clock_sweep(seat, now - began)     # if is_clocked
-                            soonest_slow = now + seat.slow                      # if is_clocked
-                        began = now                                             # if is_clocked
-                        if not {is_free}:
-                            outcome = Result(keeper.conclude(value) if noted else value)
-                            seat.end(has_output=True)
-                            break
-                    except BaseException as error:
-                        if (outcome := keeper.recover(error)) is None: raise
-                        break
-                    emit(value)
-                    calls[{ENDED}] = position                       # if not skims
-                else:
-                    seat.batch, calls[{ENDED}] = None, last         # if skims
-                    return None
-            finally:
-                keeper.clock_sweep(seat)                            # if is_clocked
-                seat.end_sweep()
-            value = single(*outcome.args) if type(outcome) is Retry else outcome.value
-            if value is not NO_ROW: emit(value)
-            return ()
-        except BaseException as error:
-            hide_current_frame(error)
-            raise
-
-    return gate
-"""
-
 EXHAUSTED = object()
 """In place of a value: the result that the engine iterates over has ended."""
 
@@ -225,7 +92,7 @@ class _Shape(Record):
     shares: bool
     is_suspect: str
     is_timed: bool
-    sweeps: bool = False
+    template: str = gate_templates.ROW
     sweeps_scalars: bool = False
     skims: bool = False
     """It spares each call its count. The seat works that out from the rows that are left."""
@@ -254,8 +121,13 @@ def build(route: Route, seats: Seats, keeper: Keeper) -> Function:
         gate.__name__, gate.__qualname__ = entry.__name__, entry.__qualname__
     if route.udf.sweeps and shape.arity and not (shape.is_async or shape.roams):
         skims = route.udf.skims and not keeper.is_tracking
-        swept = shape.replace(sweeps=True, sweeps_scalars=route.udf.sweeps_scalars, skims=skims)
+        swept = shape.replace(
+            template=gate_templates.SWEEP, sweeps_scalars=route.udf.sweeps_scalars, skims=skims
+        )
         vars(gate)[udfs.SWEEP] = _make(swept, route, seats, keeper)
+    if route.udf.streams and not (shape.is_async or shape.is_timed):
+        streamed = shape.replace(template=gate_templates.STREAM)
+        vars(gate)[udfs.STREAM] = _make(streamed, route, seats, keeper)
     return gate
 
 
@@ -283,7 +155,16 @@ def add_shortcut(route: Route, shortcut: Shortcut, names: Mapping[str, object]) 
 
 def is_gate(frame: FrameType) -> bool:
     code = frame.f_code
-    return code.co_name == "gate" and code.co_filename == GENERATED_FILENAME
+    if code.co_name != "gate" or code.co_filename != GENERATED_FILENAME:
+        return False
+    # What runs while a stream draws its next row is no part of any call of its own.
+    is_stream = has_loop(code) and code.co_flags & cpython.CO_SUSPENDS
+    return not (is_stream and cpython.current_opname(frame) == "FOR_ITER")
+
+
+def has_loop(gate: CodeType) -> bool:
+    """Whether it is a sweep or a stream, which take their rows by keyword."""
+    return gate.co_kwonlyargcount > 0
 
 
 def _shape_of(route: Route) -> _Shape:
@@ -314,20 +195,22 @@ def _builder(shape: _Shape, shortcut: Shortcut) -> Any:
         terms = filter(None, line.partition("# if ")[2].split(" and "))
         return all(getattr(shape, e.removeprefix("not ")) != e.startswith("not ") for e in terms)
 
-    lines = filter(is_wanted, (_SWEEP if shape.sweeps else _GATE).splitlines())
+    lines = filter(is_wanted, shape.template.splitlines())
     # A thread's plain calls do not overlap, which spares a read of shared memory.
     overlaps = shape.is_async or shape.iterates
     signature, names = _signature(shape.arity), argument_names(shape.arity or 0)
-    if shape.sweeps_scalars:
+    test = test_of_scalars = shortcut.test
+    if shape.sweeps_scalars or shape.template is gate_templates.STREAM:
         from flowdap.probes.folding import of_scalars
 
-        shortcut = shortcut.replace(test=of_scalars(shortcut.test, names))
+        test_of_scalars = of_scalars(test, names)
     source = "\n".join(lines).format(
         **signature,
         **vars(blackbox),
         async_="async " * shape.is_async,
         await_="await " * shape.is_async,
-        is_quick=f"({shortcut.test})",
+        is_quick=f"({test_of_scalars if shape.sweeps_scalars else test})",
+        is_quick_scalar=f"({test_of_scalars})",
         is_free=f"seat.token is {_TOKEN!r}",
         row=f"({signature['arguments']})",
         rows="columns[0]" if shape.arity == 1 else "zip(*columns)",
@@ -365,7 +248,7 @@ def _signature(arity: int | None) -> dict[str, str]:
 def _named(code: CodeType, route: Route) -> CodeType:
     """The engine may pass an argument by name. The gate's own names begin with a dot, so as not
     to clash. A sweep keeps its parameters' names, as it is called by those."""
-    names = () if code.co_kwonlyargcount else route.udf.arguments or ()
+    names = () if has_loop(code) else route.udf.arguments or ()
     names += code.co_varnames[len(names) : code.co_argcount + code.co_kwonlyargcount]
     own = [f".{name}" for name in code.co_varnames[len(names) :]]
     enclosed = [f".{name}" for name in code.co_freevars]

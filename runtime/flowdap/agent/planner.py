@@ -103,6 +103,9 @@ def _savers(
 ) -> tuple[Callable[..., object], gate.Shortcut]:
     arity = len(udf.arguments or ())
     save = saver_for(code, anatomy.parameters, accumulator=udf.accumulates, arity=arity)
-    # With unknown code only scalars are quick, which need neither a claim nor a total's limits.
-    known = None if udf.shares_arguments or udf.accumulates else code
-    return save, gate.Shortcut(*quick_saver(known, anatomy.parameters, gate.argument_names(arity)))
+    names = gate.argument_names(arity)
+    shortcut = gate.Shortcut(*quick_saver(code, anatomy.parameters, names))
+    # What may change needs a claim, or a total's limits. With unknown code only scalars are quick.
+    if udf.accumulates or (udf.shares_arguments and shortcut.saved):
+        shortcut = gate.Shortcut(*quick_saver(None, anatomy.parameters, names))
+    return save, shortcut

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator, MutableSequence
 from operator import length_hint
 from typing import Any
 
-from flowdap import cpython
-from flowdap.agent.clocks import Meter, Stopwatch
+from flowdap.agent.clocks import Meter
 from flowdap.callables import Function, dissect
 from flowdap.udfs import Udf
 from flowdap.wire.blackbox import BEGUN, COUNTS, ENDED, ROWS_IN, ROWS_OUT, SWEEPING
@@ -60,6 +59,10 @@ class Seat:
         self.batch, self.calls[ENDED] = None, self.ended
         self.calls[BEGUN] = self.begun = self.calls[ENDED]
 
+    @property
+    def is_sweeping(self) -> bool:
+        return self.calls[BEGUN] >= SWEEPING
+
     def show_progress(self) -> None:
         """In the black box, where a long batch would look like one row that hangs."""
         batch, ended = self.batch, self.ended
@@ -77,7 +80,7 @@ class Seat:
     @property
     def position(self) -> int:
         """Of the call in progress, from 1."""
-        return self.ended + 1 if self.calls[BEGUN] >= SWEEPING else self.begun
+        return self.ended + 1 if self.is_sweeping else self.begun
 
     def rows(self) -> tuple[int, int, int]:
         """The calls that have ended, and the rows in and out."""
@@ -133,49 +136,3 @@ class Route:
         self.preparation: Preparation | None = None
         self.gates: dict[Any, Callable[[], Any]] = {}
         """By shape. Weak references, as a cycle would keep the operator alive."""
-
-
-class Tap:
-    """Watches a UDF draw from the iterator that is its last argument. It never draws ahead."""
-
-    __slots__ = ("_count", "_seat", "_watch", "drawn", "failure", "last")
-
-    def __init__(self, seat: Seat, udf: Udf, watch: Stopwatch | None = None) -> None:
-        self._watch = watch
-        self.last: object = None
-        self.drawn = 0
-        self.failure: int | None = None
-        """The id of what the iterator raised, which is no fault of this UDF."""
-        self._seat = seat
-        self._count = udf.count_rows
-
-    def fit(self, args: tuple[object, ...]) -> tuple[object, ...]:
-        if args and isinstance(source := args[-1], Iterator):
-            return *args[:-1], self._pass_on(source)
-        if args:
-            self.last = args[-1]  # a collection, which cannot be watched
-            self._seat.add(ROWS_IN, len, args[-1])
-        return args
-
-    def _pass_on(self, source: Iterator[object]) -> Iterator[object]:
-        seat, count, watch = self._seat, self._count, self._watch
-        try:
-            if watch:
-                watch.stop()
-            for self.last in source:
-                self.drawn += 1
-                if count is None:
-                    seat.calls[ROWS_IN] += 1
-                else:
-                    seat.add(ROWS_IN, count, self.last)
-                if watch:
-                    watch.start()
-                yield self.last
-                if watch:
-                    watch.end_row()
-        except BaseException as error:
-            self.failure = id(error)
-            cpython.hide_current_frame(error)
-            raise
-        if watch:
-            watch.start()

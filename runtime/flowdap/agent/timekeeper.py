@@ -15,7 +15,7 @@ from flowdap.agent.routes import Seat
 from flowdap.agent.threads import JobThread
 from flowdap.udfs import Udf
 from flowdap.wire import messages
-from flowdap.wire.blackbox import BEGUN, ENDED, SWEEPING, StintFields
+from flowdap.wire.blackbox import BEGUN, ENDED, StintFields
 
 if TYPE_CHECKING:
     from flowdap.agent.agent import Agent
@@ -179,8 +179,8 @@ class Timekeeper:
             each.told = self._figures(each.seat)
             seconds, *counts = _less(each.told, self._accounted.get(each.seat, _NOTHING))
             # A held thread may have yet to begin its call, but a sweep has earlier rows to add up.
-            is_sweeping = each.seat.calls[BEGUN] >= SWEEPING
-            if counters is None and each.is_in_call and (is_sweeping or not each.thread.held_at):
+            has_begun = each.seat.is_sweeping or not each.thread.held_at
+            if counters is None and each.is_in_call and has_begun:
                 held = each.thread.held.read() - each.seat.held_before
                 seconds += max(0, now - each.seat.returned - held)
             shares.append((max(0, seconds), counts))

@@ -7,7 +7,8 @@ import gc
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
+from operator import call
 from types import (
     BuiltinFunctionType,
     GeneratorType,
@@ -44,10 +45,17 @@ Entry = tuple[Any, Facet, Any]
 """An object, one of its facets, and the contents of that."""
 
 
+class CountsDraws:
+    """An iterator of ours."""
+
+    __slots__ = ("drawn",)
+    drawn: int
+
+
 def _container(base: Any, read: Callable[[Any], Any], fill: Callable[[Any, Any], None]) -> Facet:
     def write(value: object, contents: object) -> None:
-        base.clear(value)
-        fill(value, contents)
+        # No bytecode runs between the two, so a thread that only reads never finds it empty.
+        deque(map(call, (partial(base.clear, value), partial(fill, value, contents))))
 
     return Facet(read, write, base.__len__)
 
@@ -68,6 +76,8 @@ def _position(iterator: Any) -> object:
     if kind is GeneratorType:
         started = iterator.gi_suspended or iterator.gi_running or iterator.gi_frame is None
         return None if started else "unstarted"
+    if issubclass(kind, CountsDraws):
+        return iterator.drawn
     return iterator.__length_hint__() if kind in _COUNTING_ITERATORS else None
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from flowdap import udfs
 from flowdap.callables import dissect
 from flowdap.engines.dask.stand_ins import ImpliedStandIn, PartitionStandIn, StandIn, stand_in
+from flowdap.engines.dask.streams import stream
 from flowdap.engines.fitting import Fitting
 
 _MODULE = "dask.bag.core"
@@ -58,15 +59,16 @@ def _map_chunk(
     iter_kwarg_keys: object = None,
     kwargs: object = None,
 ) -> object:
-    # Dask's own iterator is written in Python. The builtin wins back what the gate costs.
     if isinstance(f, StandIn) and len(iters) == 1 and not iter_kwarg_keys and not kwargs:
-        return map(f.gate(), iters[0])
+        # The user's own code may share a partition's iterator among threads.
+        return (map if PartitionStandIn.exists else stream)(f.gate(), iters[0])
     return original(f, iters, iter_kwarg_keys, kwargs)
 
 
 def _map(given: dict[str, Any]) -> None:
-    arguments = udfs.ROW_ALONE if len(given["args"]) == 1 and not given["kwargs"] else None
-    given["func"] = _stand_in(given["func"], kind="map", arguments=arguments)
+    is_unary = len(given["args"]) == 1 and not given["kwargs"]
+    traits = {"arguments": udfs.ROW_ALONE, "streams": True} if is_unary else {}
+    given["func"] = _stand_in(given["func"], kind="map", **traits)
 
 
 def _starmap(given: dict[str, Any]) -> None:

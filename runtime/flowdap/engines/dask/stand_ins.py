@@ -98,6 +98,13 @@ class StandIn(udfs.Travelling):
 class PartitionStandIn(StandIn):
     """A bag's partition is a list, or an iterator where Dask has fused the step before."""
 
+    exists = False
+    """This process has made or unpickled one."""
+
+    def __init__(self, function: Function, udf: udfs.Udf, name: str, edits: int) -> None:
+        super().__init__(function, udf, name, edits)
+        PartitionStandIn.exists = True
+
     def admit(self, args: tuple[object, ...]) -> Function:
         if len(args) == 1 and isinstance(args[0], Iterator):
             return udfs.gated(self.__wrapped__, self._udf._replace(draws=True, count_rows=None))

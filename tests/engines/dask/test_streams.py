@@ -1,0 +1,92 @@
+"""`Bag.map` draws its results from a stream, in which many rows share one frame of the gate."""
+
+
+def test_rows_come_in_the_same_order_and_end_in_the_same_place(debugger, launch, undebugged):
+    job = launch("""
+        import traceback, dask, dask.bag
+
+        dask.config.set(scheduler="sync")
+        seen = []
+
+        def head(items):
+            seen.append(items)
+            return items if items is None else next(iter(items)) + 1
+
+        def twice(n):
+            seen.append(n)
+            return 10 // n
+
+        def field(row):
+            return row["n"]
+
+        def show(bag):
+            try:
+                print(bag.compute(), seen)
+            except ZeroDivisionError as error:
+                print(seen, traceback.extract_tb(error.__traceback__)[-1].name)
+            seen.clear()
+
+        def bag(*rows):
+            return dask.bag.from_sequence(rows, npartitions=1)
+
+        show(bag(1, 2, 3, 4).map(twice).map(twice).sum())
+        show(bag(1, 2, 20, 4).map(twice).map(twice).sum())
+        show(bag(*range(1, 9)).map(twice).take(3, compute=False))
+        show(bag(*[{"n": 1}, {"n": 2.5}, {"n": (3,)}] * 40).map(field).frequencies())
+        for rows in ["", [1], [2]], [None, None, b"", [1]], [None, [1], [], [2], [3]]:
+            show(bag(*rows).map(head))  # StopIteration ends it,
+            show(bag(*rows).map(head).map(str).count())  # unless Dask draws from it again
+            show(bag(*rows).map(head).map_partitions(list))
+
+        def survivors(rows):
+            while True:
+                try:
+                    yield next(rows)
+                except ZeroDivisionError:
+                    yield "bad"
+                except StopIteration:
+                    return
+
+        show(bag(1, 2, 0, 5, 0, 1).map(twice).map_partitions(survivors))
+    """)
+    debugger.request("setExceptionBreakpoints", filters=[])
+    assert debugger.start().finish() == 0
+    assert debugger.output() == undebugged(job).stdout
+    assert "[10, 5, 'bad', 2, 'bad', 10]" in debugger.output()
+
+
+def test_stops_steps_and_mends_in_the_middle_of_a_stream(debugger, launch):
+    job = launch("""
+        import dask.bag
+
+        def lift(n):
+            return n + 100  # @lift
+
+        def share(n):
+            part = 1 // (n not in (130, 133, 136))  # @share
+            return n * part  # @return
+
+        rows = dask.bag.range(50, npartitions=1).map(lift).map(share)
+        print([n for n, each in enumerate(rows.compute(scheduler="sync")) if each != n + 100])
+        print("done")  # @done
+    """)
+    debugger.request("setExceptionBreakpoints", filters=["udf"])
+    debugger.break_at(job, ("lift", {"condition": "row == 10"}), "done")
+    stop = debugger.start().stop()
+    assert (stop.names[0], stop["row"], stop.values("Row")["position"]) == ("lift", "10", "11")
+    stop = stop.step()
+    assert (stop.line, stop["row"]) == (job.line("share"), "110")
+    stop = stop.step("stepOut")
+    assert (stop.line, stop["row"]) == (job.line("lift"), "11")
+    assert stop.resume().stop()["row"] == "130"
+    debugger.command("%return 130")
+    assert debugger.stop()["row"] == "133"
+    debugger.command("%skip")
+    assert debugger.stop()["row"] == "136"
+    job.edit("1 //", "1 **")
+    debugger.command("%retry")
+    stop = debugger.stop()
+    nodes = debugger.request("flowdap/graph")["nodes"]
+    counts = {each["name"]: (each["rowsIn"], each["rowsOut"]) for each in nodes if each["udf"]}
+    assert counts == {"lift": (50, 50), "share": (50, 49)}
+    assert (stop.resume().finish(), debugger.output()) == (0, "[33]\ndone\n")
