@@ -20,8 +20,8 @@ JOB = JobFile("ray_rows.py")
 CONDITIONS = {"flowdap, no breakpoint": None, "flowdap, condition on the row": "row['id'] == -1"}
 
 ROWS = 500_000
-ROUNDS = 5
-RESTARTS = 1
+ROUNDS = 6
+RESTARTS = 3  # each worker has its own memory layout, which alone is worth a few percent
 
 
 @contextmanager
@@ -60,10 +60,12 @@ def run(rows: int = ROWS, rounds: int = ROUNDS, restarts: int = RESTARTS) -> Non
         ):
             for job in plain, debugged:
                 ask(job, rows)  # starts the workers
-            for _ in range(rounds):
+            for turn in range(rounds):
                 for name, condition in CONDITIONS.items():
                     debugger.break_at(JOB, *["score"] * bool(condition), condition=condition)
-                    (base, expected), (seconds, total) = ask(plain, rows), ask(debugged, rows)
+                    jobs = [debugged, plain][:: 1 if turn % 2 else -1]
+                    answers = {job: ask(job, rows) for job in jobs}
+                    (seconds, total), (base, expected) = answers[debugged], answers[plain]
                     assert total == expected, f"{name} changed the output"
                     plain_seconds.append(base)
                     ratios[name].append(seconds / base)

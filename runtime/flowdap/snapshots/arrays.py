@@ -39,6 +39,11 @@ def object_blocks(table: Any) -> list[Any]:
     return [array for array in arrays if type(array) is ndarray and array.dtype.hasobject]
 
 
+def dtypes_of(table: Any) -> list[Any]:
+    """Of each column. `dtypes` would build a Series of them."""
+    return list(table._mgr.get_dtypes())
+
+
 def _copies_on_write() -> bool:
     pandas = sys.modules["pandas"]
     return not pandas.__version__.startswith("2.") or pandas.options.mode.copy_on_write is True

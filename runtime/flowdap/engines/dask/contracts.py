@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from flowdap.contracts import Broken, Contract
+from flowdap.snapshots.arrays import dtypes_of
 
 _MAX_NAMES = 8
 _NUMERIC = "iuf"
@@ -85,7 +86,8 @@ class FrameContract(_OfTable):
         if found != self.columns or not self.numbers:
             return None
         # To take a column out costs far more than to look at its type.
-        doubtful = {n for n, t in zip(found, value.dtypes, strict=True) if t.kind not in _NUMERIC}
+        typed = zip(found, dtypes_of(value), strict=True)
+        doubtful = {name for name, dtype in typed if dtype.kind not in _NUMERIC}
         for name, dtype in self.numbers:
             if name in doubtful and _is_text(value[name]):
                 declared = f"{dtype} in the column {name!r}, as `meta` says"
@@ -138,7 +140,7 @@ def plain_columns(frame: Any) -> tuple[str | int, ...] | None:
 
 
 def _are_alike(found: Sequence[object], declared: Sequence[object]) -> bool:
-    return list(map(str, found)) == list(map(str, declared))
+    return found == declared or list(map(str, found)) == list(map(str, declared))
 
 
 def _wrong_columns(declared: Sequence[object], found: Sequence[object]) -> Broken:

@@ -46,6 +46,7 @@ def hook(fitting: Fitting) -> None:
     fitting.around(_EXPRESSIONS, "emulate", _infer, takes="func")
     fitting.around(_GROUPS, "_meta_apply_transform", _infer, takes="obj grp_func")
     fitting.around("pandas.core.apply", "FrameApply.apply_empty_result", _on_empty, takes="self")
+    fitting.around("pandas.core.apply", "FrameApply.apply_series_generator", _on_rows, takes="self")
 
 
 def _create(
@@ -89,6 +90,15 @@ def _on_empty(original: Callable[[Any], object], applying: Any) -> object:
     """For an empty partition pandas makes up a row of its own, and swallows any exception."""
     if isinstance(applying.func, FrameStandIn):
         applying.func = partial(call_unobserved, applying.func.__wrapped__)
+    return original(applying)
+
+
+def _on_rows(original: Callable[[Any], object], applying: Any) -> object:
+    """Each row is spared the way through the stand-in."""
+    assert udfs.debugger is not None
+    if isinstance(applying.func, FrameStandIn):
+        with udfs.debugger.unobserved():
+            applying.func = applying.func.admit(())
     return original(applying)
 
 

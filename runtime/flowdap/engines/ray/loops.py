@@ -1,4 +1,4 @@
-"""The loop of a `map`. It leaves skipped rows out, and wins back half of what the gate costs."""
+"""The loop of a `map`. It leaves skipped rows out, and wins back what the gate costs."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -6,8 +6,8 @@ from functools import partial
 from operator import is_not
 from typing import Any
 
-from flowdap import cpython
-from flowdap.callables import Function
+from flowdap import cpython, udfs
+from flowdap.callables import Function, cells_of
 from flowdap.engines.ray import apis, cluster
 from flowdap.engines.ray.internals import FITTING
 
@@ -27,8 +27,18 @@ def _make_row_loop(original: Callable[..., _RowLoop], fn: Any) -> _RowLoop:
     with FITTING.probing():
         planner = sys.modules[UDF_PLANNER]
         if not planner._is_async_udf(fn):
-            return partial(_map_rows, fn, planner._validate_row_output)
+            call, fail = _unwrapped(fn, planner._try_wrap_udf_exception)
+            return partial(_map_rows, call, fail, planner._validate_row_output)
     return partial(_without_skipped, loop)
+
+
+def _unwrapped(wrapper: Any, fail: Function) -> tuple[Function, Function | None]:
+    """Ray's wrapper of a function only passes arguments on, and gives exceptions to `fail`."""
+    enclosed = {name: cell.cell_contents for name, cell in cells_of(wrapper).items()}
+    function = enclosed.pop("udf", None)
+    if isinstance(function, udfs.Travelling) and enclosed == {"fn_args": (), "fn_kwargs": {}}:
+        return function, fail
+    return wrapper, None
 
 
 def _without_skipped(loop: _RowLoop, *args: object) -> Iterable[object]:
@@ -36,14 +46,25 @@ def _without_skipped(loop: _RowLoop, *args: object) -> Iterable[object]:
 
 
 def _map_rows(
-    function: Function, validate: Function, rows: Iterable[object], _context: object
+    call: Function,
+    fail: Function | None,
+    validate: Function,
+    rows: Iterable[object],
+    _context: object,
 ) -> Iterator[object]:
     """Ray's own asks of each result whether it is a `Mapping`, which is slow."""
+    no_row = apis.NO_ROW
     try:
         for row in rows:
-            if type(result := function(row)) is not dict:
+            try:
+                result = call(row)
+            except Exception as error:
+                if fail:
+                    fail(error)  # Ray drops the first frame of its traceback, which is this one
+                raise
+            if type(result) is not dict:
                 validate(result)
-            if result is not apis.NO_ROW:
+            if result is not no_row:
                 yield result
     except BaseException as error:
         cpython.hide_current_frame(error)
