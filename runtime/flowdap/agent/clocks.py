@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from operator import sub
 from time import perf_counter
 from typing import TYPE_CHECKING
 
@@ -58,8 +59,8 @@ class Task:
     @property
     def away(self) -> float:
         """For how long it could not get on. A task that waits for its input is held by a pause."""
-        held, idle, paused = (e.read() - m for e, m in zip(self._meters, self._marks, strict=True))
-        return max(held + idle, paused)
+        held, idle, paused = map(sub, map(Meter.read, self._meters), self._marks)
+        return float(max(held + idle, paused))
 
 
 class Stopwatch:

@@ -88,7 +88,7 @@ def build(route, seats, keeper):
     def gate({optional_arguments}, *, columns, emit, single):
         rows = {rows}
         seat, calls, preparation = own_seat, own_seat.calls, route.preparation
-        if not {is_free}:
+        if not ({is_free} or keeper.readmit(route, seat) and {is_free}):
             for {row} in rows: return ({arguments},)
             return None
         callee = preparation.plain

@@ -33,6 +33,8 @@ class Keeper:
         return self._tracker is not None
 
     def attend(self, route: Route, seat: Seat) -> None:
+        if self.readmit(route, seat):
+            return
         agent, frame = self._agent, cpython.get_frame(1)
         thread = agent.free_thread(frame)
         if thread is None:  # a call from the console, or from a condition
@@ -48,6 +50,18 @@ class Keeper:
             if tracker := self._tracker:
                 with thread.idle:
                     tracker.before_call(seat, frame)
+
+    def readmit(self, route: Route, seat: Seat) -> bool:
+        """Gives the token back, if only the end of a timed task has taken it. That is quicker."""
+        agent, lapsed = self._agent, (route.token,)
+        if seat.token != lapsed or (thread := agent.threads.current()).busy:
+            return False
+        with thread, agent.lock:
+            timekeeper = agent.timekeeper
+            if timekeeper and seat.token == lapsed and not timekeeper.wants_sample(seat):
+                seat.token = route.token
+                timekeeper.admit(thread, seat, route.udf)
+            return seat.token is route.token
 
     def clock_off(self, seat: Seat, seconds: float) -> None:
         """A call has been slow, or has been held, which is no time of its own."""

@@ -27,7 +27,8 @@ class Seat:
     def __init__(self, udf: Udf, breach: Breach | None = None) -> None:
         self.udf = udf.name
         self.token: object = None
-        """The same as the route's for as long as the agent has nothing to tell the thread."""
+        """The same as the route's for as long as the agent has nothing to tell the thread.
+        Between timed tasks it is in a tuple."""
         self._blank = Tally(udf.name, udf.counts_input, udf.counts_output, breach)
         self.reset()
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 import itertools
 import resource
 import time
-from collections.abc import Sequence
 from operator import sub
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from flowdap.agent.calls import Call
 from flowdap.agent.clocks import Task, clock
@@ -46,6 +45,14 @@ class Stint:
     def is_in_call(self) -> bool:
         return self.seat.calls[BEGUN] > self.seat.calls[ENDED]
 
+    def seconds_in_flight(self, now: float) -> float:
+        """Those that the seat has yet to add up."""
+        seat, thread = self.seat, self.thread
+        # A held thread may have yet to begin its call, but a sweep has earlier rows.
+        if not self.is_in_call or (thread.held_at and not seat.is_sweeping):
+            return 0
+        return max(0, now - seat.returned - (thread.held.read() - seat.held_before))
+
 
 class Timekeeper:
     """The agent's lock guards it."""
@@ -72,6 +79,9 @@ class Timekeeper:
     def stint_of(self, seat: Seat | None) -> Stint | None:
         return self._open.get(seat) if seat else None
 
+    def wants_sample(self, seat: Seat) -> bool:
+        return self.tracker is not None and self.tracker.wants_sample(seat)
+
     def admit(self, thread: JobThread, seat: Seat, udf: Udf) -> None:
         """A call is about to begin, the first in its task or since the thread was held."""
         if seat not in self._open:
@@ -90,7 +100,7 @@ class Timekeeper:
         counters = []
         if task.usage:
             *used, peak = _usage()
-            counters = [*_less(used, task.usage), peak]
+            counters = [*map(sub, used, task.usage), peak]
         self._ended += (ended := self._describe(task.stints, counters))
         for stint in task.stints:
             self._close(stint)
@@ -164,8 +174,9 @@ class Timekeeper:
 
     def _close(self, stint: Stint) -> None:
         assert stint.told
-        self._accounted[stint.seat], stint.seat.token = stint.told, None
-        del self._open[stint.seat]
+        seat = stint.seat
+        self._accounted[seat], seat.token = stint.told, seat.token and (seat.token,)
+        del self._open[seat]
         if self.tracker:
             self.tracker.close(stint)
 
@@ -174,18 +185,16 @@ class Timekeeper:
 
     def _describe(self, stints: list[Stint], counters: list[float] | None) -> list[StintFields]:
         """The stints of one task. With no counters, it goes on."""
-        now, shares = clock(), []
+        now, shares, compute = clock(), [], 0.0
         for each in stints:
             each.told = self._figures(each.seat)
-            seconds, *counts = _less(each.told, self._accounted.get(each.seat, _NOTHING))
-            # A held thread may have yet to begin its call, but a sweep has earlier rows to add up.
-            has_begun = each.seat.is_sweeping or not each.thread.held_at
-            if counters is None and each.is_in_call and has_begun:
-                held = each.thread.held.read() - each.seat.held_before
-                seconds += max(0, now - each.seat.returned - held)
-            shares.append((max(0, seconds), counts))
+            seconds, *counts = map(sub, each.told, self._accounted.get(each.seat, _NOTHING))
+            if counters is None:
+                seconds += each.seconds_in_flight(now)
+            compute += (seconds := max(0, seconds))
+            shares.append((seconds, counts))
         task = stints[0].task if stints else None
-        rest = now - task.start - task.away - sum(own for own, _ in shares) if task else 0
+        rest = now - task.start - task.away - compute if task else 0
         described: list[StintFields] = []
         epoch = self._epoch
         for each, (seconds, counts) in zip(stints, shares, strict=True):
@@ -206,10 +215,6 @@ class Timekeeper:
                 )
             )
         return described
-
-
-def _less(now: Sequence[float], before: Sequence[float]) -> list[Any]:
-    return list(map(sub, now, before))
 
 
 def _usage() -> tuple[float, ...]:

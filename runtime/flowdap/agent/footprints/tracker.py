@@ -49,6 +49,8 @@ class Tracker:
         self._outside = Trail(process_id, None)
         self._allowances = {"file": Allowance(), "env": Allowance()}
         self._sampled: Counter[str] = Counter()
+        self._unsampled: Counter[str] = Counter()
+        """Tasks that have ended since the last sample."""
         self._failed: Counter[str] = Counter()
         agent.send(messages.HasVariables(variables()))
         spies.report_to(self._note)
@@ -68,6 +70,7 @@ class Tracker:
     def close(self, stint: Stint) -> None:
         trail, of_thread = self._trails.pop(stint)
         of_thread.remove(trail)
+        self._unsampled[stint.seat.udf] += 1
         if trail.databases:
             self._check_databases(trail)
 
@@ -79,12 +82,17 @@ class Tracker:
 
     # For the keeper
 
+    def wants_sample(self, seat: Seat) -> bool:
+        is_early = self._sampled[seat.udf] < _FIRST_CALLS_SAMPLED
+        return is_early or self._unsampled[seat.udf] >= _ONE_TASK_IN
+
     def before_call(self, seat: Seat, frame: FrameType) -> None:
-        """The call at that gate has taken the slow path, as the first of each task does."""
-        count = self._sampled[seat.udf] = self._sampled[seat.udf] + 1
+        """The call at that gate has taken the slow path, as it does where a sample is wanted."""
         stint = self._timekeeper.stint_of(seat)
-        if stint is None or (count > _FIRST_CALLS_SAMPLED and count % _ONE_TASK_IN):
+        if stint is None or not self.wants_sample(seat):
             return
+        self._sampled[seat.udf] += 1
+        self._unsampled[seat.udf] = 0
         call, before = calls.Call(frame), None
         if not SCALARS.issuperset(map(type, call.args)):
             from flowdap.agent.footprints import columns
