@@ -45,6 +45,9 @@ CO_COROUTINE = 0x80
 CO_ASYNC_GENERATOR = 0x200
 CO_SUSPENDS = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
 
+DISALLOWS_INSTANCES, IMMUTABLE_TYPE, HEAP_TYPE = 1 << 7, 1 << 8, 1 << 9
+"""Among a type's `__flags__`."""
+
 _FRAME_ATTRIBUTES: dict[type, str] = {
     GeneratorType: "gi_frame",
     CoroutineType: "cr_frame",

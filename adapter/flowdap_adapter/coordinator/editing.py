@@ -191,9 +191,9 @@ class Editing:
         changed = [name for edit in edits.values() for name in edit.changed]
         what = ", ".join(changed) or "only comments and layout"
         workers = sum(thread.worker is not None for thread in coordinator.roster)
+        takers = f"{counted(workers, 'worker')} and the driver" if workers else "the driver"
         coordinator.say(
-            f"Applied the edit of {_names(edits)} ({what}) to {counted(workers, 'worker')} and "
-            "the driver. Later workers get it too."
+            f"Applied the edit of {_names(edits)} ({what}) to {takers}. Later workers get it too."
         )
         for note in dict.fromkeys(
             [*(note for edit in edits.values() for note in edit.notes), *notes]

@@ -8,6 +8,7 @@ from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from flowdap.callables import captured_by
+from flowdap.cpython import IMMUTABLE_TYPE
 
 Namespace = dict[str, Any]
 
@@ -20,7 +21,6 @@ _HOLDERS: dict[type, tuple[str, ...]] = {
     partial: ("func", "args", "keywords"),
 }
 _LARGEST_SEARCHED = 256  # a larger container is data
-_IMMUTABLE_TYPE = 1 << 8
 
 
 def module_namespace(name: object) -> Namespace | None:
@@ -103,7 +103,7 @@ def _parts(value: Any) -> Iterator[object]:
     elif issubclass(kind, type):
         if _is_copied_class(value):
             yield from (*vars(value).values(), *value.__bases__)
-    elif not kind.__flags__ & _IMMUTABLE_TYPE and _is_copied_class(kind):
+    elif not kind.__flags__ & IMMUTABLE_TYPE and _is_copied_class(kind):
         yield kind
         with suppress(AttributeError):
             yield object.__getattribute__(value, "__dict__")
@@ -111,4 +111,4 @@ def _parts(value: Any) -> Iterator[object]:
 
 def _is_copied_class(kind: type) -> bool:
     home = module_namespace(kind.__module__) or {}
-    return not kind.__flags__ & _IMMUTABLE_TYPE and home.get(kind.__name__) is not kind
+    return not kind.__flags__ & IMMUTABLE_TYPE and home.get(kind.__name__) is not kind

@@ -4,6 +4,7 @@ from collections import OrderedDict, defaultdict, deque
 from types import MemberDescriptorType
 from typing import Any
 
+from flowdap.cpython import IMMUTABLE_TYPE
 from flowdap.replay import places
 from flowdap.values import static
 from flowdap.values.static import (
@@ -21,7 +22,6 @@ _PICKLING = (
 _ITERATION = ("__iter__", "__len__", "__getitem__", "items", "keys")
 _MUTABLE = (OrderedDict, defaultdict, dict, list, set, deque)
 _IMMUTABLE = (tuple, frozenset, str, bytes, int, float)
-_IMMUTABLE_TYPE_FLAG = 1 << 8
 
 State = tuple[dict[Any, Any], dict[str, Any], list[Any]]
 """An object's `__dict__`, its slots, and its items."""
@@ -43,7 +43,7 @@ def pickling_runs_users_code(value: object) -> bool:
 def take_apart(value: Any) -> tuple[tuple[Any, ...], State]:
     """The arguments of `create` and of `fill`. Raises TypeError if it has state out of reach."""
     mro = class_field(type(value), "__mro__")
-    base = next(c for c in mro if class_field(c, "__flags__") & _IMMUTABLE_TYPE_FLAG)
+    base = next(c for c in mro if class_field(c, "__flags__") & IMMUTABLE_TYPE)
     arguments: tuple[object, ...] = ()
     items: list[object] = []
     slots = static.slots(value)

@@ -18,6 +18,8 @@ from types import (
 )
 from typing import Any
 
+from flowdap.cpython import DISALLOWS_INSTANCES, HEAP_TYPE, IMMUTABLE_TYPE
+
 BYTES_PER_MEMBER = 256
 """Copying this many bytes takes about as long as looking at one member."""
 
@@ -161,8 +163,6 @@ _SHARED = {
     "urllib3": "ConnectionPool PoolManager",
 }
 
-_DISALLOWS_INSTANCES, _IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 7, 1 << 8, 1 << 9
-
 
 def _facets_of(kind: type) -> tuple[Facet, ...]:
     """Empty for values that cannot change, or that are no part of a row's data."""
@@ -192,8 +192,8 @@ facets_of: Callable[[type], tuple[Facet, ...]] = cache(_facets_of)
 def native_base(kind: type) -> Any:
     """The nearest base that keeps state where only its own C code can see it, or `object`."""
     for base in kind.__mro__:
-        flags = base.__flags__ & (_DISALLOWS_INSTANCES | _IMMUTABLE_TYPE | _HEAP_TYPE)
-        is_native = flags != _HEAP_TYPE or type(vars(base).get("__new__")) is BuiltinFunctionType
+        flags = base.__flags__ & (DISALLOWS_INSTANCES | IMMUTABLE_TYPE | HEAP_TYPE)
+        is_native = flags != HEAP_TYPE or type(vars(base).get("__new__")) is BuiltinFunctionType
         if is_native and base.__basicsize__ > object.__basicsize__:
             return base
     return object
