@@ -25,7 +25,9 @@ class _Originals(dict[str, str]):
 
     def start_afresh(self) -> None:
         self.clear()
-        self._folders = {origins.real_path(""): None}
+        self._near: dict[str, str] = {}
+        """By folder, a file in it."""
+        self._copies: set[str] = set()
         self._found: dict[str, str] = {}
         self._earlier: dict[tuple[str, str], None] = {}
 
@@ -37,9 +39,9 @@ class _Originals(dict[str, str]):
 
     def look_near(self, paths: Iterable[str]) -> None:
         """Originals are sought in the folders above these files, and below the job's first."""
-        folders = dict.fromkeys(folder for path in paths for folder in _folders_above(path))
-        if folders.keys() - self._folders.keys():
-            self._folders = folders | self._folders
+        folders = {path.rpartition(os.sep)[0]: path for path in paths}
+        if not folders.keys() <= self._near.keys():
+            self._near = folders | self._near
             self._doubt()
 
     def pin(self, filename: str, path: str) -> None:
@@ -56,13 +58,13 @@ class _Originals(dict[str, str]):
 
     def _doubt(self) -> None:
         """Seeks anew the originals that were not found. The others may be edited by now."""
-        for filename in list(self):
-            if filename not in self._found and origins.is_users(filename):
-                self.pop(filename, None)
+        for filename in self._copies.difference(self._found):
+            self.pop(filename, None)
 
     def __missing__(self, filename: str) -> str:
         path = self[filename] = origins.real_path(filename)
         if origins.is_users(filename) and (holder := _holder_of(path)):
+            self._copies.add(filename)
             with suppress(OSError, ImportError):
                 if original := self._find(os.path.relpath(path, holder), _read(path, holder)):
                     path = self[filename] = self._found[filename] = original
@@ -73,8 +75,9 @@ class _Originals(dict[str, str]):
         for path, earlier in self._earlier:
             if earlier == version and path.endswith(os.sep + relative) and not _holder_of(path):
                 return path
-        below = folders_below(origins.real_path(""))
-        for folder in itertools.chain(self._folders, below):
+        top = origins.real_path("")
+        above = dict.fromkeys(itertools.chain(*map(_folders_above, self._near.values()), [top]))
+        for folder in itertools.chain(above, folders_below(top)):
             candidate = origins.real_path(os.path.join(folder, relative))
             with suppress(OSError):
                 if not _holder_of(candidate) and _read(candidate, folder) == content:

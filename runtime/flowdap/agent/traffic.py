@@ -22,6 +22,8 @@ from flowdap.wire.messages import (
     Withdrawn,
 )
 
+_PAUSES = Mode.HOLD, Mode.FINISH_ROWS
+
 
 class Traffic:
     def __init__(
@@ -49,7 +51,7 @@ class Traffic:
     def obey(self, orders: Orders) -> None:
         with self._lock:
             previous, self.orders = self.orders, orders
-            self.paused.switch(orders.mode in (Mode.HOLD, Mode.FINISH_ROWS))
+            self.paused.switch(orders.mode in _PAUSES)
             for thread in self._threads:
                 thread.call_to_attention()
                 if thread.step and thread.step.serial is not None and orders.step != previous.step:
@@ -161,7 +163,7 @@ class Traffic:
     def retrace(self) -> None:
         with self._lock:
             self._tracer.follow(
-                self.orders.mode in (Mode.HOLD, Mode.FINISH_ROWS)
+                self.orders.mode in _PAUSES
                 or bool(self.orders.pinned)
                 or any(thread.step and not thread.step.has_left for thread in self._threads)
                 or verdicts.any_pending()
