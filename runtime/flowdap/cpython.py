@@ -2,6 +2,7 @@
 
 import _blake2
 import _frozen_importlib
+import _imp
 import _operator
 import _signal  # type: ignore[import-not-found]
 import _thread
@@ -14,10 +15,9 @@ import os
 import signal
 import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Collection, Container, Iterator
-from functools import cache
-from itertools import accumulate, chain, compress, repeat, takewhile
+from functools import cache, cached_property
+from itertools import accumulate, chain, compress, repeat, takewhile, tee
 from operator import attrgetter
 from types import (
     AsyncGeneratorType,
@@ -53,6 +53,19 @@ _FRAME_ATTRIBUTES: dict[type, str] = {
     CoroutineType: "cr_frame",
     AsyncGeneratorType: "ag_frame",
 }
+
+# Where idle threads are. These call nothing that blocks but a lock, a queue or a descriptor.
+_WAITS = {
+    ("concurrent.futures.thread", "_worker"),
+    ("multiprocessing.connection", "_recv"),
+    ("multiprocessing.queues", "get"),
+    ("multiprocessing.synchronize", "__enter__"),
+    ("selectors", "select"),
+    ("socket", "readinto"),
+    ("threading", "_wait_for_tstate_lock"),
+    ("threading", "wait"),
+}
+_PROFILING = attrgetter("thread_id", "c_profilefunc", "c_profileobj", "tracing")
 
 RUNPY_READERS = ("_get_code_from_file",)
 
@@ -259,38 +272,112 @@ def frame_of(suspended: object) -> FrameType | None:
 
 def trace_all_threads(function: Callable[..., Any]) -> None:
     """`sys.settrace` for every thread, this one included. Only 3.11 needs it, or allows it."""
-    pointer = ctypes.c_void_p
-    sys.settrace(lambda *_: None)  # not `function`, which may switch itself off at the next call
-    trampoline = _thread_state_type().from_address(_api("PyThreadState_Get")()).c_tracefunc
-    head = map(_api("PyInterpreterState_ThreadHead", pointer), [_api("PyInterpreterState_Get")()])
-    following = _api("PyThreadState_Next", pointer, pointer)  # ignores the second argument
-    states = takewhile(bool, accumulate(chain(head, repeat(None)), following))
-    set_trace = _api("_PyEval_SetTrace", pointer, pointer, ctypes.py_object)
-    # No bytecode runs during the walk, so the GIL stays ours and no thread state can be freed.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        deque(map(set_trace, states, repeat(trampoline), repeat(function)), maxlen=0)
-    finally:
-        if collecting:
-            gc.enable()
+    states = _thread_states()
+    states.set_each(states.set_trace, states.walk(), states.trace_trampoline, function)
 
 
-@cache
+def profile_if_at_rest(function: Callable[..., Any]) -> bool:
+    """For 3.11. Whether `function` is sure to be called before the job does anything more.
+
+    So it is if each thread is in a known wait, and takes `function` as its profiler. A thread of
+    native code cannot be given one, and a call that is no mere wait could yet start such a thread.
+    """
+    tops = frames_by_thread()
+    count = len(tops)
+    for ident in hidden_threads.intersection(tops):
+        del tops[ident]
+    states, fit = _thread_states(), set[tuple[int, int | None, int | None, int]]()
+    for ident, top in tops.items():
+        if (top.f_globals.get("__name__"), top.f_code.co_name) not in _WAITS:
+            return False
+        # It has no profiler but this one. Nor is it inside a tracer, where it would call none.
+        fit |= {(ident, None, None, 0), (ident, states.profile_trampoline, id(function), 0)}
+    addresses, same = tee(states.walk())
+    chosen = compress(addresses, map(fit.__contains__, map(_PROFILING, map(states.at, same))))
+    return (
+        states.set_each(states.set_profile, chosen, states.profile_trampoline, function)
+        == len(tops)
+        and not _imp.lock_held()
+        and _count_system_threads() == count
+        and tops.items() <= frames_by_thread().items()  # none has moved on meanwhile
+    )
+
+
+def prepare_to_reach_threads() -> None:
+    """For 3.11. The first use of the above would take several times as long as the next."""
+    _thread_states().profile_trampoline  # noqa: B018
+    _count_system_threads()
+
+
+def _count_system_threads() -> int | None:
+    try:  # a folder has two links, and one more for each folder in it
+        return os.stat("/proc/self/task").st_nlink - 2
+    except OSError:
+        return None
+
+
+class _ThreadStates:
+    """Those of 3.11. No bytecode may run during a walk, or another thread could free one."""
+
+    def __init__(self) -> None:
+        pointer = ctypes.c_void_p
+
+        class ThreadState(ctypes.Structure):
+            _fields_ = (
+                ("links", pointer * 3),
+                ("counters", ctypes.c_int * 5),
+                ("tracing", ctypes.c_int),
+                ("tracing_what", ctypes.c_int),
+                ("cframe", pointer),
+                ("c_profilefunc", pointer),
+                ("c_tracefunc", pointer),
+                ("c_profileobj", pointer),
+                ("others", pointer * 8),
+                ("thread_id", ctypes.c_ulong),
+            )
+
+        self.at = ThreadState.from_address
+        self.set_trace = _api("_PyEval_SetTrace", pointer, pointer, ctypes.py_object)
+        self.set_profile = _api("_PyEval_SetProfile", pointer, pointer, ctypes.py_object)
+        self._interpreter = _api("PyInterpreterState_Get")()
+        self._head = _api("PyInterpreterState_ThreadHead", pointer)
+        self._next = _api("PyThreadState_Next", pointer, pointer)  # ignores the second argument
+        self._own = _api("PyThreadState_Get")
+
+    def walk(self) -> Iterator[int]:
+        head = map(self._head, [self._interpreter])
+        return takewhile(bool, accumulate(chain(head, repeat(None)), self._next))
+
+    def set_each(
+        self, setter: Any, states: Iterator[int], trampoline: int, function: object
+    ) -> int:
+        """Says how many there were."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return len(list(map(setter, states, repeat(trampoline), repeat(function))))
+        finally:
+            if collecting:
+                gc.enable()
+
+    @cached_property
+    def trace_trampoline(self) -> int:
+        """The C function that calls a tracer in Python."""
+        sys.settrace(lambda *_: None)
+        return int(self.at(self._own()).c_tracefunc)
+
+    @cached_property
+    def profile_trampoline(self) -> int:
+        """Only a hidden thread may ask, as it loses its profiler."""
+        sys.setprofile(lambda *_: None)
+        trampoline: int = self.at(self._own()).c_profilefunc
+        sys.setprofile(None)
+        return trampoline
+
+
+_thread_states = cache(_ThreadStates)
+
+
 def _api(name: str, *arguments: Any) -> Any:
     """A function of the C API, whose result is taken as an address."""
     return ctypes.PYFUNCTYPE(ctypes.c_void_p, *arguments)((name, ctypes.pythonapi))
-
-
-@cache
-def _thread_state_type() -> type[ctypes.Structure]:
-    class ThreadState(ctypes.Structure):
-        _fields_ = (
-            ("links", ctypes.c_void_p * 3),
-            ("counters", ctypes.c_int * 7),
-            ("cframe", ctypes.c_void_p),
-            ("c_profilefunc", ctypes.c_void_p),
-            ("c_tracefunc", ctypes.c_void_p),
-        )
-
-    return ThreadState

@@ -11,7 +11,7 @@ from tests.agent.pools import printed
 HELPERS = """
     import gates
 
-    def work(n):
+    def work(n, *_):
         return n + 1  # @work
 
     def count():
@@ -27,28 +27,73 @@ HELPERS = """
 """
 
 JOB = """
-    import atexit, ctypes, gates, os, subprocess, sys, threading, time
+    import _thread, atexit, ctypes, gates, os, signal, subprocess, sys, threading, time
     from concurrent.futures import ThreadPoolExecutor
+    from multiprocessing import Pipe
+    from flowdap import cpython, udfs
     from flowdap.agent import control
     from helpers import count, loop, work
 
     control.REPORT_SECONDS = 3600  # or the idle agent would soon compile it in
+    libc = ctypes.CDLL(None)
 
     def wait():
         gates.open("ready")
         gates.wait("go")
 
-    def on_native_thread(function):
-        libc, thread = ctypes.CDLL(None), ctypes.c_void_p()
+    def rest(meanwhile=int, wait=lambda pipe: pipe.recv_bytes(), puts_off=True):
+        # As an idle worker does. It is woken by a thread that the agent takes for its own.
+        pipe, bell = Pipe()
+
+        def wake():
+            while not all(map(is_waiting, threading.enumerate())):
+                time.sleep(0.005)
+            gates.open("ready"); gates.wait("go")
+            if udfs.debugger.breakpoints.is_stale != (puts_off or sys.version_info >= (3, 12)):
+                print("it compiled at the wrong time")
+            meanwhile()
+            bell.send_bytes(b"")
+
+        cpython.start_hidden_thread(wake)
+        wait(pipe)
+
+    def is_waiting(thread):
+        name = sys._current_frames()[thread.ident].f_code.co_name
+        return name in ("_recv", "read_natively", "join", "_wait_for_tstate_lock")
+
+    def read_natively(pipe):
+        libc.read(pipe.fileno(), ctypes.create_string_buffer(4), 4)
+
+    def start_native_thread():
+        libc.pthread_create(ctypes.byref(ctypes.c_void_p()), None, libc.pause, None)
+
+    def on_native_thread(function=work):
+        thread = ctypes.c_void_p()
         callback = ctypes.CFUNCTYPE(None, ctypes.c_long)(function)
         libc.pthread_create(ctypes.byref(thread), None, callback, ctypes.c_long(1))
         libc.pthread_join(thread, None)
+
+    def on_every_kind_of_thread():
+        on_native_thread()
+        done = _thread.allocate_lock()
+        done.acquire()
+        _thread.start_new_thread(lambda: (work(1), done.release()), ())
+        [threading.Thread(target=work, args=[n]).start() for n in range(8)]
+        done.acquire()
+
+    def in_background(function):
+        (thread := threading.Thread(target=function, daemon=True)).start()
+        return thread
+
+    def ring_alarm():
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGALRM)
 
     def descend(depth):
         return descend(depth - 1) if depth else work(1)
 
     def show_state(plain=work.__code__):
-        print(work.__code__ is plain, any(map(sys.monitoring.get_events, range(6))))
+        tools = map(sys.monitoring.get_events, range(6)) if hasattr(sys, "monitoring") else ()
+        print(work.__code__ is plain, any([*tools, sys.gettrace(), sys.getprofile()]))
 
     if __name__ == "__main__":
         suspended = count()
@@ -72,19 +117,20 @@ def start(debugger, script, launch, gates):
     return start_job
 
 
-@pytest.mark.parametrize(
-    ("marker", "rest", "hits"),
-    [
-        ("work", "wait(); work(1); work(2)", 2),
-        ("work", "wait(); on_native_thread(work)", 1),
-        ("work", "wait(); [threading.Thread(target=work, args=[n]).start() for n in range(8)]", 8),
-        ("work", "wait(); os.wait() if os.fork() else (work(1), os._exit(0))", 1),
-        ("resumed", "wait(); next(suspended)", 1),
-        ("thrown", "wait(); suspended.throw(KeyError())", 1),
-        ("running", "loop()", 3),
-    ],
-    ids=["calls", "native thread", "threads", "fork", "resumed", "thrown", "running"],
-)
+CASES = {
+    "new threads": ("work", "rest(); on_every_kind_of_thread()", 10),
+    "background": ("work", "in_background(lambda: (rest(), work(1), work(2))).join()", 2),
+    "native thread": ("work", "start_native_thread(); rest(on_native_thread, puts_off=False)", 1),
+    "native call": ("work", "rest(on_native_thread, read_natively, puts_off=False)", 1),
+    "fork": ("work", "rest(); os.wait() if os.fork() else (work(1), os._exit(0))", 1),
+    "signal": ("work", "signal.signal(signal.SIGALRM, work); rest(ring_alarm)", 1),
+    "resumed": ("resumed", "rest(); next(suspended)", 1),
+    "thrown": ("thrown", "rest(); suspended.throw(KeyError())", 1),
+    "running": ("running", "loop()", 3),
+}
+
+
+@pytest.mark.parametrize(("marker", "rest", "hits"), CASES.values(), ids=CASES)
 def test_no_hit_is_lost_or_doubled(debugger, start, gates, marker, rest, hits):
     debugger.break_at(start(rest), marker, logMessage="came by")
     gates.open("go")
@@ -103,7 +149,7 @@ def test_the_next_row_stops(debugger, start, gates):
 
 
 def test_a_breakpoint_that_is_taken_back_at_once(debugger, start, gates):
-    helpers = start("wait(); work(1)")
+    helpers = start("rest(); work(1)")
     debugger.break_at(helpers, "work")
     debugger.break_at(helpers)
     gates.open("go")
@@ -188,8 +234,6 @@ def test_a_breakpoint_in_a_finalizer_that_outlives_the_modules(debugger, launch)
 
 def test_a_worker_that_is_exiting_still_runs_its_finalizers(debugger, start, gates):
     helpers = start("""
-        from flowdap import udfs
-
         class Buffer:
             def __del__(self, write=os.write):
                 write(1, b"flushed")
@@ -219,10 +263,40 @@ def test_the_job_may_have_a_monitoring_tool_of_its_own(debugger, start, gates):
     assert debugger.output("console").count("came by") == 1
 
 
-@pytest.mark.skipif(sys.version_info < (3, 12), reason="it compiles before it acknowledges")
-def test_it_is_compiled_in_when_first_needed_and_tracing_ends(debugger, start, gates):
-    helpers = start("wait(); show_state(); work(1); show_state()")
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="the agent uses neither")
+@pytest.mark.parametrize(("kind", "puts_off"), [("profile", False), ("trace", True)])
+def test_the_job_keeps_its_own_profiler_or_tracer(debugger, start, gates, kind, puts_off):
+    helpers = start(f"""
+        seen = set()
+        sys.set{kind}(lambda frame, *_: seen.add(frame.f_code.co_name))
+        rest(puts_off={puts_off})
+        work(1)
+        print("work" in seen)
+    """)
+    debugger.break_at(helpers, "work", logMessage="came by")
+    gates.open("go")
+
+    assert printed(debugger) == "True"
+    assert debugger.output("console").count("came by") == 1
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="the agent uses no profiler")
+def test_a_thread_that_waits_inside_a_tracer_is_not_at_rest(debugger, start, gates):
+    helpers = start("sys.settrace(lambda *_: sys.settrace(None) or rest(puts_off=False)); work(1)")
+    debugger.break_at(helpers, "work", logMessage="came by")
+    gates.open("go")
+
+    assert printed(debugger) == ""
+    assert debugger.output("console").count("came by") == 1
+
+
+def test_tracing_ends_once_it_is_compiled_in_though_a_thread_never_wakes(debugger, start, gates):
+    helpers = start("""
+        pipes = Pipe()
+        in_background(pipes[0].recv)
+        rest(); work(1); show_state()
+    """)
     debugger.break_at(helpers, "work", condition="n < 0")
     gates.open("go")
 
-    assert printed(debugger) == "True True\nFalse False"
+    assert printed(debugger) == "False False"

@@ -395,6 +395,13 @@ class Agent:
                 if self.breakpoints.is_stale:
                     self.recompile()
 
+    def prepare_for_breakpoints(self) -> None:
+        """Fills caches, as a first breakpoint comes to all workers at once."""
+        with self.lock:
+            if self.breakpoints.can_wait:
+                self.breakpoints.find_originals()
+            self._tracer.prepare()
+
     def set_filters(self, message: messages.SetFilters) -> None:
         with self.lock:
             self.failures.filters = {each.name: each.condition for each in message.filters}
@@ -432,15 +439,18 @@ class Agent:
         self.breakpoints.find_originals()
         return self._tracer.post(self._compile_if_reached)
 
-    def _compile_if_reached(self, frame: FrameType) -> bool:
-        is_concerned = self.breakpoints.are_in(frame.f_code.co_filename)
-        if is_concerned and (thread := self.free_thread(frame)):
+    def _compile_if_reached(self, frame: FrameType | None) -> bool:
+        if frame and not self.breakpoints.are_in(frame.f_code.co_filename):
+            return False
+        if thread := self.free_thread(frame) if frame else self.threads.current():
             with thread:
                 try:
                     self.compile_breakpoints()
-                except RecursionError:
+                except BaseException as error:  # the stack is full, or a signal's handler raised
                     cpython.run_on_empty_stack(self.compile_breakpoints)
-        return is_concerned
+                    if not isinstance(error, RecursionError):
+                        raise
+        return True
 
     def _after_change(self) -> None:
         self._call_to_attention()

@@ -79,6 +79,7 @@ class Control:
     def _serve(self, link: Link) -> None:
         self._agent.testament.set_control_thread(threading.get_native_id())
         cpython.stay_untraced()
+        is_prepared = False
         try:
             while self._link is link:
                 match link.receive(REPORT_SECONDS):
@@ -89,6 +90,9 @@ class Control:
                     case None:
                         self._agent.compile_breakpoints()
                         self._agent.flush()
+                        if not is_prepared:  # not sooner, as the worker was starting
+                            is_prepared = True
+                            self._agent.prepare_for_breakpoints()
                     case message:
                         self._agent.compile_breakpoints()  # before a thread moves, or an edit
                         self._handle(message)

@@ -17,8 +17,8 @@ from flowdap.agent.gate import is_gate
 
 Exit = Literal["return", "yield", "raise"]
 
-Sentry = Callable[[FrameType], bool]
-"""Says whether it wants to see the frame's line again."""
+Sentry = Callable[[FrameType | None], bool]
+"""Says whether it wants to see the frame's line again. None is for any line that may come."""
 
 
 class Listener(Protocol):
@@ -43,6 +43,9 @@ class Tracer(Protocol):
 
     def post(self, sentry: Sentry | None) -> bool:
         """Has it see each line before the listener does. False if some could slip past it."""
+
+    def prepare(self) -> None:
+        """Does what it can ahead of a first use, with no effect on the job."""
 
     def close(self) -> None:
         """For good. An event would break a finalizer that runs after our modules are cleared."""
@@ -79,6 +82,9 @@ if sys.version_info >= (3, 12):
                 self._sentry = sentry
                 self._set_events()
             return not self._is_closed
+
+        def prepare(self) -> None:
+            pass  # the job may yet want the tool's slot
 
         def close(self) -> None:
             self._is_closed = True
@@ -178,6 +184,9 @@ class SettraceTracer:
         self._outermost: dict[int, FrameType] = {}
         """By thread: the watched frame that will be the last to return."""
         self._suspended: list[weakref.ref[Any]] = []
+        self._sentry: Sentry | None = None
+        self._has_stirred = False
+        self._stir_hook = self._on_stir  # one object, to be known again by its address
 
     def follow(self, everything: bool) -> None:
         self._followed = self._listener.own_threads() if everything else ()
@@ -193,7 +202,17 @@ class SettraceTracer:
             self._switch_on()
 
     def post(self, sentry: Sentry | None) -> bool:
-        return False  # a thread that comes from native code is not traced
+        """Only in a process at rest, as a thread that comes from native code is not traced."""
+        self._has_stirred = False
+        if sentry and (self._is_closed or not cpython.profile_if_at_rest(self._stir_hook)):
+            return False
+        if sentry and self._has_stirred:  # no thread can run between this test and the next line
+            return False
+        self._sentry = sentry
+        return True
+
+    def prepare(self) -> None:
+        cpython.prepare_to_reach_threads()
 
     def close(self) -> None:
         self._is_closed = True
@@ -246,6 +265,12 @@ class SettraceTracer:
             sys.settrace(None)
             if self._is_needed_here():  # another thread has asked in between
                 sys.settrace(self._on_call)
+
+    def _on_stir(self, *_: object) -> None:
+        self._has_stirred = True
+        if sentry := self._sentry:
+            sentry(None)
+        sys.setprofile(None)
 
     def _on_call(self, frame: FrameType, event: str, arg: object) -> Callable[..., Any] | None:
         self._leave_if_idle()
