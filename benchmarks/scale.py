@@ -3,6 +3,7 @@
 import itertools
 import math
 import os
+import statistics
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,8 @@ CROWDS = (100, 5), (300, 5), (1000, 5), (200, 1)
 """How many agents, and how many of them to a process."""
 ROWS = range(1, 6)
 """One for each round."""
+RUNS = 3
+"""Of each crowd, as a run has only one first breakpoint."""
 SHORT_LIVES = 1_000, 9_000
 
 
@@ -41,16 +44,35 @@ def run() -> None:
 
 def _crowd(count: int, to_a_process: int) -> tuple[str, ...]:
     """Each wait ends when the last agent has answered. They all share this machine's cores."""
+    firsts = [_first_breakpoint(count, to_a_process) for _ in range(RUNS - 1)]
+    with _gathered(count, to_a_process) as (connection, debugger, coordinator):
+        rounds = [_round(row, count, connection, debugger, coordinator) for row in ROWS]
+        memory = megabytes(coordinator)
+    first = statistics.median([*firsts, rounds[0][0]])
+    columns = zip(*rounds[1:], strict=True)  # the first round has the imports
+    figures = f"{first:.0f}", *(spread(each, 0) for each in columns)
+    return f"{count:,}", str(to_a_process), *figures, memory
+
+
+def _first_breakpoint(count: int, to_a_process: int) -> float:
+    waits: list[float] = []
+    with _gathered(count, to_a_process) as (_, debugger, _):
+        _catch_up(debugger)
+        with _timing(waits.append):
+            debugger.break_at(NOT_LOADED, "loop", condition="n == 0")
+    return waits[0]
+
+
+@contextmanager
+def _gathered(
+    count: int, to_a_process: int
+) -> Iterator[tuple[Connection, Debugger, psutil.Process]]:
     with crowd_job() as (connection, debugger, coordinator, _):
         ask(connection, ("crowd", count, to_a_process))
         assert len(debugger.threads()) == count + 1
-        rounds = [_round(row, count, connection, debugger, coordinator) for row in ROWS]
-        memory = megabytes(coordinator)
+        yield connection, debugger, coordinator
         ask(connection, None)
         eventually(lambda: len(debugger.threads()) == 1)
-    columns = zip(*rounds[1:], strict=True)  # the first round has the imports
-    figures = f"{rounds[0][0]:.0f}", *(spread(each, 0) for each in columns)
-    return f"{count:,}", str(to_a_process), *figures, memory
 
 
 def _round(

@@ -8,25 +8,28 @@ import threading
 from contextlib import suppress
 from multiprocessing.connection import Client, Pipe
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Queue
 
 from one_udf import work
 
 from flowdap import udfs
-from flowdap.agent import control, tracing
+from flowdap.agent import control
 from flowdap.agent.agent import Agent
 
 UDF = udfs.declare(work)
 
 
-class NoTracer:
-    """A process has one trace function, and its first agent has that.
-
-    The others answer as if they had one. Their rows all pass the gate, which needs none.
-    """
-
-    follow = watch = catch = staticmethod(lambda _: None)
-    post = staticmethod(lambda _: sys.version_info >= (3, 12))
+def lodger():
+    """One more agent in this process. Its tracer works as hard, or harder: it has more threads."""
+    agent = Agent(os.environ["FLOWDAP_RUN"])
+    agent.testament.close()  # a process has one black box
+    if sys.version_info >= (3, 12):
+        agent._tracer._tool = next(each for each in range(4) if not sys.monitoring.get_tool(each))
+        sys.monitoring.use_tool_id(agent._tracer._tool, "lodger")
+        agent.breakpoints.are_in = lambda _: False  # or it would probe the others' calls too
+    else:  # a thread has one profiler
+        agent._tracer._stir_hook = udfs.debugger._tracer._stir_hook
+    return agent
 
 
 def fork(task, *args):
@@ -46,17 +49,16 @@ def serve(agent, rows, done):
 
 def host(count, driver):
     """Each agent has its own connection, control thread, worker thread and copy of the UDF."""
-    tracing.create = lambda _: NoTracer()
-    # Idle agents send nothing. But to wake them all, and have them wrest the GIL from each other,
-    # would fill the few cores that they share here.
-    control.REPORT_SECONDS = 60
-    sys.setswitchinterval(1)
-    lodgers = [Agent(os.environ["FLOWDAP_RUN"]) for _ in range(count - 1)]
-    for each in lodgers:
-        each.testament.close()  # a process has one black box
-    inputs, done = {each: SimpleQueue() for each in (udfs.debugger, *lodgers)}, SimpleQueue()
+    sys.setswitchinterval(1)  # or they would wrest the GIL from each other
+    has_idled, prepare = threading.Event(), udfs.debugger.prepare_for_breakpoints
+    udfs.debugger.prepare_for_breakpoints = lambda: (prepare(), has_idled.set())
+    agents = udfs.debugger, *(lodger() for _ in range(count - 1))
+    inputs, done = {each: Queue() for each in agents}, Queue()
     for agent, rows in inputs.items():
         threading.Thread(target=serve, args=[agent, rows, done]).start()
+    # Idle agents send nothing. But to go on waking them all would fill the few cores here.
+    has_idled.wait()
+    control.REPORT_SECONDS = 60
     for row in iter(driver.recv, None):
         for rows in inputs.values():
             rows.put(row)
