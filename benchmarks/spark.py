@@ -15,7 +15,7 @@ RESTARTS = 3  # Python's workers differ in speed too
 # For each kind of UDF: its line, a condition that is never true, and one that is true once.
 KINDS = {
     "@udf": ("row", "row == -1", "row == 5"),
-    "@udf with Arrow": ("row", "row == -1", "row == 5"),
+    "@udf with Arrow": ("arrow", "row == -1", "row == 5"),
     "pandas_udf": ("batch", "row.iloc[0] == -1", "row.iloc[0] == 0"),
 }
 VARIANTS = {"no breakpoint": False, "condition on the row": True}

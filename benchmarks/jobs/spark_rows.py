@@ -18,6 +18,10 @@ def score(n):
     return n * 3 % 7  # @row
 
 
+def score_through_arrow(n):
+    return n * 3 % 7  # @arrow
+
+
 def score_batch(ids: pd.Series) -> pd.Series:
     return ids * 3 % 7  # @batch
 
@@ -46,7 +50,7 @@ def main(address):
     spark.sparkContext.setLogLevel("ERROR")
     udfs = {
         "@udf": functions.udf(score, "long", useArrow=False),
-        "@udf with Arrow": functions.udf(score, "long", useArrow=True),
+        "@udf with Arrow": functions.udf(score_through_arrow, "long", useArrow=True),
         "pandas_udf": functions.pandas_udf(score_batch, "long"),
     }
     with Client(address) as connection:
