@@ -141,12 +141,14 @@ def build(route, seats, keeper):
 
 # A sweep that yields. Other UDFs run between its rows, and may have the same seat. It ends without
 # a word if the rows do, or if the UDF raises StopIteration. `scalar` is the type that the rows are
-# likely to have, which is quicker to test for than all of SCALARS.
+# likely to have, which is quicker to test for than all of SCALARS. While it is suspended it must
+# keep neither row nor result alive. That takes a tuple, which is spared where `gives_scalars`.
 STREAM = """
 def build(route, seats, keeper):
     noted = keeper.noted
 
-    def gate({optional_arguments}, *, rows, scalar, emit, single, hand_back, on_error):
+    def gate({optional_arguments}, *, rows, scalar, gives_scalars,
+             emit, single, hand_back, on_error):
         try:
             seat, preparation = seats.mine, route.preparation
             if not {is_free}:
@@ -171,7 +173,9 @@ def build(route, seats, keeper):
                     if (outcome := keeper.recover(error)) is None: raise
                     break
                 calls[{ENDED}] = position
-                yield value
+                del {row}
+                yield value if gives_scalars else (value, value := None)[0]
+                del value
             else:
                 return
             calls[{BEGUN}] = seat.begun = calls[{ENDED}]  # a retry begins anew

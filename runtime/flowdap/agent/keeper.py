@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from contextlib import suppress
 from types import FrameType
 from typing import TYPE_CHECKING
@@ -54,7 +55,8 @@ class Keeper:
     def readmit(self, route: Route, seat: Seat) -> bool:
         """Gives the token back, if only the end of a timed task has taken it. That is quicker."""
         agent, lapsed = self._agent, (route.token,)
-        if seat.token != lapsed or (thread := agent.threads.current()).busy:
+        # At exit, the control thread may have ended with the lock in its hands.
+        if seat.token != lapsed or sys.is_finalizing() or (thread := agent.threads.current()).busy:
             return False
         with thread, agent.lock:
             timekeeper = agent.timekeeper

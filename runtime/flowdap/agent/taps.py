@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from operator import attrgetter
+from typing import Any
 
 from flowdap import cpython
 from flowdap.agent.clocks import Stopwatch
@@ -17,13 +19,16 @@ class Tap(CountsDraws):
 
     __slots__ = ("_count", "_seat", "_source", "_watch", "failure", "last")
 
+    # It has these if its source does. A `__getattr__` would slow every draw.
+    close, send, throw = (property(attrgetter(f"_source.{e}")) for e in ("close", "send", "throw"))
+
     def __init__(self, seat: Seat, udf: Udf, watch: Stopwatch | None = None) -> None:
         self._source: Iterator[object] = iter(())
         self._watch = watch
         self.last: object = None
-        self.drawn = 0
+        self.drawn, self.has_failed = 0, False
         self.failure: int | None = None
-        """The id of what the iterator raised, which is no fault of this UDF."""
+        """The id of what the last draw raised, which is no fault of this UDF."""
         self._seat = seat
         self._count = udf.count_rows
 
@@ -39,6 +44,12 @@ class Tap(CountsDraws):
     def __repr__(self) -> str:
         return repr(self._source)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The UDF may return something lazy, for the engine to pickle."""
+        from copy import copy
+
+        return copy, (self._source,)
+
     def __iter__(self) -> Tap:
         return self
 
@@ -48,6 +59,7 @@ class Tap(CountsDraws):
         try:
             item = self.last = next(self._source)
             self.drawn += 1
+            self.failure = None  # another exception may be given that id
             if self._count is None:
                 self._seat.calls[ROWS_IN] += 1
             else:
@@ -55,6 +67,7 @@ class Tap(CountsDraws):
             return item
         except BaseException as error:
             self.failure = None if isinstance(error, StopIteration) else id(error)
+            self.has_failed |= self.failure is not None
             cpython.hide_current_frame(error)
             raise
         finally:

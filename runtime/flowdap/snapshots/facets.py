@@ -50,8 +50,10 @@ Entry = tuple[Any, Facet, Any]
 class CountsDraws:
     """An iterator of ours."""
 
-    __slots__ = ("drawn",)
+    __slots__ = ("drawn", "has_failed")
     drawn: int
+    has_failed: bool
+    """Some draw has raised, which may have used an item up."""
 
 
 def _container(base: Any, read: Callable[[Any], Any], fill: Callable[[Any, Any], None]) -> Facet:
@@ -79,7 +81,7 @@ def _position(iterator: Any) -> object:
         started = iterator.gi_suspended or iterator.gi_running or iterator.gi_frame is None
         return None if started else "unstarted"
     if issubclass(kind, CountsDraws):
-        return iterator.drawn
+        return iterator.drawn, iterator.has_failed
     return iterator.__length_hint__() if kind in _COUNTING_ITERATORS else None
 
 

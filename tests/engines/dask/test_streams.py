@@ -90,3 +90,66 @@ def test_stops_steps_and_mends_in_the_middle_of_a_stream(debugger, launch):
     counts = {each["name"]: (each["rowsIn"], each["rowsOut"]) for each in nodes if each["udf"]}
     assert counts == {"lift": (50, 50), "share": (50, 49)}
     assert (stop.resume().finish(), debugger.output()) == (0, "[33]\ndone\n")
+
+
+def test_keeps_no_row_alive_and_lets_lazy_partitions_travel(debugger, launch, undebugged):
+    job = launch("""
+        import functools, weakref, dask.bag
+
+        def make(n):
+            print("make", n)
+            weakref.finalize(lease := {n}, print, "free", n)
+            return {"n": n, "lease": lease}
+
+        def field(row):
+            return row["n"]
+
+        def show(n):
+            print("show", n)
+
+        def lift(n):
+            return n + 1
+
+        def spell(rows):
+            return map(str, rows)
+
+        def each(rows):
+            yield from rows
+
+        def head(rows):
+            first = next(rows)
+            rows.close()
+            return [first, *rows]
+
+        if __name__ == "__main__":
+            rows = dask.bag.range(8, npartitions=2)
+            rows.map(make).map(field).map(show).compute(scheduler="sync")
+            dask.config.set({"multiprocessing.context": "fork", "num_workers": 1})
+            for lazy in functools.partial(map, str), spell:
+                print(rows.map(lift).map_partitions(lazy).compute(), flush=True)
+            print(rows.map_partitions(each).map_partitions(head).compute(scheduler="sync"))
+    """)
+    assert debugger.start().finish() == 0
+    assert debugger.output() == undebugged(job).stdout
+    assert "make 2\nfree 2\nshow 2\n" in debugger.output()
+
+
+def test_stops_for_an_error_of_its_own_after_one_from_upstream(debugger, launch):
+    launch("""
+        import contextlib, dask.bag
+
+        def invert(n):
+            return 1 // n
+
+        def part(rows):
+            for _ in range(3):
+                with contextlib.suppress(ZeroDivisionError):
+                    next(rows)
+            raise ValueError
+
+        dask.bag.range(3, npartitions=1).map(invert).map_partitions(part).compute(scheduler="sync")
+    """)
+    debugger.request("setExceptionBreakpoints", filters=["udf"])
+    stop = debugger.start().stop()
+    assert stop.names[0] == "invert"
+    assert stop.resume().stop().names[0] == "part"

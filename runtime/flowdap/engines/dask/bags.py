@@ -60,8 +60,7 @@ def _map_chunk(
     kwargs: object = None,
 ) -> object:
     if isinstance(f, StandIn) and len(iters) == 1 and not iter_kwarg_keys and not kwargs:
-        # The user's own code may share a partition's iterator among threads.
-        return (map if PartitionStandIn.exists else stream)(f.gate(), iters[0])
+        return stream(f, iters[0])
     return original(f, iters, iter_kwarg_keys, kwargs)
 
 

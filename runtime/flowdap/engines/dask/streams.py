@@ -5,16 +5,30 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, count, islice
 from operator import attrgetter
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from flowdap import cpython, udfs
 from flowdap.callables import Function
+from flowdap.engines.dask.stand_ins import PartitionStandIn, StandIn
 from flowdap.probes.kinds import SCALARS
+
+
+class _Map(map):  # type: ignore[type-arg]
+    """A task's result may be lazy, and is then pickled. A gate cannot be, but its stand-in can."""
+
+    __slots__ = ("arguments",)
+    arguments: tuple[StandIn, Iterator[object]]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return map, self.arguments
 
 
 class _Results(chain):  # type: ignore[type-arg]
     __slots__ = ("__weakref__", "one_by_one")
-    one_by_one: Iterator[object]
+    one_by_one: _Map
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.one_by_one.__reduce__()
 
 
 class _Resumed(_Results):
@@ -25,14 +39,17 @@ class _Resumed(_Results):
         __next__ = property(attrgetter("one_by_one.__next__"))
 
 
-def stream(gate: Function, rows: Iterable[object]) -> Iterator[object]:
-    """As `map`, and as lazy, but for one thread at a time."""
-    if udfs.STREAM not in getattr(gate, "__dict__", ()):
-        return map(gate, rows)
-    rows = iter(rows)
+def stream(function: StandIn, rows: Iterable[object]) -> Iterator[object]:
+    """As `map`, and as lazy."""
+    gate, rows = function.gate(), iter(rows)
+    one_by_one = _Map(gate, rows)
+    one_by_one.arguments = function, rows
+    # A stream is for one thread at a time, and the user's code may share a partition's iterator.
+    if PartitionStandIn.exists or udfs.STREAM not in getattr(gate, "__dict__", ()):
+        return one_by_one
     stretches = _stretches(gate, rows, on_end=lambda: _resume(weak()))
     results = cast(_Results, _Results.from_iterable(stretches))
-    results.one_by_one, weak = map(gate, rows), weakref.ref(results)
+    results.one_by_one, weak = one_by_one, weakref.ref(results)
     return results
 
 
@@ -41,19 +58,35 @@ def _resume(results: _Results | None) -> None:
         results.__class__ = _Resumed
 
 
+def _scalar_type(values: list[object]) -> type | None:
+    """Of the first. A None says nothing of those that follow."""
+    return next((type(each) for each in values if type(each) in SCALARS and each is not None), None)
+
+
 def _stretches(
     gate: Function, rows: Iterator[object], on_end: Callable[[], None]
 ) -> Iterator[Iterable[object]]:
+    """Rows and results pass through lists, as a variable would keep them alive."""
     try:
         left, results = list(islice(rows, 1)), list[object]()
-        scalar = next(filter(SCALARS.__contains__, map(type, left)), None)
-        quickly = partial(vars(gate)[udfs.STREAM], rows=rows, scalar=scalar, single=gate)
+        quickly = partial(
+            vars(gate)[udfs.STREAM],
+            rows=rows,
+            scalar=_scalar_type(left),
+            emit=results.append,
+            single=gate,
+            hand_back=left.append,
+            on_error=on_end,
+        )
         for stretch in count():
-            if not (left or results):
+            if left:
+                results.append(gate(left.pop()))
+            if not results:
                 return
-            yield [results.pop() if results else gate(left.pop())]
+            gives_scalars = _scalar_type(results) is not None
+            yield map(list.pop, [results])
             if stretch < udfs.SWEEPS_FOR_EACH_BATCH:
-                yield quickly(hand_back=left.append, emit=results.append, on_error=on_end)
+                yield quickly(gives_scalars=gives_scalars)
             else:
                 yield map(gate, rows)
     except StopIteration:  # the UDF's own
