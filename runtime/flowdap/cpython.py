@@ -238,7 +238,8 @@ def traceback_frames(error: BaseException) -> list[tuple[FrameType, int]]:
 
 
 def current_opname(frame: FrameType) -> str:
-    return dis.opname[frame.f_code.co_code[frame.f_lasti]]
+    """Before 3.13, a frame that has called another may point at the instruction's inline cache."""
+    return dis.opname[frame.f_code.co_code[: frame.f_lasti + 1 : 2].rstrip(b"\0")[-1]]
 
 
 def exception_entries(code: CodeType) -> list[Any]:

@@ -47,7 +47,7 @@ class Failures:
         # Interruptions and cancellations are the engine's own doing.
         if not isinstance(error, Exception | SystemExit) or call.preparation is None:
             return
-        if call.tap and call.tap.failure == id(error):
+        if call.tap and call.tap.has_raised(error):
             return
         if isinstance(error, call.route.udf.signals):
             return

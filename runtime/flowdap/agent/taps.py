@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from operator import attrgetter
+from types import CodeType
 from typing import Any
 
 from flowdap import cpython
@@ -17,7 +18,7 @@ from flowdap.wire.blackbox import ROWS_IN
 class Tap(CountsDraws):
     """It never draws ahead. Unlike a generator, it outlasts an error that the UDF passes over."""
 
-    __slots__ = ("_count", "_seat", "_source", "_watch", "failure", "last")
+    __slots__ = ("_count", "_failure", "_seat", "_source", "_watch", "last")
 
     # It has these if its source does. A `__getattr__` would slow every draw.
     close, send, throw = (property(attrgetter(f"_source.{e}")) for e in ("close", "send", "throw"))
@@ -27,8 +28,8 @@ class Tap(CountsDraws):
         self._watch = watch
         self.last: object = None
         self.drawn, self.has_failed = 0, False
-        self.failure: int | None = None
-        """The id of what the last draw raised, which is no fault of this UDF."""
+        self._failure: tuple[int, CodeType, int] | None = None
+        """The id of what a draw raised, and where it was drawn, as an id may be used again."""
         self._seat = seat
         self._count = udf.count_rows
 
@@ -40,6 +41,11 @@ class Tap(CountsDraws):
             self.last = args[-1]  # a collection, which cannot be watched
             self._seat.add(ROWS_IN, len, args[-1])
         return args
+
+    def has_raised(self, error: BaseException) -> bool:
+        """Then it is no fault of this UDF."""
+        frames = cpython.traceback_frames(error)
+        return any((id(error), frame.f_code, line) == self._failure for frame, line in frames)
 
     def __repr__(self) -> str:
         return repr(self._source)
@@ -59,15 +65,16 @@ class Tap(CountsDraws):
         try:
             item = self.last = next(self._source)
             self.drawn += 1
-            self.failure = None  # another exception may be given that id
             if self._count is None:
                 self._seat.calls[ROWS_IN] += 1
             else:
                 self._seat.add(ROWS_IN, self._count, item)
             return item
         except BaseException as error:
-            self.failure = None if isinstance(error, StopIteration) else id(error)
-            self.has_failed |= self.failure is not None
+            if not isinstance(error, StopIteration):
+                self.has_failed = True
+                if drawer := cpython.get_frame().f_back:  # a thread of native code has none
+                    self._failure = id(error), drawer.f_code, drawer.f_lineno
             cpython.hide_current_frame(error)
             raise
         finally:

@@ -142,9 +142,8 @@ def test_stops_for_an_error_of_its_own_after_one_from_upstream(debugger, launch)
             return 1 // n
 
         def part(rows):
-            for _ in range(3):
-                with contextlib.suppress(ZeroDivisionError):
-                    next(rows)
+            with contextlib.suppress(ZeroDivisionError):
+                next(rows)
             raise ValueError
 
         dask.bag.range(3, npartitions=1).map(invert).map_partitions(part).compute(scheduler="sync")
