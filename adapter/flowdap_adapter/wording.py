@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+from flowdap.wording import counted as counted
 
 
 def waits_for_attach(thread: str, why: str, job: str) -> str:

@@ -77,6 +77,7 @@ _JOBS_SIGNALS = signal.valid_signals() - {
 
 other_builtins: WeakValueDictionary[int, dict[str, Any]] = WeakValueDictionary()
 """Namespaces that stand in for the builtins of some functions."""
+_frozen_functions: set[FunctionType] = set()
 hidden_threads: set[int] = set()
 
 # As in `hashlib` and `hmac`, whose import would have every worker load OpenSSL.
@@ -248,11 +249,22 @@ def exception_entries(code: CodeType) -> list[Any]:
     return entries
 
 
+@cache
+def freeze_heap() -> None:
+    """Has the collector pass over all that exists at the first call.
+
+    A search of the heap passes over it too, so the functions are kept for `functions_in`.
+    """
+    _frozen_functions.update(functions_in(bool))
+    gc.freeze()
+
+
 def functions_in(is_wanted: Callable[[str], object]) -> list[FunctionType]:
     """The live functions whose `co_filename` is wanted."""
     # Every function refers to the builtins, and this search leaves the heap's pages clean.
     referrers = gc.get_referrers(vars(builtins), *other_builtins.values())
-    functions = [each for each in referrers if type(each) is FunctionType]
+    found = (each for each in referrers if type(each) is FunctionType)
+    functions = [*_frozen_functions, *(each for each in found if each not in _frozen_functions)]
     filenames = list(map(attrgetter("__code__.co_filename"), functions))
     wanted = set(filter(is_wanted, set(filenames)))
     return list(compress(functions, map(wanted.__contains__, filenames)))

@@ -61,6 +61,27 @@ def test_it_stops_once_at_the_return_and_then_counts(debugger, start):
     assert "Warning" not in debugger.output("console")
 
 
+def test_a_function_of_two_udfs_takes_only_the_test_of_the_one_in_hand(debugger, start):
+    job = start("""
+        import engine
+
+        class Loud(engine.Doubles):
+            name: str
+            quick_test = "print(contract.name) or type(value) is float"
+
+        def same(n):
+            return n  # @same
+
+        for name, rows in ("first", [1.0]), ("second", [2.0, 3.0, 4]):
+            udf = engine.udfs.declare(same, name=name, contract=Loud(name), arguments=("n",))
+            print(*map(engine.udfs.gated(same, udf), rows))
+    """)
+    stop = debugger.stop()
+    assert (stop.line, stop["returned"]) == (job.line("same"), "4")
+    assert stop.resume().finish() == 0
+    assert debugger.output().split().count("first") <= 2  # a gate's first call runs all probes
+
+
 def test_a_fix_and_a_retry_leave_nothing_to_count(debugger, start):
     job = start(HALVE)
     debugger.stop()

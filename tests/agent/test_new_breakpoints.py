@@ -300,3 +300,18 @@ def test_tracing_ends_once_it_is_compiled_in_though_a_thread_never_wakes(debugge
     gates.open("go")
 
     assert printed(debugger) == "False False"
+
+
+def test_a_frozen_heap_still_takes_breakpoints(debugger, script, tmp_path):
+    library = script("def one():\n    return 1  # @here\n", "site-packages/library.py")
+    job = script("""
+        import library
+        from flowdap import cpython
+        cpython.freeze_heap()
+        print(library.one())  # @frozen
+    """)
+    debugger.launch(job, justMyCode=False, env={"PYTHONPATH": str(library.path.parent)})
+    debugger.break_at(job, "frozen")
+    stop = debugger.start().stop()
+    debugger.break_at(library, "here")
+    assert stop.resume().stop().line == library.line("here")

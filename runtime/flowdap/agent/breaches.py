@@ -30,11 +30,11 @@ class Usher(Probe):
     def __init__(self, contract: Contract) -> None:
         self.condition = f"not ({contract.quick_test})"
         self.names = {"contract": contract}
-        self._contract = contract
+        self.contract = contract
 
     def fire(self, frame: FrameType) -> None:
         call = calls.find_call(cpython.stack(frame))
-        if call and call.route.udf.contract == self._contract and call.is_own_frame(frame):
+        if call and call.route.udf.contract == self.contract and call.is_own_frame(frame):
             call.notes.returned_from = frame, frame.f_lasti
 
     def fail(self, frame: FrameType, error: BaseException) -> None:

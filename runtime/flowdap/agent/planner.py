@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from flowdap.agent import gate
 from flowdap.agent.armed import Armed, Reactor
+from flowdap.agent.breaches import Usher
 from flowdap.agent.routes import Preparation, Route
 from flowdap.callables import Anatomy
 from flowdap.probes.store import CodeStore
@@ -58,8 +59,10 @@ class Planner:
             self._savers[key] = _savers(code, anatomy, udf)
         (save, shortcut), plain = self._savers[key], route.function
         found = self._pull_up(code, anatomy, udf) if code and pulls_up else None
-        if code and found and (twin := anatomy.with_code(self._store.without(code, found.probes))):
-            plain, choose = twin, found.chooser(route.function, twin)
+        spare = (*(found.probes if found else ()), *self._ushers_of_others(code, udf))
+        needs_twin = found or spare
+        if code and needs_twin and (twin := anatomy.with_code(self._store.without(code, spare))):
+            plain, choose = twin, found.chooser(route.function, twin) if found else None
         opening = spans and spans.opening(route, choose)
         route.preparation = Preparation(plain, save, opening or choose, generation)
         route.token = self.token
@@ -73,6 +76,11 @@ class Planner:
             test = respelled(found.test, anatomy.parameters, names)
             shortcut = shortcut.replace(test=both(shortcut.test, test))
         gate.add_shortcut(route, shortcut, found.names if found else {})
+
+    def _ushers_of_others(self, code: CodeType | None, udf: Udf) -> list[Usher]:
+        """One function may serve several UDFs, and has the test of each one's contract."""
+        probes = self._store.wanted(code) if code and self._store.knows(code) else ()
+        return [e for e in probes if isinstance(e, Usher) and e.contract != udf.contract]
 
     def _pull_up(self, code: CodeType, anatomy: Anatomy, udf: Udf) -> Plan | None:
         if code is anatomy.entry.__code__:  # it has no probes

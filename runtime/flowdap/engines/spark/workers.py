@@ -7,7 +7,7 @@ from contextlib import suppress
 from types import FunctionType
 from typing import Any
 
-from flowdap import abroad, hooks, udfs
+from flowdap import abroad, cpython, hooks, udfs
 from flowdap.callables import Function
 from flowdap.engines.spark import loops
 from flowdap.engines.spark.internals import FITTING
@@ -23,7 +23,7 @@ _SCALAR_TYPES = {"boolean", "byte", "short", "integer", "long", "float", "double
 
 
 def install() -> None:
-    if "pyspark.daemon" in sys.orig_argv:
+    if is_daemon := "pyspark.daemon" in sys.orig_argv:
         _hook_daemon()
     FITTING.around("pyspark.worker", "chain", _chain, takes="f g")
     for reader in "read_command", "read_udtf":
@@ -33,6 +33,9 @@ def install() -> None:
     with FITTING.probing():
         if locate():  # flowdap has come with a UDF, too late for `_read`
             udfs.begin_task()
+        elif is_daemon:
+            # Workers collect garbage after every task, and would go through flowdap each time.
+            os.register_at_fork(before=cpython.freeze_heap)
 
 
 def locate() -> Mapping[str, object]:
