@@ -19,16 +19,18 @@ from flowdap.agent.agent import Agent
 UDF = udfs.declare(work)
 
 
+class HostsTracer:
+    """Line events belong to a whole process. Its first agent switches them, for all five."""
+
+    follow = watch = catch = prepare = staticmethod(lambda *_: None)
+    post = staticmethod(lambda _: True)
+
+
 def lodger():
-    """One more agent in this process. Its tracer works as hard, or harder: it has more threads."""
+    """One more agent in this process, which has one tracer and one black box."""
     agent = Agent(os.environ["FLOWDAP_RUN"])
-    agent.testament.close()  # a process has one black box
-    if sys.version_info >= (3, 12):
-        agent._tracer._tool = next(each for each in range(4) if not sys.monitoring.get_tool(each))
-        sys.monitoring.use_tool_id(agent._tracer._tool, "lodger")
-        agent.breakpoints.are_in = lambda _: False  # or it would probe the others' calls too
-    else:  # a thread has one profiler
-        agent._tracer._stir_hook = udfs.debugger._tracer._stir_hook
+    agent._tracer = agent.traffic._tracer = HostsTracer()
+    agent.testament.close()
     return agent
 
 
