@@ -11,9 +11,10 @@ from typing import Any, NoReturn
 
 import click
 
+from flowdap.wording import counted
 from flowdap_adapter.report.command import report
 from flowdap_adapter.why.command import why
-from flowdap_adapter.wording import counted, table
+from flowdap_adapter.wording import table
 
 _PS_COLUMNS = "id", "pid", "state", "program"
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from flowdap.wording import counted as counted
-
 
 def waits_for_attach(thread: str, why: str, job: str) -> str:
     return f"{thread} has stopped on {why}, and the job waits. To look: flowdap attach {job}"

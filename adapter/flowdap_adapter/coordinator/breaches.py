@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from flowdap.wire.messages import Breach, Place, Tally
+from flowdap.wording import counted
 from flowdap_adapter.coordinator.filters import cause_of
 from flowdap_adapter.coordinator.sources import Sources
 from flowdap_adapter.coordinator.stops import Stop
-from flowdap_adapter.wording import counted
 
 _Cause = tuple[str, Place]
 

@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from flowdap.wire import messages
+from flowdap.wording import counted
 from flowdap_adapter.coordinator.sources import Sources
 from flowdap_adapter.errors import Problem
-from flowdap_adapter.wording import counted
 
 if TYPE_CHECKING:
     from flowdap_adapter.recording import Recorder

@@ -7,12 +7,12 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from flowdap.wire import messages
+from flowdap.wording import counted
 from flowdap_adapter.coordinator import sources
 from flowdap_adapter.coordinator.breakpoints import BreakpointTable
 from flowdap_adapter.coordinator.sources import SourceFile
 from flowdap_adapter.edits import unfollowed
 from flowdap_adapter.errors import Problem, Refusal
-from flowdap_adapter.wording import counted
 
 if TYPE_CHECKING:
     from flowdap_adapter.coordinator.coordinator import Coordinator

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from time import monotonic
 
-from flowdap_adapter.wording import counted
+from flowdap.wording import counted
 
 BURST = 10_000
 LINES_A_SECOND = 200

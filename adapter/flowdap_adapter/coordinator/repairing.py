@@ -6,11 +6,11 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from flowdap.wire import messages
+from flowdap.wording import counted
 from flowdap_adapter.coordinator.filters import cause_of
 from flowdap_adapter.coordinator.roster import Thread
 from flowdap_adapter.coordinator.stops import Stop, ThreadKey
 from flowdap_adapter.errors import Refusal
-from flowdap_adapter.wording import counted
 
 if TYPE_CHECKING:
     from flowdap_adapter.coordinator.coordinator import Coordinator

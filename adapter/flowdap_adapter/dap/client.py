@@ -2,6 +2,7 @@
 
 import asyncio
 
+from flowdap.wording import counted
 from flowdap_adapter.coordinator.breakpoints import Breakpoint
 from flowdap_adapter.coordinator.filters import headline
 from flowdap_adapter.coordinator.roster import Thread
@@ -12,7 +13,6 @@ from flowdap_adapter.dap.places import Places
 from flowdap_adapter.dap.threads import ThreadNews
 from flowdap_adapter.errors import Problem
 from flowdap_adapter.launch.config import LaunchConfig
-from flowdap_adapter.wording import counted
 
 BEHIND_BYTES = 4 << 20
 """A client with this much unread is spared what would otherwise pile up without end."""

@@ -3,10 +3,10 @@
 from lsprotocol import types
 
 from flowdap.replay.folder import inert
+from flowdap.wording import counted
 from flowdap_adapter.lsp.documents import Document
 from flowdap_adapter.lsp.runs import Run, Whereabouts
 from flowdap_adapter.summaries.format import Trouble
-from flowdap_adapter.wording import counted
 
 
 def diagnostics_for(document: Document, run: Run | None) -> list[types.Diagnostic]:

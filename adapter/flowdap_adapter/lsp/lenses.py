@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from lsprotocol import types
 
 from flowdap.replay.folder import inert
+from flowdap.wording import counted
 from flowdap_adapter.lsp.documents import Document
 from flowdap_adapter.lsp.runs import Run
 from flowdap_adapter.summaries.format import UdfCount
-from flowdap_adapter.wording import counted
 
 DEBUG_COMMAND = "flowdap.debugUdf"
 """The editor's to carry out."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from flowdap.replay.folder import Entry, Recording, RecordingError, inert, title
 from flowdap.replay.secrets import scrub_source
-from flowdap_adapter.wording import counted
+from flowdap.wording import counted
 
 _CONTEXT = 2
 

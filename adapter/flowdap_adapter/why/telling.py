@@ -7,10 +7,10 @@ from itertools import dropwhile
 from typing import Any
 
 from flowdap.replay.folder import Entry, inert
+from flowdap.wording import counted
 from flowdap_adapter.recording.profile import Touch
 from flowdap_adapter.why.cast import Cast
 from flowdap_adapter.why.inquiry import Inquiry, Suspect
-from flowdap_adapter.wording import counted
 
 _MOST_LISTED = 5
 _MOST_LINKS = 4

@@ -12,6 +12,7 @@ from typing import Any
 from flowdap.probes import RETURN, terms
 from flowdap.probes.terms import Spelling
 from flowdap.wire import messages
+from flowdap.wording import counted
 from flowdap_adapter.coordinator import sources
 from flowdap_adapter.coordinator.binding import Unbindable, parsed
 from flowdap_adapter.coordinator.breakpoints import Breakpoint, Kind, Span
@@ -19,7 +20,6 @@ from flowdap_adapter.coordinator.dataflow import Dataflow
 from flowdap_adapter.coordinator.spans import checks
 from flowdap_adapter.coordinator.spans.keyed import KeyedStates
 from flowdap_adapter.edits.lines import line_map
-from flowdap_adapter.wording import counted
 
 _Anchor = tuple[bytes, int]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from flowdap.wording import counted
 from flowdap_adapter.report.findings.finding import (
     LEAST_SHARE,
     MOST_OF_A_KIND,
@@ -9,7 +10,7 @@ from flowdap_adapter.report.findings.finding import (
     times,
 )
 from flowdap_adapter.report.runs import Run, Udf
-from flowdap_adapter.wording import counted, duration
+from flowdap_adapter.wording import duration
 
 _LEAST_SECONDS = 0.05
 _TROUBLES = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from flowdap.wording import counted
 from flowdap_adapter.recording.profile import SlowRow
 from flowdap_adapter.report.findings.finding import (
     LEAST_SECONDS,
@@ -15,7 +16,7 @@ from flowdap_adapter.report.findings.finding import (
     times,
 )
 from flowdap_adapter.report.runs import Run, Udf
-from flowdap_adapter.wording import counted, duration
+from flowdap_adapter.wording import duration
 
 _TRANSFER_SHARE = 0.25
 _SLOW_ROW_RATIO = 10

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from flowdap.replay.folder import Entry
+from flowdap.wording import counted
 from flowdap_adapter.report.findings.finding import Finding, Step
 from flowdap_adapter.report.runs import Run
-from flowdap_adapter.wording import counted
 
 _MOST_CAUSES = 5
 _LONGEST_MESSAGE = 300

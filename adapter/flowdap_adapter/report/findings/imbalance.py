@@ -6,6 +6,7 @@ from statistics import median
 
 import msgspec
 
+from flowdap.wording import counted
 from flowdap_adapter.recording.profile import Task
 from flowdap_adapter.report.figures import Figures, seconds_of
 from flowdap_adapter.report.findings.finding import (
@@ -17,7 +18,7 @@ from flowdap_adapter.report.findings.finding import (
     times,
 )
 from flowdap_adapter.report.runs import Run, Udf
-from flowdap_adapter.wording import counted, duration
+from flowdap_adapter.wording import duration
 
 _SKEW_RATIO = 2
 _STRAGGLER_RATIO = 3
