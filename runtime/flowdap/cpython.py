@@ -65,6 +65,8 @@ _WAITS = {
     ("threading", "_wait_for_tstate_lock"),
     ("threading", "wait"),
 }
+# A signal's handler may raise in the profiler, and a condition would then not take back its lock.
+_MAIN_WAITS = _WAITS - {("threading", "wait")}
 _PROFILING = attrgetter("thread_id", "c_profilefunc", "c_profileobj", "tracing")
 
 RUNPY_READERS = ("_get_code_from_file",)
@@ -301,7 +303,8 @@ def profile_if_at_rest(function: Callable[..., Any]) -> bool:
         del tops[ident]
     states, fit = _thread_states(), set[tuple[int, int | None, int | None, int]]()
     for ident, top in tops.items():
-        if (top.f_globals.get("__name__"), top.f_code.co_name) not in _WAITS:
+        waits = _MAIN_WAITS if ident == threading.main_thread().ident else _WAITS
+        if (top.f_globals.get("__name__"), top.f_code.co_name) not in waits:
             return False
         # It has no profiler but this one. Nor is it inside a tracer, where it would call none.
         fit |= {(ident, None, None, 0), (ident, states.profile_trampoline, id(function), 0)}

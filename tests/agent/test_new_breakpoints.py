@@ -35,7 +35,7 @@ JOB = """
     from helpers import count, loop, work
 
     control.REPORT_SECONDS = 3600  # or the idle agent would soon compile it in
-    libc = ctypes.CDLL(None)
+    libc, event = ctypes.CDLL(None), threading.Event()
 
     def wait():
         gates.open("ready")
@@ -58,7 +58,9 @@ JOB = """
         wait(pipe)
 
     def is_waiting(thread):
-        name = sys._current_frames()[thread.ident].f_code.co_name
+        top = sys._current_frames()[thread.ident]
+        if (name := top.f_code.co_name) == "wait":  # not that of a thread's start
+            return top.f_back.f_locals.get("self") is event
         return name in ("_recv", "read_natively", "join", "_wait_for_tstate_lock")
 
     def read_natively(pipe):
@@ -283,6 +285,28 @@ def test_the_job_keeps_its_own_profiler_or_tracer(debugger, start, gates, kind, 
 @pytest.mark.skipif(sys.version_info >= (3, 12), reason="the agent uses no profiler")
 def test_a_thread_that_waits_inside_a_tracer_is_not_at_rest(debugger, start, gates):
     helpers = start("sys.settrace(lambda *_: sys.settrace(None) or rest(puts_off=False)); work(1)")
+    debugger.break_at(helpers, "work", logMessage="came by")
+    gates.open("go")
+
+    assert printed(debugger) == ""
+    assert debugger.output("console").count("came by") == 1
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="the agent compiles in the job's own code")
+def test_ctrl_c_as_the_main_thread_wakes_from_an_event(debugger, start, gates):
+    helpers = start("""
+        def interrupted(recompile=udfs.debugger.recompile):
+            if threading.get_ident() == threading.main_thread().ident:
+                signal.raise_signal(signal.SIGINT)
+            recompile()
+
+        udfs.debugger.recompile = interrupted
+        try:
+            rest(event.set, lambda _: event.wait(), puts_off=False)
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            work(1)
+    """)
     debugger.break_at(helpers, "work", logMessage="came by")
     gates.open("go")
 
