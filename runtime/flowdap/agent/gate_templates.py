@@ -174,8 +174,8 @@ def build(route, seats, keeper):
                     break
                 calls[{ENDED}] = position
                 del {row}
-                yield value if gives_scalars else (value, value := None)[0]
-                del value
+                if gives_scalars: value = yield value
+                else: yield (value, value := None)[0]
             else:
                 return
             calls[{BEGUN}] = seat.begun = calls[{ENDED}]  # a retry begins anew
