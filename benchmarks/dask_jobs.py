@@ -19,7 +19,7 @@ from tests.support.debugger import Debugger
 
 JOB = JobFile("dask_work.py")
 ROUNDS = 8
-RESTARTS = 2  # each process has its own memory layout, which alone is worth a percent or two
+RESTARTS = 4  # each process has its own memory layout, which alone is worth a percent or two
 
 
 class Work(NamedTuple):
@@ -56,11 +56,13 @@ def run(scale: float = 1, restarts: int = RESTARTS, rounds: int = ROUNDS) -> Non
                 for connection in plain, idle, armed:  # imports are no part of a round
                     ask(connection, (name, 1000))
                 request = name, int(work.rows * scale)
-                for _ in range(rounds):
-                    base, expected = ask(plain, request)
+                for turn in range(rounds):
+                    order = [idle, plain, armed][:: 1 if turn % 2 else -1]
+                    answers = {connection: ask(connection, request) for connection in order}
+                    base, expected = answers[plain]
                     plain_seconds[name].append(base)
                     for connection, ratios in (idle, idle_ratios), (armed, armed_ratios):
-                        seconds, result = ask(connection, request)
+                        seconds, result = answers[connection]
                         assert result == expected, f"flowdap changed the output of {name}"
                         ratios[name].append(seconds / base)
             prove_debugged(idle, idle_debugger)

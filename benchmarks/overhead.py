@@ -128,9 +128,9 @@ VARIANTS = {
     "a Workflow's UDF of 0.5 µs, on the row": Variant(
         partial(flowdap, ON_ROW, job=TINY), partial(plain_job, TINY), 200_000, rounds=3, restarts=8
     ),
-    "recording, against not recording": Variant(recording, idle, rounds=30, restarts=8),
+    "recording, against not recording": Variant(recording, idle, rounds=24),
     "the same, in chunks of 4,000": Variant(
-        partial(recording, *LARGE_CHUNKS), partial(idle, *LARGE_CHUNKS), rounds=30, restarts=8
+        partial(recording, *LARGE_CHUNKS), partial(idle, *LARGE_CHUNKS), rounds=24
     ),
     "debugpy, no breakpoint": _other(partial(debugpy, None), ROWS),
     "debugpy, condition on a local": _other(partial(debugpy, ON_LOCAL), ROWS_WHEN_TRACED),

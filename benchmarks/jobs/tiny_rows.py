@@ -1,5 +1,6 @@
 """A Workflow of one UDF of about 0.5 µs. Answers with the CPU time per row."""
 
+import multiprocessing
 import os
 import resource
 import sys
@@ -25,6 +26,7 @@ def cpu_seconds():
 
 
 if __name__ == "__main__":
+    multiprocessing.set_start_method("fork")  # only children's CPU time is counted
     switch_off(os.environ.get("SWITCH_OFF"))
     rows = [{"id": n, "weight": n % 13, "tags": ["new"]} for n in range(200_000)]
     with Client(sys.argv[1]) as connection, suppress(EOFError):
