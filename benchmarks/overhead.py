@@ -156,10 +156,9 @@ def run() -> None:
 def _turns(name: str, variant: Variant) -> Iterator[tuple[float, float]]:
     with variant.baseline() as plain, variant.start() as own:
         for turn in range(-1, variant.rounds):  # the first pays for start-up
-            (base, expected), (seconds, scores) = (
-                ask(plain, max(ROWS, variant.rows)),
-                ask(own, variant.rows),
-            )
+            requests = [(own, variant.rows), (plain, max(ROWS, variant.rows))]
+            answers = {job: ask(job, rows) for job, rows in requests[:: 1 if turn % 2 else -1]}
+            (base, expected), (seconds, scores) = answers[plain], answers[own]
             assert scores == expected, f"{name} changed the output"
             if turn >= 0:
                 yield base, seconds
