@@ -20,7 +20,7 @@ JOB = JobFile("ray_rows.py")
 CONDITIONS = {"flowdap, no breakpoint": None, "flowdap, condition on the row": "row['id'] == -1"}
 
 ROWS = 500_000
-ROUNDS = 6
+ROUNDS = 12
 RESTARTS = 3  # each worker has its own memory layout, which alone is worth a few percent
 
 

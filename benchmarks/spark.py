@@ -8,7 +8,7 @@ from benchmarks.harness import JobFile, ask, debugged_job, plain_job, print_tabl
 
 JOB = JobFile("spark_rows.py")
 ROWS = 2_000_000
-ROUNDS = 8
+ROUNDS = 22
 WARM_UP_ROUNDS = 2
 RESTARTS = 3  # Python's workers differ in speed too
 
