@@ -97,7 +97,8 @@ export class Editor {
   }
 
   async save(): Promise<void> {
-    await this.page.keyboard.press("Control+S");
+    // Control+S goes to the active tab, and a webview may report a click late and become that.
+    await this.runCommand("File: Save All");
     await this.find(".tab.dirty").waitFor({ state: "hidden" });
   }
 
