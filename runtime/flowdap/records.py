@@ -4,7 +4,7 @@ Every worker defines all of them as it starts. As named tuples or dataclasses th
 third of its start-up.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 from typing import Any, ClassVar, Self, dataclass_transform
 
@@ -27,6 +27,13 @@ class Record:
         self.__dict__ = kwargs
         if len(args) > len(names) or not kwargs.keys() >= self._required:
             raise TypeError(f"{type(self).__name__} takes {', '.join(names) or 'nothing'}")
+
+    @classmethod
+    def from_fields(cls, fields: Iterable[object]) -> Self:
+        """All of them, in order. It takes a third of the constructor's time."""
+        record = object.__new__(cls)
+        record.__dict__ = dict(zip(cls.__match_args__, fields, strict=True))
+        return record
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getattribute__, self.__match_args__)

@@ -60,8 +60,7 @@ class Planner:
         (save, shortcut), plain = self._savers[key], route.function
         found = self._pull_up(code, anatomy, udf) if code and pulls_up else None
         spare = (*(found.probes if found else ()), *self._ushers_of_others(code, udf))
-        needs_twin = found or spare
-        if code and needs_twin and (twin := anatomy.with_code(self._store.without(code, spare))):
+        if code and spare and (twin := anatomy.with_code(self._store.without(code, spare))):
             plain, choose = twin, found.chooser(route.function, twin) if found else None
         opening = spans and spans.opening(route, choose)
         route.preparation = Preparation(plain, save, opening or choose, generation)
@@ -112,8 +111,9 @@ def _savers(
     arity = len(udf.arguments or ())
     save = saver_for(code, anatomy.parameters, accumulator=udf.accumulates, arity=arity)
     names = gate.argument_names(arity)
-    shortcut = gate.Shortcut(*quick_saver(code, anatomy.parameters, names))
     # What may change needs a claim, or a total's limits. With unknown code only scalars are quick.
-    if udf.accumulates or (udf.shares_arguments and shortcut.saved):
+    known = None if udf.accumulates else code
+    shortcut = gate.Shortcut(*quick_saver(known, anatomy.parameters, names))
+    if udf.shares_arguments and shortcut.saved:
         shortcut = gate.Shortcut(*quick_saver(None, anatomy.parameters, names))
     return save, shortcut

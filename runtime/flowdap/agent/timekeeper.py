@@ -185,16 +185,15 @@ class Timekeeper:
 
     def _describe(self, stints: list[Stint], counters: list[float] | None) -> list[StintFields]:
         """The stints of one task. With no counters, it goes on."""
-        now, shares, compute = clock(), [], 0.0
+        now, shares = clock(), []
         for each in stints:
             each.told = self._figures(each.seat)
             seconds, *counts = map(sub, each.told, self._accounted.get(each.seat, _NOTHING))
             if counters is None:
                 seconds += each.seconds_in_flight(now)
-            compute += (seconds := max(0, seconds))
-            shares.append((seconds, counts))
+            shares.append((max(0, seconds), counts))
         task = stints[0].task if stints else None
-        rest = now - task.start - task.away - compute if task else 0
+        rest = now - task.start - task.away - sum(own for own, _ in shares) if task else 0
         described: list[StintFields] = []
         epoch = self._epoch
         for each, (seconds, counts) in zip(stints, shares, strict=True):

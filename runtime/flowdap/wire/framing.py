@@ -77,9 +77,7 @@ def _untagged(raw: deque[bytearray], value: dict[str, Any]) -> object:
         return b"".join(raw.popleft() for _ in range(fields[0]))
     if name == "dict":
         return dict(fields)
-    record = object.__new__(_TYPES[name])  # in a third of the time that its constructor takes
-    record.__dict__ = dict(zip(record.__match_args__, fields, strict=True))
-    return record
+    return _TYPES[name].from_fields(fields)
 
 
 def _check_size(size: int, raw_frames: int) -> None:
