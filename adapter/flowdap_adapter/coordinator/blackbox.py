@@ -1,11 +1,9 @@
 """Reads a process's black box, while it lives or after. A box that is missing holds nothing."""
 
 import json
-import marshal
 import os
 import re
 from contextlib import suppress
-from io import BytesIO
 from typing import NamedTuple
 
 from flowdap import origins
@@ -84,13 +82,13 @@ class BlackBox:
         return None
 
     def unsent_stints(self) -> messages.Stints:
-        header = self._read_box(UNSENT_AT, UNSENT.size).ljust(UNSENT.size, b"\0")
-        serial, size = UNSENT.unpack(header)
-        data, stints = BytesIO(self._read_box(STINTS_AT, size)), []
-        with suppress(EOFError, ValueError, TypeError):  # the end, or the next being written
-            while True:
-                stints += [messages.Stint(*each) for each in marshal.load(data)]
-        return messages.Stints(stints, serial)
+        serial, size = self._unsent()
+        packed = self._read_box(STINTS_AT, size)
+        is_whole = len(packed) == size and self._unsent()[0] == serial  # they may be sent meanwhile
+        return messages.Stints(packed if is_whole else b"", serial)
+
+    def _unsent(self) -> tuple[int, ...]:
+        return UNSENT.unpack(self._read_box(UNSENT_AT, UNSENT.size).ljust(UNSENT.size, b"\0"))
 
     def last_words(self) -> Dump:
         text = self._read_stacks().decode(errors="replace")

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from flowdap.wire import messages
+from flowdap.wire import messages, stints
 from flowdap_adapter.coordinator import tables
 from flowdap_adapter.coordinator.stops import ThreadKey
 from flowdap_adapter.recording import profile
@@ -64,7 +64,7 @@ class Profiler:
     def add_stints(self, agent: int, news: messages.Stints) -> None:
         if news.serial > self._serials.get(agent, 0):
             self._serials[agent] = news.serial
-            for stint in news.stints:
+            for stint in stints.unpack(news.packed):
                 self._add(agent, stint)
 
     def add_slow_row(self, agent: int, row: messages.SlowRow) -> None:
@@ -127,25 +127,24 @@ class Profiler:
         elif self._by_udf:
             self._job.say(tables.operators(self._job.describe_graph()))
 
-    def _add(self, agent: int, stint: messages.Stint) -> None:
+    def _add(self, agent: int, stint: stints.Stint) -> None:
         worker = self._worker(agent, stint.thread)
-        start, first_call, last_return, end = map(self.since_start, stint.times)
-        calls, rows_in, rows_out, errors = stint.counts
+        counters = zip(stints.COUNTERS, stint.counters, strict=True) if stint.has_counters else ()
         task = profile.Task(
             *(stint.id, stint.udf, worker),
-            *(start, first_call, last_return, end),
-            compute=stint.compute and round(stint.compute, 7),
-            transfer=stint.transfer and round(stint.transfer, 7),
-            calls=calls,
-            rows_in=rows_in,
-            rows_out=rows_out,
-            errors=errors,
-            is_open=stint.counters is None,
-            location=", ".join(f"{name} {value}" for name, value in stint.location.items()),
-            counters={
-                name: round(value, 4)
-                for name, value in zip(messages.COUNTERS, stint.counters or (), strict=False)
-            },
+            start=self.since_start(stint.start),
+            first_call=self.since_start(stint.first_call),
+            last_return=self.since_start(stint.last_return),
+            end=self.since_start(stint.end),
+            compute=round(stint.compute, 7) if stint.is_timed else None,
+            transfer=round(stint.transfer, 7) if stint.is_timed else None,
+            calls=stint.calls,
+            rows_in=stint.rows_in,
+            rows_out=stint.rows_out,
+            errors=stint.errors,
+            is_open=stint.is_open,
+            location=stint.location,
+            counters={name: round(value, 4) for name, value in counters},
         )
         if task.is_open:
             self._open[agent][task.id] = task

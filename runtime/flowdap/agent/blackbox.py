@@ -3,7 +3,6 @@
 import ctypes
 import faulthandler
 import json
-import marshal
 import mmap
 import os
 import signal
@@ -27,7 +26,6 @@ from flowdap.wire.blackbox import (
     STINTS_AT,
     UNSENT,
     UNSENT_AT,
-    StintFields,
 )
 
 
@@ -41,6 +39,7 @@ class BlackBox:
         self._slots = 0
         self._label: Label | None = None
         self._label_bytes = b""
+        self._serial = 0
         self._backed = 0
         with open(_create(self.stem + blackbox.BOX), "r+b") as file:
             file.truncate(blackbox.BOX_BYTES)
@@ -85,20 +84,15 @@ class BlackBox:
         memory[start:end] = payload
         SIZES.pack_into(memory, SIZES_AT, counted, len(self._label_bytes), len(payload))
 
-    def keep_stints(self, serial: int, stints: list[StintFields]) -> bool:
-        """Beside the others of that serial. False if they cannot be kept."""
-        memory = self._memory
-        kept_serial, size = UNSENT.unpack_from(memory, UNSENT_AT)
-        if kept_serial != serial:
-            UNSENT.pack_into(memory, UNSENT_AT, kept_serial, size := 0)
-        try:
-            data = marshal.dumps(stints, blackbox.MARSHAL_VERSION)
-        except ValueError:  # an engine has named a task by an object of its own
+    def keep_stints(self, serial: int, packed: bytes) -> bool:
+        """All those of that serial so far. False if there is no room."""
+        if len(packed) > blackbox.MAX_UNSENT_BYTES:
             return False
-        if size + len(data) > blackbox.MAX_UNSENT_BYTES:
-            return False
-        memory[STINTS_AT + size : STINTS_AT + size + len(data)] = data
-        UNSENT.pack_into(memory, UNSENT_AT, serial, size + len(data))
+        if serial != self._serial:  # a death in the middle must not leave a mix of two
+            self._serial = serial
+            UNSENT.pack_into(self._memory, UNSENT_AT, serial, 0)
+        self._memory[STINTS_AT : STINTS_AT + len(packed)] = packed
+        UNSENT.pack_into(self._memory, UNSENT_AT, serial, len(packed))
         return True
 
     def dismiss(self) -> None:

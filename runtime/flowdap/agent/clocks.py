@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from operator import sub
 from time import perf_counter
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from resource import struct_rusage
+
     from flowdap.agent.routes import Seat
+    from flowdap.agent.stints import Stint
     from flowdap.agent.threads import JobThread
-    from flowdap.agent.timekeeper import Stint
 
 clock = perf_counter
 
@@ -47,20 +48,22 @@ class Meter:
 class Task:
     """One of the engine's units of work, from the arrival of its input to the end of its output."""
 
-    __slots__ = ("_marks", "_meters", "start", "stints", "usage")
+    __slots__ = ("_paused", "_paused_before", "_thread", "_waited", "start", "stints", "usage")
 
     def __init__(self, thread: JobThread, paused: Meter) -> None:
         self.start = clock()
         self.stints: list[Stint] = []
-        self.usage: tuple[float, ...] = ()
-        self._meters = thread.held, thread.idle, paused
-        self._marks = thread.held.total, thread.idle.total, paused.read()
+        self.usage: struct_rusage | None = None
+        """At its first call."""
+        self._thread, self._waited = thread, thread.held.total + thread.idle.total
+        self._paused, self._paused_before = paused, paused.read()
 
     @property
     def away(self) -> float:
         """For how long it could not get on. A task that waits for its input is held by a pause."""
-        held, idle, paused = map(sub, map(Meter.read, self._meters), self._marks)
-        return float(max(held + idle, paused))
+        waited = self._thread.held.read() + self._thread.idle.read() - self._waited
+        paused = self._paused.read() - self._paused_before
+        return waited if waited > paused else paused
 
 
 class Stopwatch:

@@ -91,7 +91,7 @@ class Seat:
         return self._blank.replace(slot=self.slot, counts=self._counts(), seconds=self.seconds)
 
     def _counts(self) -> list[int]:
-        return [self.ended, *self.calls[ROWS_IN:]]
+        return [self.ended, self.calls[ROWS_IN], self.calls[ROWS_OUT]]
 
 
 class Seats(threading.local):

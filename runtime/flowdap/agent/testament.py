@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from flowdap.agent.routes import Seat
     from flowdap.agent.threads import JobThread
     from flowdap.udfs import Label
-    from flowdap.wire.blackbox import StintFields
 
 
 class Testament:
@@ -47,8 +46,8 @@ class Testament:
         if box := self._box or self._open():
             box.keep_batch(label, payload)
 
-    def keep_stints(self, serial: int, stints: list[StintFields]) -> bool:
-        return self._box is not None and self._box.keep_stints(serial, stints)
+    def keep_stints(self, serial: int, packed: bytes) -> bool:
+        return self._box is not None and self._box.keep_stints(serial, packed)
 
     def dismiss(self) -> None:
         if self._box:

@@ -8,7 +8,6 @@ takes Python's stack dumps.
 import os
 import struct
 from contextlib import suppress
-from typing import Any
 
 BOX, STACKS = ".box", ".stacks"
 
@@ -23,9 +22,7 @@ SIZES = struct.Struct("3q")
 """Of the batch's earlier counts, its label and its payload, which follow each other."""
 MAX_BATCH_BYTES = 8 << 20
 UNSENT = struct.Struct("2q")
-"""The serial that the stints will be sent under, and their size as marshalled lists."""
-StintFields = tuple[Any, ...]
-MARSHAL_VERSION = 4
+"""The serial that the stints will be sent under, and their size."""
 MAX_UNSENT_BYTES = 16 << 10
 
 DISMISSED_AT, SIZES_AT, UNSENT_AT, COUNTS_AT = 0, 8, 32, 64

@@ -476,29 +476,12 @@ class Report(Record):
     threads: list[ThreadState]
 
 
-COUNTERS = "CPU seconds", "page faults", "times preempted", "peak memory, MB"
 SLOWEST_KEPT = 5
 
 
-class Stint(Record):
-    """What one thread has done at one UDF in one task. A later one with its id replaces it."""
-
-    id: int
-    udf: str
-    thread: int
-    times: list[float]
-    """By the wall clock: the start, the first call, the last return, and the end."""
-    compute: float | None
-    transfer: float | None
-    counts: list[int]
-    """Calls, rows in, rows out, and errors."""
-    location: dict[str, object]
-    counters: list[float] | None
-    """As COUNTERS names them, where they are known. None until the task has ended."""
-
-
 class Stints(Record):
-    stints: list[Stint]
+    packed: bytes
+    """For `stints.unpack`."""
     serial: int
     """From 1. A black box holds those of the next, in case its process does not live to send it."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import nullcontext, suppress
 from functools import partial
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from flowdap.agent.agent import Agent
     from flowdap.agent.footprints.columns import Glance
     from flowdap.agent.routes import Seat
-    from flowdap.agent.timekeeper import Stint, Timekeeper
+    from flowdap.agent.stints import Stint
+    from flowdap.agent.timekeeper import Timekeeper
 
 _FIRST_CALLS_SAMPLED = 8
 _ONE_TASK_IN = 64
@@ -48,10 +49,10 @@ class Tracker:
         self._trails: dict[Stint, tuple[Trail, list[Trail]]] = {}
         self._outside = Trail(process_id, None)
         self._allowances = {"file": Allowance(), "env": Allowance()}
-        self._sampled: Counter[str] = Counter()
-        self._unsampled: Counter[str] = Counter()
+        self._sampled: dict[str, int] = defaultdict(int)
+        self._unsampled: dict[str, int] = defaultdict(int)
         """Tasks that have ended since the last sample."""
-        self._failed: Counter[str] = Counter()
+        self._failed: dict[str, int] = defaultdict(int)
         agent.send(messages.HasVariables(variables()))
         spies.report_to(self._note)
 
@@ -110,7 +111,7 @@ class Tracker:
         if stint is None or not (is_wanted or "udf" in self._agent.failures.filters):
             return
         trail, now = self._trails[stint][0], stint.seat.calls[ENDED]
-        done = [*trail.seen.items(), *trail.recent][::-1]
+        done = [*trail.seen.items(), *(trail.recent or ())][::-1]
         clues = clues_to(
             error, call, (e for e, last in done if last in (now, _EVERY_CALL) and e[2] in READS)
         )
@@ -152,7 +153,7 @@ class Tracker:
             elif self._allowances[deed[0]].left >= 1 and not trail.is_full:
                 self._note_new(trail, deed, when)
             elif deed[2] in READS:
-                trail.recent.append((deed, trail.counts[ENDED]))
+                trail.keep_recent(deed)
             elif (instead := trail.overflow(deed)) is not None:
                 self._note_new(trail, instead, when)
         except Exception:  # as when the stack is all but full

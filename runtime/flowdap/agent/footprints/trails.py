@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 
 from flowdap import cpython, origins
 from flowdap.agent.gate import is_gate
-from flowdap.wire.blackbox import COUNTS
+from flowdap.wire.blackbox import COUNTS, ENDED
 from flowdap.wire.messages import Deed
 
 if TYPE_CHECKING:
-    from flowdap.agent.timekeeper import Stint
+    from flowdap.agent.stints import Stint
 
 READS = "read", "missed", "opened"
 
@@ -61,8 +61,8 @@ class Trail:
         self.counts = stint.seat.calls if stint else [0] * COUNTS
         self.seen: dict[Deed, int] = {}
         """With how many calls had ended when it was last done."""
-        self.recent: deque[tuple[Deed, int]] = deque(maxlen=_MOST_RECENT)
-        """The last of those for which there was no room or allowance."""
+        self.recent: deque[tuple[Deed, int]] | None = None
+        """The last reads for which there was no room or allowance. Few tasks have any."""
         self.folders: set[str] = set()
         self.databases: dict[str, tuple[float, object]] = {}
         """Files that native code holds open, with when and in what state they were found."""
@@ -70,6 +70,11 @@ class Trail:
     @property
     def is_full(self) -> bool:
         return len(self.seen) >= _MOST_DEEDS
+
+    def keep_recent(self, read: Deed) -> None:
+        if self.recent is None:
+            self.recent = deque(maxlen=_MOST_RECENT)
+        self.recent.append((read, self.counts[ENDED]))
 
     def overflow(self, deed: Deed) -> Deed | None:
         """The write is one too many. Returns what has to be reported all the same."""
