@@ -29,8 +29,13 @@ def locate() -> Mapping[str, object]:
     if key is None:
         return {}
     if type(key) is tuple and len(key) == 2 and type(key[1]) is int:
-        return {"partition": key[1], "task": key[0]}
-    return {"task": key if type(key) is str else repr(key)}
+        return {"partition": key[1], "task": _as_text(key[0])}
+    return {"task": _as_text(key)}
+
+
+def _as_text(key: object) -> str:
+    """A key may be named after a file, whose name need not be Unicode."""
+    return key if type(key) is str and key.isprintable() else repr(key)
 
 
 def _run(original: Callable[..., object], task: object, /, *args: Any, **kwargs: Any) -> object:
