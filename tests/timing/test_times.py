@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from tests.support.gates import eventually
+from tests.support.requirements import require
 
 SLOW_TO_LOAD = """
 import multiprocessing
@@ -106,6 +107,34 @@ def test_each_task_is_recorded_once_though_its_worker_is_killed_after_it(run, co
     assert [(task.rows_in, task.is_open) for task in run.tasks("same")] == [(1, False)] * count
 
 
+def test_each_figure_of_a_task_arrives_under_its_own_name(run):
+    run("""
+        import mmap, time
+        from flowdap import udfs
+
+        def work(rows):
+            began = time.thread_time()
+            while time.thread_time() < began + 0.05:
+                pass
+            for page in range(1000):
+                mmap.mmap(-1, 1)[0] = 1
+            return rows * 3
+
+        counted = {"count_rows": len, "count_output": len, "locate": lambda: {"größe": 7}}
+        gate = udfs.gated(work, udfs.declare(work, **counted))
+        udfs.begin_task()
+        gate([1, 2]), gate([3, 4, 5])
+        udfs.end_task()
+        """)
+    (task,) = run.tasks("work")
+    assert (task.calls, task.rows_in, task.rows_out, task.errors) == (2, 5, 15, 0)
+    assert (task.location, task.is_open) == ("größe 7", False)
+    assert task.start < task.first_call < task.last_return - 0.09 < task.end - 0.09
+    assert 0.09 <= task.counters["CPU seconds"] <= task.end - task.start + 0.02
+    assert task.counters["page faults"] >= 2000
+    assert task.counters["peak memory, MB"] >= 5
+
+
 def test_a_generator_is_not_charged_for_what_happens_at_its_yields(run):
     run("""
         from clock import doze
@@ -149,6 +178,70 @@ def test_a_udf_is_not_charged_for_the_iterator_that_it_draws_from(run):
     assert run.total("total", "transfer") >= run.slept("source") - 0.001
     slowest = {row.condition: row.seconds for row in run.profile.slowest["total"]}
     assert slowest["row == 2"] >= 0.2
+
+
+def test_maps_of_a_bag_take_turns_and_each_has_its_own_time(run, debugger):
+    require("dask")
+    run.launch("""
+        import time, dask.bag
+        from clock import doze
+
+        def größe(n):
+            doze(0.2 if n == 15 else 0.002, "first")
+            return n  # @return
+
+        def second(n):
+            return doze(0.005, "second") or n
+
+        dask.bag.range(40, npartitions=2).map(größe).map(second).sum().compute(scheduler="sync")
+        """)
+    debugger.break_at(run.job, "return", condition="n == 33")
+    stop = debugger.start().stop()
+    stop.evaluate("time.sleep(0.5)")
+    assert stop.resume().finish() == 0
+
+    for udf, inside, outside in ("größe", "first", "second"), ("second", "second", "first"):
+        run.assert_apart(udf, inside=inside, outside=outside)
+        tasks = {(e.location.partition(",")[0], e.rows_in, e.rows_out) for e in run.tasks(udf)}
+        assert tasks == {("partition 0", 20, 20), ("partition 1", 20, 20)}
+    computed = run.total("größe", "compute") + run.total("second", "compute")
+    assert computed <= run.total("second", "end") - run.total("second", "start") - 0.5
+    slowest = {row.condition: row.seconds for row in run.profile.slowest["größe"]}
+    assert slowest["row == 15"] >= 0.2
+
+
+def test_a_dask_key_of_any_kind_is_recorded_as_text(run):
+    require("dask")
+    run(r"""
+        import dask
+
+        def same(n):
+            return n
+
+        for key in "caf\udce9.csv", (b"bytes", 3), ("été", 4):
+            dask.delayed(same)(1, dask_key_name=key).compute(scheduler="sync")
+        """)
+    locations = [task.location for task in run.tasks("same")]
+    assert locations == [
+        r"task 'caf\udce9.csv'",
+        "partition 3, task b'bytes'",
+        "partition 4, task été",
+    ]
+
+
+def test_a_child_that_is_forked_in_a_bag_s_map_counts_its_own_rows(run):
+    require("dask")
+    run("""
+        import os, dask.bag
+
+        def split(n):
+            if n == 25 and (child := os.fork()):
+                os.waitpid(child, 0)
+            return n
+
+        dask.bag.range(100, npartitions=1).map(split).sum().compute(scheduler="sync")
+        """)
+    assert sorted(task.rows_in for task in run.tasks("split")) == [75, 100]
 
 
 def test_waiting_for_a_slow_operator_downstream_is_no_transfer(run):

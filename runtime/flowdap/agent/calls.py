@@ -10,7 +10,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from flowdap import cpython, snapshots
-from flowdap.agent.gate import Result, has_loop, is_gate
+from flowdap.agent.gate import Result, has_loop, is_gate, is_stream
 from flowdap.agent.routes import Preparation, Route, Seat
 from flowdap.agent.taps import Tap
 from flowdap.callables import Function
@@ -60,7 +60,13 @@ def notes_of(gate_frame: FrameType) -> Notes:
 
 class Call:
     def __init__(self, frame: FrameType) -> None:
-        variables, code = frame.f_locals, frame.f_code
+        code = frame.f_code
+        # Before 3.13 a frame keeps a copy of `f_locals`, and with it this row, so a stream must end
+        # here. Nothing is called until it has been told, or its thread could draw the next row.
+        ends_stream = not cpython.LOCALS_WRITE_THROUGH and is_stream(code)
+        variables = frame.f_locals
+        if ends_stream and ".seat" in variables:
+            variables[".seat"].token = None
         named = map(variables.get, code.co_varnames[: code.co_argcount])
         self.frame = frame
         self.route: Route = variables[".route"]

@@ -126,7 +126,7 @@ def build(route: Route, seats: Seats, keeper: Keeper) -> Function:
             template=gate_templates.SWEEP, sweeps_scalars=route.udf.sweeps_scalars, skims=skims
         )
         vars(gate)[udfs.SWEEP] = _make(swept, route, seats, keeper)
-    if route.udf.streams and not (shape.is_async or shape.is_timed):
+    if route.udf.streams and not shape.is_async:
         streamed = shape.replace(template=gate_templates.STREAM)
         vars(gate)[udfs.STREAM] = _make(streamed, route, seats, keeper)
     return gate
@@ -159,13 +159,16 @@ def is_gate(frame: FrameType) -> bool:
     if code.co_name != "gate" or code.co_filename != GENERATED_FILENAME:
         return False
     # What runs while a stream draws its next row is no part of any call of its own.
-    is_stream = has_loop(code) and code.co_flags & cpython.CO_SUSPENDS
-    return not (is_stream and cpython.current_opname(frame) == "FOR_ITER")
+    return not (is_stream(code) and cpython.current_opname(frame) == "FOR_ITER")
 
 
 def has_loop(gate: CodeType) -> bool:
     """Whether it is a sweep or a stream, which take their rows by keyword."""
     return gate.co_kwonlyargcount > 0
+
+
+def is_stream(gate: CodeType) -> bool:
+    return has_loop(gate) and bool(gate.co_flags & cpython.CO_SUSPENDS)
 
 
 def _shape_of(route: Route) -> _Shape:

@@ -164,7 +164,13 @@ def build(route, seats, keeper):
                     return hand_back({arguments})
                 calls[{BEGUN}] = seat.begun = position = seat.begun + 1
                 try:
-                    value = callee({arguments})
+                    value = callee({arguments})                             # if not is_clocked
+                    began = clock()                                         # if is_clocked
+                    try: value = callee({arguments})                        # if is_clocked
+                    finally:                                                # if is_clocked
+                        seat.returned = clock()                             # if is_clocked
+                        seat.seconds += (took := seat.returned - began)     # if is_clocked
+                        if took > seat.slow: keeper.clock_off(seat, took)   # if is_clocked
                     if not {is_free}:
                         outcome = Result(keeper.conclude(value) if noted else value)
                         seat.end(has_output=True)
@@ -178,7 +184,7 @@ def build(route, seats, keeper):
                 else: yield (value, value := None)[0]
             else:
                 return
-            calls[{BEGUN}] = seat.begun = calls[{ENDED}]  # a retry begins anew
+            seat.end_sweep()  # a retry begins anew
             emit(single(*outcome.args) if type(outcome) is Retry else outcome.value)
         except StopIteration:
             return

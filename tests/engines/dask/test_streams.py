@@ -1,5 +1,7 @@
 """`Bag.map` draws its results from a stream, in which many rows share one frame of the gate."""
 
+import pytest
+
 
 def test_rows_come_in_the_same_order_and_end_in_the_same_place(debugger, launch, undebugged):
     job = launch("""
@@ -132,6 +134,28 @@ def test_keeps_no_row_alive_and_lets_lazy_partitions_travel(debugger, launch, un
     assert debugger.start().finish() == 0
     assert debugger.output() == undebugged(job).stdout
     assert "make 2\nfree 2\nshow 2\n" in debugger.output()
+
+
+@pytest.mark.parametrize("timing", ["off", "all"])
+def test_keeps_no_row_alive_that_a_report_has_seen(debugger, script, timing):
+    job = script("""
+        import threading, time, weakref, dask.bag
+
+        lock = threading.Lock()
+
+        def take(n):
+            assert lock.acquire(timeout=10)
+            weakref.finalize(lease := {n}, lock.release)
+            return {"n": n, "lease": lease}
+
+        def use(row):
+            time.sleep(0.6 * (row["n"] == 30))  # longer than from one report to the next
+            return row["n"]
+
+        print(dask.bag.range(40, npartitions=1).map(take).map(use).sum().compute(scheduler="sync"))
+    """)
+    debugger.launch(job, timing=timing).request("setExceptionBreakpoints", filters=[])
+    assert (debugger.start().finish(), debugger.output("stdout")) == (0, "780\n")
 
 
 def test_stops_for_an_error_of_its_own_after_one_from_upstream(debugger, launch):

@@ -3,14 +3,18 @@
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain, count, islice
+from itertools import chain, islice
 from operator import attrgetter
+from time import perf_counter
 from typing import TYPE_CHECKING, Any, cast
 
 from flowdap import cpython, udfs
 from flowdap.callables import Function
 from flowdap.engines.dask.stand_ins import PartitionStandIn, StandIn
 from flowdap.probes.kinds import SCALARS
+
+_BRIEF_SECONDS = 0.001
+"""A stream that lasts longer has been worth starting."""
 
 
 class _Map(map):  # type: ignore[type-arg]
@@ -78,15 +82,18 @@ def _stretches(
             hand_back=left.append,
             on_error=on_end,
         )
-        for stretch in count():
+        brief = 0
+        while True:
             if left:
                 results.append(gate(left.pop()))
             if not results:
                 return
             gives_scalars = _scalar_type(results) is not None
             yield map(list.pop, [results])
-            if stretch < udfs.SWEEPS_FOR_EACH_BATCH:
+            if brief < udfs.SWEEPS_FOR_EACH_BATCH:
+                began = perf_counter()
                 yield quickly(gives_scalars=gives_scalars)
+                brief += perf_counter() - began < _BRIEF_SECONDS
             else:
                 yield map(gate, rows)
     except StopIteration:  # the UDF's own
