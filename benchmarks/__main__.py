@@ -10,6 +10,7 @@ from benchmarks import (
     overhead,
     parts,
     ray_data,
+    recording,
     report,
     scale,
     spans,
@@ -36,6 +37,7 @@ SUITES = {
     "ray": ray_data.run,
     "dask": dask_jobs.run,
     "workflow": workflow.run,
+    "recording": recording.run,
     "report": report.run,
     "why": why.run,
 }

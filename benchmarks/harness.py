@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from multiprocessing.connection import Connection, Listener
@@ -30,9 +31,11 @@ def plain_job(job: Script, *args: str) -> Iterator[Connection]:
 
 
 @contextmanager
-def debugged_job(job: Script, *args: str, **keys: object) -> Iterator[tuple[Connection, Debugger]]:
+def debugged_job(
+    job: Script, *args: str, prefix: Sequence[str] = (), **keys: object
+) -> Iterator[tuple[Connection, Debugger]]:
     with tempfile.TemporaryDirectory() as folder, Listener() as listener:
-        debugger = Debugger(Path(folder, "adapter.stderr"))
+        debugger = Debugger(Path(folder, "adapter.stderr"), prefix=prefix)
         try:
             debugger.launch(job, args=[listener.address, *args], **keys).start()
             with listener.accept() as connection:
@@ -56,6 +59,11 @@ def on_one_core() -> Iterator[None]:
 def ask(connection: Connection, request: object) -> Any:
     connection.send(request)
     return connection.recv()
+
+
+def cpu_seconds(pid: int) -> float:
+    """By the clock that `clock_getcpuclockid` names on Linux. psutil only counts in 10 ms."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 def spread(samples: Sequence[float], digits: int = 2) -> str:

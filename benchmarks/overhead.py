@@ -3,7 +3,6 @@
 import os
 import socket
 import statistics
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -59,14 +58,8 @@ def flowdap(
 
 
 @contextmanager
-def idle(*args: str, **keys: object) -> Iterator[Connection]:
-    with debugged_job(JOB, *args, **keys) as (connection, _):
-        yield connection
-
-
-@contextmanager
-def recording(*args: str) -> Iterator[Connection]:
-    with tempfile.TemporaryDirectory() as folder, idle(*args, record=folder) as connection:
+def idle(*args: str) -> Iterator[Connection]:
+    with debugged_job(JOB, *args) as (connection, _):
         yield connection
 
 
@@ -127,10 +120,6 @@ VARIANTS = {
     ),
     "a Workflow's UDF of 0.5 µs, on the row": Variant(
         partial(flowdap, ON_ROW, job=TINY), partial(plain_job, TINY), 200_000, rounds=3, restarts=8
-    ),
-    "recording, against not recording": Variant(recording, idle, rounds=24),
-    "the same, in chunks of 4,000": Variant(
-        partial(recording, *LARGE_CHUNKS), partial(idle, *LARGE_CHUNKS), rounds=24
     ),
     "debugpy, no breakpoint": _other(partial(debugpy, None), ROWS),
     "debugpy, condition on a local": _other(partial(debugpy, ON_LOCAL), ROWS_WHEN_TRACED),

@@ -1,7 +1,6 @@
 """One job under each debugger, or under none. All are driven in the same way."""
 
 import socket
-import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -10,17 +9,12 @@ from typing import Any
 
 import psutil
 
-from benchmarks.harness import debugged_job, plain_job
+from benchmarks.harness import cpu_seconds, debugged_job, plain_job
 from benchmarks.udon.workloads import Workload, job_file
 from tests.support.dap import PATIENCE_SECONDS, DapClient
 from tests.support.debugger import Debugger, Stop
 
 MAIN = job_file("main")
-
-
-def cpu_seconds(pid: int) -> float:
-    """By the clock that `clock_getcpuclockid` names on Linux. psutil only counts in 10 ms."""
-    return time.clock_gettime(~pid << 3 | 2)
 
 
 def receive(connection: Connection) -> Any:

@@ -1,0 +1,158 @@
+"""What `--record` adds to a debugged job whose UDF takes 10 µs, on each engine."""
+
+import random
+import statistics
+import tempfile
+import timeit
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import count
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from benchmarks.harness import (
+    JobFile,
+    ask,
+    cpu_seconds,
+    debugged_job,
+    on_one_core,
+    print_table,
+    spread,
+)
+from benchmarks.jobs import every_engine
+from flowdap_adapter.recording import Recording, profile
+from tests.support.gates import LIBRARY
+from tests.support.ray import ISOLATED
+
+JOB = JobFile("every_engine.py")
+UDF_SECONDS = 10e-6
+
+
+class Case(NamedTuple):
+    title: str
+    rows: int
+    """In a turn. Short turns are likelier to find the machine at one speed."""
+    rounds: int
+    restarts: int
+    """Each process has its own memory layout, which alone is worth a few percent."""
+
+
+CASES = {
+    "pool": Case("`Pool.map`, chunks of 1,000", 3000, 24, 48),
+    "workflow": Case("`Workflow`", 10_000, 16, 24),
+    "bag": Case("Dask, `Bag.map`", 10_000, 12, 24),
+    "frame": Case("Dask, `DataFrame.apply`", 10_000, 12, 16),
+    "spark": Case("Spark, `@udf`", 30_000, 24, 5),
+    "ray": Case("Ray Data, `map`", 20_000, 24, 5),
+    "threads": Case("`ThreadPoolExecutor.map`", 2000, 16, 24),
+    "small chunks": Case("`Pool.map`, chunks of 100", 3000, 24, 12),
+    "processes": Case("`ProcessPoolExecutor.map`, row by row", 300, 16, 6),
+}
+
+
+class Job:
+    def __init__(self, connection: Connection, coordinator: int) -> None:
+        self._connection, self._coordinator = connection, coordinator
+        self.results: set[int] = set()
+
+    def turn(self, rows: int) -> float:
+        """The CPU time of the job's processes."""
+        before = self._cpu_by_process()
+        self.results.add(ask(self._connection, rows))
+        return sum(spent - before.get(pid, 0) for pid, spent in self._cpu_by_process().items())
+
+    def coordinator_so_far(self) -> float:
+        """It also works between turns."""
+        return cpu_seconds(self._coordinator)
+
+    def all_so_far(self) -> float:
+        return sum(self._cpu_by_process().values()) + self.coordinator_so_far()
+
+    def _cpu_by_process(self) -> dict[int, float]:
+        spent = {}
+        for each in psutil.Process(self._coordinator).children(recursive=True):
+            with suppress(OSError):  # it has just ended
+                spent[each.pid] = cpu_seconds(each.pid)
+        return spent
+
+
+class Sample(NamedTuple):
+    """Of one pair of jobs."""
+
+    ratios: list[float]
+    seconds_a_row: float
+    in_coordinator: float
+    """What recording adds there, as a share of the job's time."""
+    start_up: float
+    """The seconds that it has added, in all processes, by the end of the warm-up."""
+
+
+@on_one_core()
+def run(engines: Iterable[str] = CASES) -> None:
+    samples = {each: [_sample(each) for _ in range(CASES[each].restarts)] for each in engines}
+    print_table(
+        ("job", "µs a row", "recorded against not", "added in the coordinator"),
+        (_row(CASES[engine].title, each) for engine, each in samples.items()),
+    )
+    if pool := samples.get("pool"):
+        print(f"\nSeconds added to the pool's start: {spread([each.start_up for each in pool])}")
+
+
+def _row(title: str, samples: list[Sample]) -> list[str]:
+    """Whole pairs are resampled, since the turns of one share its luck."""
+    resampled = [_median_ratio(random.choices(samples, k=len(samples))) for _ in range(1000)]
+    low, *_, high = statistics.quantiles(resampled, n=40)
+    return [
+        title,
+        f"{statistics.median(each.seconds_a_row for each in samples) * 1e6:.0f}",
+        f"{_median_ratio(samples):.3f} ({low:.3f} to {high:.3f})",
+        f"{statistics.median(each.in_coordinator for each in samples):.3f}",
+    ]
+
+
+def _median_ratio(samples: list[Sample]) -> float:
+    return statistics.median(ratio for each in samples for ratio in each.ratios)
+
+
+def _sample(engine: str) -> Sample:
+    case, passes = CASES[engine], _passes_for(UDF_SECONDS)
+    with tempfile.TemporaryDirectory() as folder:
+        with _job(engine, passes) as base, _job(engine, passes, record=folder) as recorded:
+
+            def take_turns(number: int) -> tuple[float, float]:
+                jobs = [base, recorded][:: 1 if number % 2 else -1]
+                seconds = {job: job.turn(case.rows) for job in jobs}
+                return seconds[base], seconds[recorded]
+
+            for number in count():
+                take_turns(number)
+                if number and Path(folder, profile.FILE).exists():
+                    break
+            start_up = recorded.all_so_far() - base.all_so_far()
+            before = recorded.coordinator_so_far() - base.coordinator_so_far()
+            turns = [take_turns(number) for number in range(case.rounds)]
+            added = recorded.coordinator_so_far() - base.coordinator_so_far() - before
+        tasks = profile.Profile.of(Recording.open(Path(folder))).tasks.values()
+    assert len(base.results | recorded.results) == 1, "recording changed the output"
+    assert sum(task.rows_in for task in tasks) > case.rounds * case.rows, "rows went unrecorded"
+    plain = [seconds for seconds, _ in turns]
+    ratios = [own / seconds for seconds, own in turns]
+    return Sample(ratios, statistics.median(plain) / case.rows, added / sum(plain), start_up)
+
+
+def _passes_for(seconds: float) -> int:
+    """Of the UDF's loop, at the machine's present speed."""
+    took = timeit.repeat(partial(every_engine.score_number, 6), number=200, repeat=100)
+    return round(every_engine.PASSES * seconds * 200 / statistics.median(took))
+
+
+@contextmanager
+def _job(engine: str, passes: int, **keys: object) -> Iterator[Job]:
+    env = {"PASSES": str(passes), "PYTHONPATH": LIBRARY}
+    prefix = ISOLATED if engine == "ray" else ()
+    with debugged_job(JOB, engine, prefix=prefix, env=env, **keys) as (connection, debugger):
+        yield Job(connection, debugger.process.pid)
