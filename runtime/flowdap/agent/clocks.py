@@ -52,7 +52,8 @@ class Task:
 
     def __init__(self, thread: JobThread, paused: Meter) -> None:
         self.start = clock()
-        self.stints: list[Stint] = []
+        self.stints: tuple[Stint, ...] = ()
+        """A list would share the allocator's pools with rows, and scatter them task by task."""
         self.usage: struct_rusage | None = None
         """At its first call."""
         self._thread, self._waited = thread, thread.held.total + thread.idle.total

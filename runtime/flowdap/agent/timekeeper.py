@@ -6,6 +6,7 @@ import itertools
 import resource
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from flowdap.agent.calls import Call
@@ -62,7 +63,7 @@ class Timekeeper:
             if self.tracker:
                 self.tracker.open(stint)
             if task:
-                task.stints.append(stint)
+                task.stints += (stint,)
                 if task.usage is None and task is thread.task:
                     task.usage = resource.getrusage(_USAGE_OF)
         seat.held, seat.held_before = thread.held, thread.held.total
@@ -73,6 +74,7 @@ class Timekeeper:
         self._describe(task.stints, counters=_counted_since(task.usage) if task.usage else None)
         for stint in task.stints:
             self._close(stint)
+        task.stints = ()  # or the cycle would be left to the garbage collector
         # The engine may kill the process next. To send each task would cost as much again.
         if not self._agent.testament.keep_stints(self._serial, self._unsent):
             self._send()
@@ -105,7 +107,7 @@ class Timekeeper:
         for seat in thread.seats:
             if stint := self._open.get(seat):
                 if stint.task:
-                    stint.task.stints.remove(stint)
+                    stint.task.stints = tuple(e for e in stint.task.stints if e is not stint)
                 self._describe([stint])
                 self._close(stint)
             self._accounted.pop(seat, None)
@@ -138,7 +140,7 @@ class Timekeeper:
             self.tracker.close(stint)
 
     def _describe(
-        self, stints: list[Stint], *, is_open: bool = False, counters: Counters | None = None
+        self, stints: Sequence[Stint], *, is_open: bool = False, counters: Counters | None = None
     ) -> None:
         """The stints of one task, which share its transfer."""
         now, task = clock(), stints[0].task if stints else None
