@@ -2,6 +2,8 @@
 
 import pytest
 
+from flowdap.agent.slowest import Slowest
+
 JOB = """
 import collections, dataclasses, multiprocessing, time
 
@@ -56,3 +58,21 @@ def test_the_console_lists_them_and_a_stop_makes_no_row_slow(run, debugger):
     assert stop.resume().finish() == 0
     (task,) = run.tasks("work")
     assert sum(row.seconds for row in run.profile.slowest["work"]) <= task.end - task.start - 0.5
+
+
+@pytest.mark.parametrize(
+    ("seconds", "lost", "sleeps", "is_excused"),
+    [
+        (0.0041, 0.004, 0, True),
+        (0.0041, 0.004, 1, False),
+        (0.009, 0.004, 0, False),
+        (0.004, 0.05, 0, False),
+        (0.03, 0.03, 0, False),
+    ],
+    ids=["preempted", "it slept", "it also computed", "other rows lost time too", "it is long"],
+)
+def test_a_row_that_only_waited_for_a_core_is_excused(seconds, lost, sleeps, is_excused):
+    slowest = Slowest()
+    slowest.mark(off_core=1, sleeps=7)
+    assert slowest.excuse(seconds, 1 + lost, 7 + sleeps) == is_excused
+    assert not slowest.excuse(seconds, 1 + lost, 7 + sleeps)

@@ -56,7 +56,10 @@ class Timekeeper:
 
     def admit(self, thread: JobThread, seat: Seat, udf: Udf) -> None:
         """A call is about to begin, the first in its task or since the thread was held."""
+        slowest = self._slowest[seat]
         if seat not in self._open:
+            usage = resource.getrusage(_USAGE_OF)
+            slowest.mark(clock() - time.thread_time(), usage.ru_nvcsw)
             task = thread.task or self._only_task(udf)
             before = self._accounted.get(seat, NOTHING)
             stint = self._open[seat] = Stint(next(self._ids), thread, seat, udf, task, before)
@@ -65,9 +68,9 @@ class Timekeeper:
             if task:
                 task.stints += (stint,)
                 if task.usage is None and task is thread.task:
-                    task.usage = resource.getrusage(_USAGE_OF)
+                    task.usage = usage
         seat.held, seat.held_before = thread.held, thread.held.total
-        seat.slow, seat.returned = self._slowest[seat].threshold, clock()
+        seat.slow, seat.returned = slowest.threshold, clock()
 
     def end(self, task: Task) -> None:
         """On the task's own thread."""
@@ -113,6 +116,11 @@ class Timekeeper:
             self._accounted.pop(seat, None)
             self._slowest.pop(seat, None)
         self._send()
+
+    def excuse(self, seat: Seat, seconds: float) -> bool:
+        """Whether a slow row has only waited for a core. On its thread, which needs no lock."""
+        sleeps = resource.getrusage(_USAGE_OF).ru_nvcsw
+        return self._slowest[seat].excuse(seconds, clock() - time.thread_time(), sleeps)
 
     def note_slow(self, call: Call, seconds: float) -> None:
         from flowdap.agent import slow_rows
