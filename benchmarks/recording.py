@@ -41,7 +41,9 @@ class Case(NamedTuple):
     """Each process has its own memory layout, which alone is worth a few percent."""
 
 
+CONTROL = "the same twice"
 CASES = {
+    CONTROL: Case("`Pool.map`, with both jobs recorded", 3000, 24, 48),
     "pool": Case("`Pool.map`, chunks of 1,000", 3000, 24, 48),
     "workflow": Case("`Workflow`", 10_000, 16, 24),
     "bag": Case("Dask, `Bag.map`", 10_000, 12, 24),
@@ -120,8 +122,9 @@ def _median_ratio(samples: list[Sample]) -> float:
 
 def _sample(engine: str) -> Sample:
     case, passes = CASES[engine], _passes_for(UDF_SECONDS)
-    with tempfile.TemporaryDirectory() as folder:
-        with _job(engine, passes) as base, _job(engine, passes, record=folder) as recorded:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as other:
+        engine, keys = ("pool", {"record": other}) if engine == CONTROL else (engine, {})
+        with _job(engine, passes, **keys) as base, _job(engine, passes, record=folder) as recorded:
 
             def take_turns(number: int) -> tuple[float, float]:
                 jobs = [base, recorded][:: 1 if number % 2 else -1]
