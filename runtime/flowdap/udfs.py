@@ -183,7 +183,7 @@ def declare(
     if debugger is not None:
         debugger.settle()
     anatomy = dissect(function)
-    bare_name = name or anatomy.name
+    bare_name = str(name or anatomy.name).encode(errors="backslashreplace").decode()
     if identity is None and anatomy.entry is not None:
         code = _first_code(anatomy.entry)
         # What a wrapper wraps tells apart the functions behind one decorator.

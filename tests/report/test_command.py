@@ -60,6 +60,26 @@ def test_a_slow_rows_command_stops_on_it(tmp_path, script):
     assert re.findall(r"\('at', (\d+)\)", done.stderr) == ["33"]
 
 
+NAMED_AFTER_ITS_FOLDER = """
+import os
+from flowdap import Workflow
+
+name = os.path.basename(os.path.dirname(__file__))
+Workflow().source([1, 0], name="in " + name).map(lambda n: 1 / n, name=name).collect()
+"""
+
+
+def test_names_that_are_not_unicode_are_spelt_out(tmp_path):
+    job = tmp_path / os.fsdecode(b"caf\xe9") / "job.py"
+    job.parent.mkdir()
+    job.write_text(NAMED_AFTER_ITS_FOLDER)
+    done = flowdap("run", "--record", "run", "--on-error", "skip", job, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    report = report_of(tmp_path / "run")
+    assert [each["name"] for each in report["nodes"]] == [r"in caf\udce9", r"caf\udce9"]
+    assert by("kind", report["findings"])["failure"]["udf"] == report["nodes"][1]["id"]
+
+
 def test_a_killed_run_is_partial(tmp_path, script):
     command = [*FLOWDAP, "run", "--record", tmp_path / "run", script(POOL).path, "600"]
     profile = tmp_path / "run" / FILE

@@ -137,7 +137,22 @@ Entry = Begin | Graph | Worker | Task | Pause | Slowest | Touch | Process | Clue
 
 
 def encode(entries: list[Entry]) -> bytes:
-    return msgspec.json.Encoder().encode_lines(entries)
+    encode_lines = msgspec.json.Encoder().encode_lines
+    try:
+        return encode_lines(entries)
+    except UnicodeEncodeError:  # a file's name need not be Unicode, and it may name a step
+        return encode_lines(_spelt_out(msgspec.to_builtins(entries)))
+
+
+def _spelt_out(value: Any) -> Any:
+    match value:
+        case str():
+            return value.encode(errors="backslashreplace").decode()
+        case list() | tuple():
+            return [*map(_spelt_out, value)]
+        case dict():
+            return {key: _spelt_out(each) for key, each in value.items()}
+    return value
 
 
 def _decode(text: bytes) -> list[Entry]:
