@@ -2,7 +2,7 @@
 
 import pytest
 
-from flowdap.agent.slowest import Slowest
+from flowdap.agent.slowest import CoreWatch
 
 JOB = """
 import collections, dataclasses, multiprocessing, time
@@ -60,6 +60,30 @@ def test_the_console_lists_them_and_a_stop_makes_no_row_slow(run, debugger):
     assert sum(row.seconds for row in run.profile.slowest["work"]) <= task.end - task.start - 0.5
 
 
+THREADS = """
+import time
+from concurrent.futures import ThreadPoolExecutor
+from flowdap.agent import slow_rows
+
+looked_at, describe = [], slow_rows.describe
+slow_rows.describe = lambda call: looked_at.append(call.row) or describe(call)
+
+def work(seconds):
+    time.sleep(seconds)
+
+for rows in [0.2] * 5, *[[0.002]] * 20, [1]:
+    with ThreadPoolExecutor(len(rows)) as pool:
+        list(pool.map(work, rows))
+print(looked_at.count(0.002))
+"""
+
+
+def test_a_new_thread_looks_only_at_rows_that_can_be_among_the_slowest(run, debugger):
+    run(THREADS)
+    assert int(debugger.output("stdout")) < 10  # a stall may make any row slow
+    assert "row == 1" in [each.condition for each in run.profile.slowest["work"]]
+
+
 @pytest.mark.parametrize(
     ("seconds", "lost", "sleeps", "is_excused"),
     [
@@ -72,7 +96,7 @@ def test_the_console_lists_them_and_a_stop_makes_no_row_slow(run, debugger):
     ids=["preempted", "it slept", "it also computed", "other rows lost time too", "it is long"],
 )
 def test_a_row_that_only_waited_for_a_core_is_excused(seconds, lost, sleeps, is_excused):
-    slowest = Slowest()
-    slowest.mark(off_core=1, sleeps=7)
-    assert slowest.excuse(seconds, 1 + lost, 7 + sleeps) == is_excused
-    assert not slowest.excuse(seconds, 1 + lost, 7 + sleeps)
+    watch = CoreWatch()
+    watch.mark(off_core=1, sleeps=7)
+    assert watch.excuse(seconds, 1 + lost, 7 + sleeps) == is_excused
+    assert not watch.excuse(seconds, 1 + lost, 7 + sleeps)

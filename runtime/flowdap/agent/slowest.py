@@ -1,4 +1,4 @@
-"""The times of a seat's slowest rows, and which rows only seem slow."""
+"""The times of a UDF's slowest rows, and which rows only seem slow."""
 
 from flowdap.wire.messages import SLOWEST_KEPT
 
@@ -11,18 +11,26 @@ _FEW_TIME_SLICES = 0.02
 
 
 class Slowest:
-    """`off_core` is for how long the seat's thread has not run, and `sleeps` how often it chose to
-    stop. Only their differences mean anything."""
+    """In this process. Its threads share one, since a look at a row costs about a millisecond."""
 
     def __init__(self) -> None:
         self.threshold = SLOW_SECONDS
         self._kept: list[float] = []
-        self._off_core, self._sleeps = 0.0, -1
 
     def add(self, seconds: float) -> None:
-        self._kept = sorted([*self._kept, seconds])[-SLOWEST_KEPT:]
+        self._kept.append(seconds)  # in place, as another thread may be here too
+        self._kept.sort()
+        del self._kept[:-SLOWEST_KEPT]
         if len(self._kept) == SLOWEST_KEPT:
             self.threshold = self._kept[0] * _CLEARLY_SLOWER
+
+
+class CoreWatch:
+    """For one seat. `off_core` is for how long its thread has not run, and `sleeps` how often it
+    chose to stop. Only their differences mean anything."""
+
+    def __init__(self) -> None:
+        self._off_core, self._sleeps = 0.0, -1
 
     def mark(self, off_core: float, sleeps: int) -> None:
         self._off_core, self._sleeps = off_core, sleeps

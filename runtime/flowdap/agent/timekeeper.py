@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from flowdap.agent.calls import Call
 from flowdap.agent.clocks import Task, clock
 from flowdap.agent.routes import Seat
-from flowdap.agent.slowest import Slowest
+from flowdap.agent.slowest import CoreWatch, Slowest
 from flowdap.agent.stints import NOTHING, Stint, Totals
 from flowdap.agent.threads import JobThread
 from flowdap.udfs import Udf
@@ -36,7 +36,8 @@ class Timekeeper:
         self._epoch = time.time() - clock()
         self._open: dict[Seat, Stint] = {}
         self._accounted: dict[Seat, Totals] = {}
-        self._slowest: dict[Seat, Slowest] = defaultdict(Slowest)
+        self._watches: dict[Seat, CoreWatch] = defaultdict(CoreWatch)
+        self._slowest: dict[str, Slowest] = defaultdict(Slowest)
         self._unsent = b""
         self._serial = 1
         self.tracker: Tracker | None = None
@@ -56,10 +57,9 @@ class Timekeeper:
 
     def admit(self, thread: JobThread, seat: Seat, udf: Udf) -> None:
         """A call is about to begin, the first in its task or since the thread was held."""
-        slowest = self._slowest[seat]
         if seat not in self._open:
             usage = resource.getrusage(_USAGE_OF)
-            slowest.mark(clock() - time.thread_time(), usage.ru_nvcsw)
+            self._watches[seat].mark(clock() - time.thread_time(), usage.ru_nvcsw)
             task = thread.task or self._only_task(udf)
             before = self._accounted.get(seat, NOTHING)
             stint = self._open[seat] = Stint(next(self._ids), thread, seat, udf, task, before)
@@ -70,7 +70,7 @@ class Timekeeper:
                 if task.usage is None and task is thread.task:
                     task.usage = usage
         seat.held, seat.held_before = thread.held, thread.held.total
-        seat.slow, seat.returned = slowest.threshold, clock()
+        seat.slow, seat.returned = self._slowest[seat.udf].threshold, clock()
 
     def end(self, task: Task) -> None:
         """On the task's own thread."""
@@ -114,25 +114,26 @@ class Timekeeper:
                 self._describe([stint])
                 self._close(stint)
             self._accounted.pop(seat, None)
-            self._slowest.pop(seat, None)
+            self._watches.pop(seat, None)
         self._send()
 
     def excuse(self, seat: Seat, seconds: float) -> bool:
         """Whether a slow row has only waited for a core. On its thread, which needs no lock."""
         sleeps = resource.getrusage(_USAGE_OF).ru_nvcsw
-        return self._slowest[seat].excuse(seconds, clock() - time.thread_time(), sleeps)
+        return self._watches[seat].excuse(seconds, clock() - time.thread_time(), sleeps)
 
     def note_slow(self, call: Call, seconds: float) -> None:
         from flowdap.agent import slow_rows
 
-        if (stint := self.stint_of(call.seat)) and seconds > self._slowest[stint.seat].threshold:
-            self._slowest[stint.seat].add(seconds)
+        slowest = self._slowest[call.route.udf.name]
+        if (stint := self.stint_of(call.seat)) and seconds > slowest.threshold:
+            slowest.add(seconds)
             row = messages.SlowRow(
                 stint.seat.udf, stint.thread.number, stint.id, seconds, *slow_rows.describe(call)
             )
             self._agent.send(row)
         if call.seat:
-            call.seat.slow = self._slowest[call.seat].threshold
+            call.seat.slow = slowest.threshold
 
     def _only_task(self, udf: Udf) -> Task | None:
         """The engine may have begun it on another thread."""
