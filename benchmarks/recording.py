@@ -49,8 +49,8 @@ CASES = {
     "bag": Case("Dask, `Bag.map`", 10_000, 12, 24),
     "frame": Case("Dask, `DataFrame.apply`", 10_000, 12, 16),
     "spark": Case("Spark, `@udf`", 30_000, 24, 5),
-    "ray": Case("Ray Data, `map`", 20_000, 24, 5),
-    "threads": Case("`ThreadPoolExecutor.map`", 2000, 16, 24),
+    "ray": Case("Ray Data, `map`", 20_000, 48, 8),
+    "threads": Case("`ThreadPoolExecutor.map`", 2000, 48, 24),
     "small chunks": Case("`Pool.map`, chunks of 100", 3000, 24, 12),
     "processes": Case("`ProcessPoolExecutor.map`, row by row", 300, 16, 6),
 }
