@@ -2,7 +2,7 @@
 
 import pytest
 
-from flowdap.agent.slowest import CoreWatch
+from flowdap.agent.slowest import Slowest
 
 JOB = """
 import collections, dataclasses, multiprocessing, time
@@ -85,18 +85,11 @@ def test_a_new_thread_looks_only_at_rows_that_can_be_among_the_slowest(run, debu
 
 
 @pytest.mark.parametrize(
-    ("seconds", "lost", "sleeps", "is_excused"),
-    [
-        (0.0041, 0.004, 0, True),
-        (0.0041, 0.004, 1, False),
-        (0.009, 0.004, 0, False),
-        (0.004, 0.05, 0, False),
-        (0.03, 0.03, 0, False),
-    ],
-    ids=["preempted", "it slept", "it also computed", "other rows lost time too", "it is long"],
+    ("fifth", "seconds", "counts"),
+    [(0.01, 0.0105, False), (0.01, 0.012, True), (1, 1.01, True), (1, 0.99, False)],
 )
-def test_a_row_that_only_waited_for_a_core_is_excused(seconds, lost, sleeps, is_excused):
-    watch = CoreWatch()
-    watch.mark(off_core=1, sleeps=7)
-    assert watch.excuse(seconds, 1 + lost, 7 + sleeps) == is_excused
-    assert not watch.excuse(seconds, 1 + lost, 7 + sleeps)
+def test_only_a_short_row_must_be_clearly_slower_than_the_fifth(fifth, seconds, counts):
+    slowest = Slowest()
+    for each in fifth / 2, 9, fifth, 8, 7, 6:
+        slowest.add(each)
+    assert (seconds > slowest.threshold) == counts

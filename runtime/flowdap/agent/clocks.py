@@ -72,7 +72,7 @@ class Stopwatch:
 
     __slots__ = ("_began", "_lap", "_on_slow", "_seat")
 
-    def __init__(self, seat: Seat, on_slow: Callable[[Seat, float], None]) -> None:
+    def __init__(self, seat: Seat, on_slow: Callable[[float], None]) -> None:
         self._seat, self._on_slow = seat, on_slow
         self._began: float | None = None
         self._lap = 0.0
@@ -92,4 +92,4 @@ class Stopwatch:
         self.stop()
         lap, self._lap = self._lap, 0.0
         if lap > self._seat.slow:
-            self._on_slow(self._seat, lap)
+            self._on_slow(lap)

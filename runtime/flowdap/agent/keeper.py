@@ -70,7 +70,7 @@ class Keeper:
         held = seat.held.total - seat.held_before
         seat.seconds -= held
         if seconds:
-            self.note_slow(seat, seconds - held)
+            self.note_slow(seconds - held)
         seat.held_before, seat.returned = seat.held.total, clock()
 
     def clock_sweep(self, seat: Seat, slow_row: float = 0) -> float:
@@ -79,14 +79,11 @@ class Keeper:
         self.clock_off(seat, slow_row)
         return seat.returned
 
-    def note_slow(self, seat: Seat, seconds: float) -> None:
-        agent, timekeeper = self._agent, self._agent.timekeeper
-        if not timekeeper or timekeeper.excuse(seat, seconds):
-            return
-        call = calls.find_call(cpython.stack(cpython.get_frame(1)))
-        if call and (thread := agent.free_thread(call.frame)):
+    def note_slow(self, seconds: float) -> None:
+        agent, call = self._agent, calls.find_call(cpython.stack(cpython.get_frame(1)))
+        if call and agent.timekeeper and (thread := agent.free_thread(call.frame)):
             with thread, thread.idle, suppress(Exception):  # as when the stack is all but full
-                timekeeper.note_slow(call, seconds)
+                agent.timekeeper.note_slow(call, seconds)
 
     def conclude(self, value: object, items: object = None) -> object:
         """The UDF has returned, or `items` has yielded, perhaps after swallowing an abandonment.

@@ -1,4 +1,4 @@
-"""The times of a UDF's slowest rows, and which rows only seem slow."""
+"""How slow a row has to be to get among a UDF's slowest."""
 
 from flowdap.wire.messages import SLOWEST_KEPT
 
@@ -6,12 +6,16 @@ SLOW_SECONDS = 0.001
 """A quicker row is never among them."""
 _CLEARLY_SLOWER = 1.1
 """Or a UDF that slows down bit by bit would have every row looked at."""
-_FEW_TIME_SLICES = 0.02
-"""A longer row always counts, so that no coincidence can hide it."""
+_WORTH_A_LOOK = 0.1
+"""To a row of so many seconds a look adds next to nothing, so it needs no such margin."""
 
 
 class Slowest:
-    """In this process. Its threads share one, since a look at a row costs about a millisecond."""
+    """In this process. Its threads share one, since a look at a row costs about a millisecond.
+
+    A row that only waited for a core counts too. To tell it from one that computed would take a
+    system call on every row.
+    """
 
     def __init__(self) -> None:
         self.threshold = SLOW_SECONDS
@@ -22,23 +26,5 @@ class Slowest:
         self._kept.sort()
         del self._kept[:-SLOWEST_KEPT]
         if len(self._kept) == SLOWEST_KEPT:
-            self.threshold = self._kept[0] * _CLEARLY_SLOWER
-
-
-class CoreWatch:
-    """For one seat. `off_core` is for how long its thread has not run, and `sleeps` how often it
-    chose to stop. Only their differences mean anything."""
-
-    def __init__(self) -> None:
-        self._off_core, self._sleeps = 0.0, -1
-
-    def mark(self, off_core: float, sleeps: int) -> None:
-        self._off_core, self._sleeps = off_core, sleeps
-
-    def excuse(self, seconds: float, off_core: float, sleeps: int) -> bool:
-        """Sets a new mark. True if the thread has lost just this row's time since the last one,
-        and without sleeping: then another thread had its core."""
-        lost, has_slept = off_core - self._off_core, sleeps != self._sleeps
-        self.mark(off_core, sleeps)
-        is_explained = abs(seconds - lost) < SLOW_SECONDS and not has_slept
-        return is_explained and SLOW_SECONDS < seconds < _FEW_TIME_SLICES
+            least = self._kept[0]
+            self.threshold = min(least * _CLEARLY_SLOWER, max(least, _WORTH_A_LOOK))

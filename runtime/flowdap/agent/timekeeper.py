@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from flowdap.agent.calls import Call
 from flowdap.agent.clocks import Task, clock
 from flowdap.agent.routes import Seat
-from flowdap.agent.slowest import CoreWatch, Slowest
+from flowdap.agent.slowest import Slowest
 from flowdap.agent.stints import NOTHING, Stint, Totals
 from flowdap.agent.threads import JobThread
 from flowdap.udfs import Udf
@@ -36,7 +36,6 @@ class Timekeeper:
         self._epoch = time.time() - clock()
         self._open: dict[Seat, Stint] = {}
         self._accounted: dict[Seat, Totals] = {}
-        self._watches: dict[Seat, CoreWatch] = defaultdict(CoreWatch)
         self._slowest: dict[str, Slowest] = defaultdict(Slowest)
         self._unsent = b""
         self._serial = 1
@@ -58,8 +57,6 @@ class Timekeeper:
     def admit(self, thread: JobThread, seat: Seat, udf: Udf) -> None:
         """A call is about to begin, the first in its task or since the thread was held."""
         if seat not in self._open:
-            usage = resource.getrusage(_USAGE_OF)
-            self._watches[seat].mark(clock() - time.thread_time(), usage.ru_nvcsw)
             task = thread.task or self._only_task(udf)
             before = self._accounted.get(seat, NOTHING)
             stint = self._open[seat] = Stint(next(self._ids), thread, seat, udf, task, before)
@@ -68,7 +65,7 @@ class Timekeeper:
             if task:
                 task.stints += (stint,)
                 if task.usage is None and task is thread.task:
-                    task.usage = usage
+                    task.usage = resource.getrusage(_USAGE_OF)
         seat.held, seat.held_before = thread.held, thread.held.total
         seat.slow, seat.returned = self._slowest[seat.udf].threshold, clock()
 
@@ -114,13 +111,7 @@ class Timekeeper:
                 self._describe([stint])
                 self._close(stint)
             self._accounted.pop(seat, None)
-            self._watches.pop(seat, None)
         self._send()
-
-    def excuse(self, seat: Seat, seconds: float) -> bool:
-        """Whether a slow row has only waited for a core. On its thread, which needs no lock."""
-        sleeps = resource.getrusage(_USAGE_OF).ru_nvcsw
-        return self._watches[seat].excuse(seconds, clock() - time.thread_time(), sleeps)
 
     def note_slow(self, call: Call, seconds: float) -> None:
         from flowdap.agent import slow_rows
