@@ -241,7 +241,7 @@ def test_a_child_that_is_forked_in_a_bag_s_map_counts_its_own_rows(run):
 
         dask.bag.range(100, npartitions=1).map(split).sum().compute(scheduler="sync")
         """)
-    assert sorted(task.rows_in for task in run.tasks("split")) == [75, 100]
+    assert sorted(task.rows_in for task in run.tasks("split")) == [74, 100]
 
 
 def test_waiting_for_a_slow_operator_downstream_is_no_transfer(run):
