@@ -149,7 +149,8 @@ def test_keeps_no_row_alive_that_a_report_has_seen(debugger, script, timing):
             return {"n": n, "lease": lease}
 
         def use(row):
-            time.sleep(0.6 * (row["n"] == 30))  # longer than from one report to the next
+            # Longer than from one report to the next. The first may end the stream by itself.
+            time.sleep(0.6 * (row["n"] in (20, 30)))
             return row["n"]
 
         print(dask.bag.range(40, npartitions=1).map(take).map(use).sum().compute(scheduler="sync"))
