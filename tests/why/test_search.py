@@ -1,9 +1,10 @@
 """The search finds just what a comparison of every pair of touches does."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flowdap_adapter.recording.profile import Graph, Process, Profile, Task, Touch, Worker
+from flowdap_adapter.recording.profile import Clues, Graph, Process, Profile, Task, Touch, Worker
 from flowdap_adapter.why import telling
 from flowdap_adapter.why.cast import Cast
 from flowdap_adapter.why.inquiry import Inquiry
@@ -120,3 +121,20 @@ def test_a_file_that_another_machine_has_is_told_so():
     profile.touches = [Touch(1, 1, "file", "/x", "wrote"), Touch(2, 2, "file", "/x", "missed")]
     text = telling.as_text(Inquiry(profile, [{"udf": "load", "task": 2, "error": "OSError"}]))
     assert text.endswith("file /x, which save wrote on worker 1, but on another machine.")
+
+
+@pytest.mark.parametrize(
+    ("times", "ending"),
+    [
+        ([7, 6], "which b wrote on worker 1, but only later."),
+        ([1, 2, 6], "which b wrote on worker 1, and no task was seen to remove."),
+        ([], "which no task was seen to write."),
+    ],
+)
+def test_a_missing_file_that_was_written_at_another_time_is_told_so(times, ending):
+    profile = Profile(0, workers={1: Worker(1, 101, None)})
+    profile.tasks = {n: task(n, udf, 1) for n, udf in enumerate(["a", "b", "c", "load"], 1)}
+    profile.touches = [Touch(n, time, "file", "/x", "wrote") for n, time in enumerate(times, 1)]
+    profile.clues = [Clues(4, 5, 1, [("file", "/x", "needed")], [])]
+    inquiry = Inquiry(profile, [{"udf": "load", "task": 4, "position": 1, "error": "OSError"}])
+    assert telling.as_text(inquiry).endswith(f"1. load failed for lack of file /x, {ending}")

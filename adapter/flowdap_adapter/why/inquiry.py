@@ -56,14 +56,15 @@ class Inquiry:
 
         # Each write is found once, from the likeliest of the leads that it would explain.
         explained = {_thing(lead.read) for task, lead in leads.items() if nearest[task]}
-        named = set()
+        named, made = set(), _makings([e.read for e in self.leads if _is_needed(e)], touches)
         for task, lead in leads.items():
             for name, node in nearest[task].items():
                 named.add((name, _thing(lead.read)))
                 yield Suspect(lead, found.chain_to(node))
-            if _is_evidence_alone(lead) and _thing(lead.read) not in explained:
+            if (lead.is_lacking or _is_needed(lead)) and _thing(lead.read) not in explained:
                 explained.add(_thing(lead.read))
-                yield Suspect(lead, [lead.read])
+                writes = [] if lead.is_lacking else made[_thing(lead.read)]
+                yield Suspect(lead, [lead.read, *_nearest(writes, lead.read.time)])
         for node in (node for examples in further.values() for node in examples.values()):
             chain = found.chain_to(node)
             if (cast.name_of(chain[-1].task), _thing(chain[-1])) not in named:
@@ -74,5 +75,19 @@ def _thing(touch: Touch) -> Hashable:
     return touch.kind, touch.name
 
 
-def _is_evidence_alone(lead: Lead) -> bool:
-    return lead.is_lacking or (lead.read.how == "needed" and lead.read.kind != "column")
+def _is_needed(lead: Lead) -> bool:
+    return lead.read.how == "needed" and lead.read.kind != "column"
+
+
+def _makings(misses: list[Touch], touches: list[Touch]) -> dict[Hashable, list[Touch]]:
+    """The writes of each missing thing, which the lineage does not follow on one machine."""
+    writes: dict[Hashable, list[Touch]] = {_thing(each): [] for each in misses}
+    for each in touches if writes else ():
+        if each.how == "wrote" and _thing(each) in writes:
+            writes[_thing(each)].append(each)
+    return writes
+
+
+def _nearest(writes: list[Touch], time: float) -> list[Touch]:
+    """The last one before that time, or else the first after it."""
+    return sorted(writes, key=lambda each: (each.time > time, abs(each.time - time)))[:1]

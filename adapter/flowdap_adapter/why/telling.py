@@ -85,7 +85,7 @@ def _cause(failure: Entry) -> str:
 
 
 def _no_evidence(inquiry: Inquiry) -> Iterator[str]:
-    yield "No evidence of a cause upstream: no task was seen to write anything that it read."
+    yield "No evidence of a cause upstream: no earlier task was seen to write anything that it read."
     reads = (lead.read for lead in inquiry.leads if not lead.is_earlier)
     if things := list(dict.fromkeys(_thing(e) for e in reads if e.kind != "env"))[:_MOST_LISTED]:
         yield f"It read {', '.join(things)}."
@@ -126,10 +126,20 @@ def _origin(read: Touch, write: Touch, cast: Cast) -> str:
         deed = "removed" if write.how == "removed" else "wrote to"
         return f"whose folder {write.name} {who} {deed}{where}"
     if read.how != "read" and write.how != "removed":
-        if who == "the driver" and write.kind == "env":
-            return "which the driver set, and the worker lacks"
-        where += ", but in another process" if write.kind == "env" else ", but on another machine"
+        where += _why_missing(read, write, cast)
     return f"which {who} {verb}{where}"
+
+
+def _why_missing(read: Touch, write: Touch, cast: Cast) -> str:
+    if write.time > read.time:
+        return ", but only later"
+    if write.kind == "env" and cast.name_of(write.task) == "the driver":
+        return ", and the worker lacks"
+    if write.kind == "env" and cast.process_of(write.task) != cast.process_of(read.task):
+        return ", but in another process"
+    if cast.machine_of(write.task) != cast.machine_of(read.task):
+        return ", but on another machine"
+    return f", and no task was seen to {'unset' if write.kind == 'env' else 'remove'}"
 
 
 def _nobody(read: Touch) -> str:
