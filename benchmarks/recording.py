@@ -4,7 +4,7 @@ import random
 import statistics
 import tempfile
 import timeit
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import count
@@ -60,11 +60,13 @@ class Job:
     def __init__(self, connection: Connection, coordinator: int) -> None:
         self._connection, self._coordinator = connection, coordinator
         self.results: set[int] = set()
+        self.rows = 0
 
     def turn(self, rows: int) -> float:
         """The CPU time of the job's processes."""
         before = self._cpu_by_process()
         self.results.add(ask(self._connection, rows))
+        self.rows += rows
         return sum(spent - before.get(pid, 0) for pid, spent in self._cpu_by_process().items())
 
     def coordinator_so_far(self) -> float:
@@ -85,10 +87,11 @@ class Job:
 class Sample(NamedTuple):
     """Of one pair of jobs."""
 
-    ratios: list[float]
+    turns: list[tuple[float, float]]
+    """The seconds of the job that is not recorded, and of the one that is."""
     seconds_a_row: float
     in_coordinator: float
-    """What recording adds there, as a share of the job's time."""
+    """The seconds that recording adds there."""
     start_up: float
     """The seconds that it has added, in all processes, by the end of the warm-up."""
 
@@ -97,7 +100,7 @@ class Sample(NamedTuple):
 def run(engines: Iterable[str] = CASES) -> None:
     samples = {each: [_sample(each) for _ in range(CASES[each].restarts)] for each in engines}
     print_table(
-        ("job", "µs a row", "recorded against not", "added in the coordinator"),
+        ("job", "µs a row", "median turn", "all turns", "and the coordinator"),
         (_row(CASES[engine].title, each) for engine, each in samples.items()),
     )
     if pool := samples.get("pool"):
@@ -105,19 +108,36 @@ def run(engines: Iterable[str] = CASES) -> None:
 
 
 def _row(title: str, samples: list[Sample]) -> list[str]:
-    """Whole pairs are resampled, since the turns of one share its luck."""
-    resampled = [_median_ratio(random.choices(samples, k=len(samples))) for _ in range(1000)]
-    low, *_, high = statistics.quantiles(resampled, n=40)
+    added = sum(each.in_coordinator for each in samples) / _totals(samples)[0]
     return [
         title,
         f"{statistics.median(each.seconds_a_row for each in samples) * 1e6:.0f}",
-        f"{_median_ratio(samples):.3f} ({low:.3f} to {high:.3f})",
-        f"{statistics.median(each.in_coordinator for each in samples):.3f}",
+        _with_interval(_median_ratio, samples),
+        _with_interval(_total_ratio, samples),
+        f"{_total_ratio(samples) + added:.3f}",
     ]
 
 
+def _with_interval(ratio: Callable[[list[Sample]], float], samples: list[Sample]) -> str:
+    """Whole pairs are resampled, since the turns of one share its luck."""
+    resampled = [ratio(random.choices(samples, k=len(samples))) for _ in range(1000)]
+    low, *_, high = statistics.quantiles(resampled, n=40)
+    return f"{ratio(samples):.3f} ({low:.3f} to {high:.3f})"
+
+
 def _median_ratio(samples: list[Sample]) -> float:
-    return statistics.median(ratio for each in samples for ratio in each.ratios)
+    return statistics.median(own / base for each in samples for base, own in each.turns)
+
+
+def _total_ratio(samples: list[Sample]) -> float:
+    """It is noisier, but has the costs that few turns pay."""
+    base, own = _totals(samples)
+    return own / base
+
+
+def _totals(samples: list[Sample]) -> tuple[float, float]:
+    base, own = zip(*(turn for each in samples for turn in each.turns), strict=True)
+    return sum(base), sum(own)
 
 
 def _sample(engine: str) -> Sample:
@@ -141,10 +161,9 @@ def _sample(engine: str) -> Sample:
             added = recorded.coordinator_so_far() - base.coordinator_so_far() - before
         tasks = profile.Profile.of(Recording.open(Path(folder))).tasks.values()
     assert len(base.results | recorded.results) == 1, "recording changed the output"
-    assert sum(task.rows_in for task in tasks) > case.rounds * case.rows, "rows went unrecorded"
-    plain = [seconds for seconds, _ in turns]
-    ratios = [own / seconds for seconds, own in turns]
-    return Sample(ratios, statistics.median(plain) / case.rows, added / sum(plain), start_up)
+    assert sum(task.rows_in for task in tasks) >= recorded.rows, "rows went unrecorded"
+    seconds_a_row = statistics.median(seconds for seconds, _ in turns) / case.rows
+    return Sample(turns, seconds_a_row, added, start_up)
 
 
 def _passes_for(seconds: float) -> int:
