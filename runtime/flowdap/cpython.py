@@ -184,6 +184,11 @@ def drop_orphaned_imports() -> None:
                 del sys.modules[name]
 
 
+def raw_environment() -> dict[bytes, bytes]:
+    """To read it runs no Python code, and so leaves no footprint."""
+    return dict(os.environb._data)  # type: ignore[attr-defined]
+
+
 def keep_for_ever(value: object) -> None:
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
 

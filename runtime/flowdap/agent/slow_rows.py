@@ -1,6 +1,5 @@
 """What is kept of a slow row: a preview without secrets, and a condition that picks it out."""
 
-import os
 import re
 
 from flowdap.agent.calls import Call
@@ -14,7 +13,7 @@ _IDENTIFIER = re.compile(r"(?i:(^|_)(id|key|uuid)$)|[a-z]Id$")
 def describe(call: Call) -> tuple[str, str | None]:
     is_batch = call.route.udf.count_rows is not None
     row = call.row if is_batch or call.tap else call.as_row(call.as_arrived())
-    censor = Censor([{"row": row}, os.environ])
+    censor = Censor.of_row(row)
     comparisons = {
         f"{path} == {value!r}": name
         for path, name, value in (() if is_batch else literal_fields(row))

@@ -70,4 +70,4 @@ def _find(question: messages.FindRow) -> messages.Testimony | None:
 
 def _text(args: Sequence[object], kwargs: Mapping[str, object]) -> str:
     row: Any = (*args, dict(kwargs)) if kwargs else args[0] if len(args) == 1 else tuple(args)
-    return Censor([{"row": row}]).show("row", row)
+    return Censor.of_row(row).show("row", row)

@@ -3,12 +3,13 @@
 from collections import UserDict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
-from os import environ
+from functools import lru_cache, partial
+from os import environ, fsdecode
 from time import monotonic, thread_time
 from types import FrameType, FunctionType, MethodType, ModuleType, NoneType
 from typing import Any, Self
 
+from flowdap.cpython import raw_environment
 from flowdap.replay import raw_state
 from flowdap.replay.secrets import HIDDEN, MAX_TEXT, Secrets, looks_secret
 from flowdap.values import Budget, static, summarize
@@ -43,6 +44,12 @@ class Censor:
         self._secrets = Secrets()
         for scope in scopes:
             self.learn(first(scope.items(), _MAX_NAMES))
+
+    @classmethod
+    def of_row(cls, row: object) -> Self:
+        censor = cls([{"row": row}])
+        censor._secrets.spellings |= _secrets_in(tuple(raw_environment().items()))
+        return censor
 
     @classmethod
     def of_frames(cls, frames: list[FrameType]) -> Self:
@@ -138,6 +145,14 @@ class Censor:
         labels = (f"{key}=" if type(key) is str else "" for key, _ in parts)
         fields = ", ".join(label + text for label, text in zip(labels, texts, strict=True))
         return _Text(f"{type_name(value)}({fields})")
+
+
+@lru_cache(maxsize=1)
+def _secrets_in(environment: tuple[tuple[bytes, bytes], ...]) -> frozenset[str]:
+    secrets = Secrets()
+    for name, text in environment:
+        secrets.learn(fsdecode(name), fsdecode(text[:MAX_TEXT]))
+    return frozenset(secrets.spellings)
 
 
 def _text(value: Any, limit: int) -> str:

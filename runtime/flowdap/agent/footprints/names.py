@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 
 from flowdap import origins
-from flowdap.agent.footprints.spies import raw_environment
+from flowdap.cpython import raw_environment
 from flowdap.wire.messages import Deed
 
 _LONGEST_NAME = 4096

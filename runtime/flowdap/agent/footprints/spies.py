@@ -233,11 +233,6 @@ def _before(original: Function, argument: str, position: int, how: str) -> Funct
     return spy
 
 
-def raw_environment() -> dict[bytes, bytes]:
-    """To read it leaves no footprint."""
-    return dict(os.environb._data)  # type: ignore[attr-defined]
-
-
 def _spy_on_environment(kind: Any) -> None:
     """On the class, which leaves `os.environ` itself as it is."""
     environ: Any = os.environ
