@@ -11,7 +11,7 @@ _WORTH_A_LOOK = 0.1
 
 
 class Slowest:
-    """In this process. Its threads share one, since a look at a row costs about a millisecond.
+    """In this process. Its threads share one, since a look at a row costs up to a millisecond.
 
     A row that only waited for a core counts too. To tell it from one that computed would take a
     system call on every row.
