@@ -220,6 +220,12 @@ def set_local(frame: FrameType, name: str, value: object) -> None:
     ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), 0)
 
 
+def drop_copy_of_local(frame: FrameType, name: str) -> None:
+    """Before 3.13, `f_locals` is a copy that keeps old values alive. On the frame's own thread."""
+    if not LOCALS_WRITE_THROUGH:
+        frame.f_locals.pop(name, None)
+
+
 def replace_constant(code: CodeType, index: int, value: object) -> None:
     """Changes a constant in place, so that frames already running `code` load the new one."""
     keep_for_ever(value)  # the old one too: a frame may have borrowed it

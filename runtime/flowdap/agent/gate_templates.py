@@ -1,7 +1,8 @@
 """The source of each form of the row gate. This is the hot path.
 
 A line that ends in `# if` is kept only where those flags of the gate's shape hold. `calls.Call`
-reads the gate's variables by their names here.
+reads the gate's variables by their names here. A gate yields by way of a tuple so as not to keep
+the item alive while the next is made.
 """
 
 ROW = """
@@ -52,7 +53,7 @@ def build(route, seats, keeper):
                         value = keeper.conclude(value, items)       # if iterates
                     has_yielded = True                              # if iterates
                     {count_output}                                  # if iterates
-                    yield value                                     # if iterates
+                    yield (value, value := None)[0]                 # if iterates
                     watch.start()                                   # if laps and iterates
                 watch.end_row()                                     # if laps and iterates
                 if noted: keeper.conclude(EXHAUSTED)                # if iterates
@@ -142,7 +143,7 @@ def build(route, seats, keeper):
 # A sweep that yields. Other UDFs run between its rows, and may have the same seat. It ends without
 # a word if the rows do, or if the UDF raises StopIteration. `scalar` is the type that the rows are
 # likely to have, which is quicker to test for than all of SCALARS. While it is suspended it must
-# keep neither row nor result alive. That takes a tuple, which is spared where `gives_scalars`.
+# keep neither row nor result alive. The tuple is spared where `gives_scalars`.
 STREAM = """
 def build(route, seats, keeper):
     noted = keeper.noted

@@ -111,6 +111,8 @@ class Keeper:
         value = self._with_states(call, value, items)
         if items is None or (notes and notes.is_blank):
             self.noted.pop(frame, None)
+        if items is not None:
+            cpython.drop_copy_of_local(frame, ".value")
         return value
 
     def _with_states(self, call: calls.Call, value: object, items: object = None) -> object:

@@ -159,6 +159,27 @@ def test_keeps_no_row_alive_that_a_report_has_seen(debugger, script, timing):
     assert (debugger.start().finish(), debugger.output("stdout")) == (0, "780\n")
 
 
+@pytest.mark.parametrize("keys", [{}, {"record": "run"}], ids=["plain", "recorded"])
+def test_what_a_generator_has_yielded_is_not_kept_alive(debugger, script, undebugged, keys):
+    job = script("""
+        import weakref, dask.bag
+
+        def make(n):
+            print("make", n)
+            weakref.finalize(lease := {n}, print, "free", n)
+            return lease
+
+        def each(rows):
+            for n in rows:
+                yield make(n)
+
+        dask.bag.range(3, npartitions=1).map_partitions(each).map(len).compute(scheduler="sync")
+    """)
+    assert debugger.launch(job, **keys).start().finish() == 0
+    assert debugger.output("stdout") == undebugged(job).stdout
+    assert "free 0\nmake 1\n" in debugger.output("stdout")
+
+
 def test_stops_for_an_error_of_its_own_after_one_from_upstream(debugger, launch):
     launch("""
         import contextlib, dask.bag
