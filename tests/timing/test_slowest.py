@@ -60,17 +60,19 @@ def test_the_console_lists_them_and_a_stop_makes_no_row_slow(run, debugger):
     assert sum(row.seconds for row in run.profile.slowest["work"]) <= task.end - task.start - 0.5
 
 
-def test_a_secret_of_the_environment_is_hidden_also_if_it_is_set_late(run):
-    run("""
+@pytest.mark.parametrize("environ", ["os.environ", "dict(os.environ)"])
+def test_a_secret_of_the_environment_is_hidden_also_if_it_is_set_late(run, environ):
+    run(f"""
         import os, time
         from concurrent.futures import ThreadPoolExecutor
 
         def work(row):
+            os.environ = {environ}
             os.environ["API_TOKEN"] = row["text"]
             time.sleep(0.01)
 
         with ThreadPoolExecutor(1) as pool:
-            list(pool.map(work, [{"text": f"sent {n}-hunter2"} for n in range(2)]))
+            list(pool.map(work, [dict(text="sent hunter%d" % n) for n in range(2)]))
         """)
     shown = [(each.preview, each.condition) for each in run.profile.slowest["work"]]
     assert shown == [("{'text': '<hidden>'}", None)] * 2

@@ -1,10 +1,11 @@
 """What may be said of a value: a summary with its secrets hidden, or its shape alone."""
 
+import os
 from collections import UserDict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
-from os import environ, fsdecode
+from os import environ
 from time import monotonic, thread_time
 from types import FrameType, FunctionType, MethodType, ModuleType, NoneType
 from typing import Any, Self
@@ -47,7 +48,8 @@ class Censor:
 
     @classmethod
     def of_row(cls, row: object) -> Self:
-        censor = cls([{"row": row}])
+        is_replaced = not isinstance(os.environ, type(os.environb))  # by a dict, say
+        censor = cls([{"row": row}, os.environ if is_replaced else {}])
         censor._secrets.spellings |= _secrets_in(tuple(raw_environment().items()))
         return censor
 
@@ -151,7 +153,7 @@ class Censor:
 def _secrets_in(environment: tuple[tuple[bytes, bytes], ...]) -> frozenset[str]:
     secrets = Secrets()
     for name, text in environment:
-        secrets.learn(fsdecode(name), fsdecode(text[:MAX_TEXT]))
+        secrets.learn(os.fsdecode(name), os.fsdecode(text[:MAX_TEXT]))
     return frozenset(secrets.spellings)
 
 
