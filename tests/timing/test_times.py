@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -229,19 +230,30 @@ def test_a_dask_key_of_any_kind_is_recorded_as_text(run):
     ]
 
 
-def test_a_child_that_is_forked_in_a_bag_s_map_counts_its_own_rows(run):
+@pytest.mark.parametrize("step", ["map(split)", "map(split, 0)", "map_partitions(each)"])
+def test_a_child_that_is_forked_in_a_udf_counts_its_own_calls(run, step):
     require("dask")
-    run("""
+    run(f"""
         import os, dask.bag
 
-        def split(n):
-            if n == 25 and (child := os.fork()):
+        calls = []
+
+        def split(n, *_):
+            calls.append(n)
+            if len(calls) == 26 and (child := os.fork()):
                 os.waitpid(child, 0)
             return n
 
-        dask.bag.range(100, npartitions=1).map(split).sum().compute(scheduler="sync")
+        def each(rows):
+            yield split(sum(rows))
+
+        partitions = 100 if "each" in "{step}" else 1
+        dask.bag.range(100, npartitions=partitions).{step}.sum().compute(scheduler="sync")
         """)
-    assert sorted(task.rows_in for task in run.tasks("split")) == [74, 100]
+    calls = Counter()
+    for task in run.profile.tasks.values():
+        calls[task.worker] += task.calls
+    assert sorted(calls.values()) == [74, 100]
 
 
 def test_waiting_for_a_slow_operator_downstream_is_no_transfer(run):

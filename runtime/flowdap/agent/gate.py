@@ -202,6 +202,7 @@ def _builder(shape: _Shape, shortcut: Shortcut) -> Any:
     lines = filter(is_wanted, shape.template.splitlines())
     # A thread's plain calls do not overlap, which spares a read of shared memory.
     overlaps = shape.is_async or shape.iterates
+    is_own = f"seat.calls[{blackbox.ENDED}] < seat.begun"  # not if it began before a fork
     signature, names = _signature(shape.arity), argument_names(shape.arity or 0)
     test = test_of_scalars = shortcut.test
     if shape.sweeps_scalars or shape.template is gate_templates.STREAM:
@@ -222,7 +223,7 @@ def _builder(shape: _Shape, shortcut: Shortcut) -> Any:
         save_quickly=shortcut.saved and f"saved = {shortcut.saved}",
         is_suspect=shape.is_suspect,
         watch="watch" if shape.laps else "None",
-        count_end="+= 1" if overlaps else "= seat.begun",
+        count_end=f"+= {is_own}" if overlaps else "= seat.begun",
         count_output=f"seat.add({blackbox.ROWS_OUT}, route.udf.count_output, value)"
         if shape.counts_output
         else f"seat.calls[{blackbox.ROWS_OUT}] += 1",

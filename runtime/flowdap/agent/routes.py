@@ -53,7 +53,7 @@ class Seat:
 
     def end(self, *, has_output: bool) -> None:
         """For a call that has not ended in the usual way."""
-        if not self.calls[BEGUN]:  # it began before a fork, and is the parent's
+        if self.calls[ENDED] >= self.calls[BEGUN]:  # it began before a fork, and is the parent's
             return
         self.batch, self.calls[ENDED] = None, self.ended + 1
         self.calls[ROWS_OUT] -= not (has_output or self._blank.counts_output)
