@@ -124,17 +124,31 @@ def test_a_file_that_another_machine_has_is_told_so():
 
 
 @pytest.mark.parametrize(
-    ("times", "ending"),
+    ("kind", "story", "ending"),
     [
-        ([7, 6], "which b wrote on worker 1, but only later."),
-        ([1, 2, 6], "which b wrote on worker 1, and no task was seen to remove."),
-        ([], "which no task was seen to write."),
+        ("file", "load missed, b wrote, a wrote", "b wrote on worker 2, but only later."),
+        ("file", "a wrote, b wrote, load missed, a wrote", "2, and no task was seen to remove."),
+        ("file", "load missed, b missed, b wrote", "b wrote on worker 2, but only later."),
+        ("file", "load wrote, load missed, b wrote, b missed", "no task was seen to write."),
+        ("env", "load missed, a wrote", "a set on worker 1, but only later."),
+        ("env", "load missed", "no task was seen to set."),
     ],
 )
-def test_a_missing_file_that_was_written_at_another_time_is_told_so(times, ending):
-    profile = Profile(0, workers={1: Worker(1, 101, None)})
-    profile.tasks = {n: task(n, udf, 1) for n, udf in enumerate(["a", "b", "c", "load"], 1)}
-    profile.touches = [Touch(n, time, "file", "/x", "wrote") for n, time in enumerate(times, 1)]
-    profile.clues = [Clues(4, 5, 1, [("file", "/x", "needed")], [])]
-    inquiry = Inquiry(profile, [{"udf": "load", "task": 4, "position": 1, "error": "OSError"}])
-    assert telling.as_text(inquiry).endswith(f"1. load failed for lack of file /x, {ending}")
+def test_a_missing_thing_that_was_written_at_another_time_is_told_so(kind, story, ending):
+    assert told_of(kind, story, failed_at=9).endswith(ending)
+
+
+def test_a_variable_that_another_process_sets_later_would_not_have_helped_earlier():
+    text = told_of("env", "load missed, b wrote", failed_at=0.5)
+    assert text.endswith("b set on worker 2, but in another process.")
+
+
+def told_of(kind, story, failed_at):
+    profile = Profile(0, workers={n: Worker(n, 100 + n, None) for n in (1, 2)})
+    tasks = {"load": task(1, "load", 1), "a": task(2, "a", 1), "b": task(3, "b", 2)}
+    profile.tasks = {each.id: each for each in tasks.values()}
+    deeds = enumerate(map(str.split, story.split(", ")))
+    profile.touches = [Touch(tasks[udf].id, time, kind, "X", how) for time, (udf, how) in deeds]
+    profile.clues = [Clues(1, failed_at, 1, [(kind, "X", "needed")], [])]
+    failure = {"udf": "load", "task": 1, "position": 1, "error": "OSError"}
+    return telling.as_text(Inquiry(profile, [failure]))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from math import inf
 
 from msgspec.structs import replace
 
@@ -56,15 +57,16 @@ class Inquiry:
 
         # Each write is found once, from the likeliest of the leads that it would explain.
         explained = {_thing(lead.read) for task, lead in leads.items() if nearest[task]}
-        named, made = set(), _makings([e.read for e in self.leads if _is_needed(e)], touches)
+        histories = _histories([each.read for each in self.leads if _is_needed(each)], touches)
+        named = set()
         for task, lead in leads.items():
             for name, node in nearest[task].items():
                 named.add((name, _thing(lead.read)))
                 yield Suspect(lead, found.chain_to(node))
             if (lead.is_lacking or _is_needed(lead)) and _thing(lead.read) not in explained:
                 explained.add(_thing(lead.read))
-                writes = [] if lead.is_lacking else made[_thing(lead.read)]
-                yield Suspect(lead, [lead.read, *_nearest(writes, lead.read.time)])
+                history = [] if lead.is_lacking else histories[_thing(lead.read)]
+                yield Suspect(lead, _with_writer(lead.read, history))
         for node in (node for examples in further.values() for node in examples.values()):
             chain = found.chain_to(node)
             if (cast.name_of(chain[-1].task), _thing(chain[-1])) not in named:
@@ -79,15 +81,19 @@ def _is_needed(lead: Lead) -> bool:
     return lead.read.how == "needed" and lead.read.kind != "column"
 
 
-def _makings(misses: list[Touch], touches: list[Touch]) -> dict[Hashable, list[Touch]]:
-    """The writes of each missing thing, which the lineage does not follow on one machine."""
-    writes: dict[Hashable, list[Touch]] = {_thing(each): [] for each in misses}
-    for each in touches if writes else ():
-        if each.how == "wrote" and _thing(each) in writes:
-            writes[_thing(each)].append(each)
-    return writes
+def _histories(misses: list[Touch], touches: list[Touch]) -> dict[Hashable, list[Touch]]:
+    histories: dict[Hashable, list[Touch]] = {_thing(each): [] for each in misses}
+    for each in touches if histories else ():
+        if _thing(each) in histories:
+            histories[_thing(each)].append(each)
+    return histories
 
 
-def _nearest(writes: list[Touch], time: float) -> list[Touch]:
-    """The last one before that time, or else the first after it."""
-    return sorted(writes, key=lambda each: (each.time > time, abs(each.time - time)))[:1]
+def _with_writer(need: Touch, history: list[Touch]) -> list[Touch]:
+    """The miss, and the last write before it or else the first after it, if there is one."""
+    missed = {each.task: each.time for each in history if each.how == "missed"}
+    time = missed.get(need.task, need.time)  # the error may have taken a while to leave the UDF
+    # A library's write is noted as it begins. If a miss follows in its task, it has failed.
+    writes = [e for e in history if e.how == "wrote" and missed.get(e.task, -inf) < e.time]
+    writes.sort(key=lambda each: (each.time > time, abs(each.time - time)))
+    return [replace(need, time=time), *writes[:1]]

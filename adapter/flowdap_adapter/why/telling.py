@@ -131,14 +131,13 @@ def _origin(read: Touch, write: Touch, cast: Cast) -> str:
 
 
 def _why_missing(read: Touch, write: Touch, cast: Cast) -> str:
-    if write.time > read.time:
-        return ", but only later"
-    if write.kind == "env" and cast.name_of(write.task) == "the driver":
-        return ", and the worker lacks"
     if write.kind == "env" and cast.process_of(write.task) != cast.process_of(read.task):
-        return ", but in another process"
+        is_drivers = cast.name_of(write.task) == "the driver"
+        return ", and the worker lacks" if is_drivers else ", but in another process"
     if cast.machine_of(write.task) != cast.machine_of(read.task):
         return ", but on another machine"
+    if write.time > read.time:
+        return ", but only later"
     return f", and no task was seen to {'unset' if write.kind == 'env' else 'remove'}"
 
 
