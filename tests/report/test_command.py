@@ -64,8 +64,12 @@ NAMED_AFTER_ITS_FOLDER = """
 import os
 from flowdap import Workflow
 
-name = os.path.basename(os.path.dirname(__file__))
-Workflow().source([1, 0], name="in " + name).map(lambda n: 1 / n, name=name).collect()
+def invert(n):
+    return 1 / n
+
+if __name__ == "__main__":
+    name = os.path.basename(os.path.dirname(__file__))
+    Workflow().source([1, 0], name="in " + name).map(invert, name=name).collect()
 """
 
 
