@@ -5,7 +5,25 @@ reads the gate's variables by their names here. A gate yields by way of a tuple 
 the item alive while the next is made.
 """
 
-ROW = """
+import re
+
+_CALL = """
+value = {await_}callee({arguments})                     # if calls_plainly
+began = clock()                                         # if is_clocked
+try: value = callee({arguments})                        # if is_clocked
+finally:                                                # if is_clocked
+    seat.returned = clock()                             # if is_clocked
+    seat.seconds += (took := seat.returned - began)     # if is_clocked
+    if took > seat.slow: keeper.clock_off(seat, took)   # if is_clocked
+"""
+
+
+def _with_call(template: str) -> str:
+    """Puts `_CALL` in place of `<call>`, at that depth."""
+    return re.sub(r"(\n +)<call>", lambda line: _CALL.rstrip().replace("\n", line[1]), template)
+
+
+ROW = _with_call("""
 def build(route, seats, keeper):
     noted, seat, contract = keeper.noted, seats.mine, route.udf.contract
 
@@ -36,13 +54,7 @@ def build(route, seats, keeper):
                     choose = preparation.choose
                     callee = route.function if choose is None else choose({arguments})
                 watch.start()                                       # if laps
-                value = {await_}callee({arguments})                 # if calls_plainly
-                began = clock()                                     # if is_clocked
-                try: value = callee({arguments})                    # if is_clocked
-                finally:                                            # if is_clocked
-                    seat.returned = clock()                         # if is_clocked
-                    seat.seconds += (took := seat.returned - began) # if is_clocked
-                    if took > seat.slow: keeper.clock_off(seat, took)  # if is_clocked
+                <call>
                 watch.end_row()                                     # if laps and not iterates
                 if noted or {is_suspect}:                           # if not iterates
                     value = keeper.conclude(value)                  # if not iterates
@@ -78,7 +90,7 @@ def build(route, seats, keeper):
             {take_arguments}
 
     return gate
-"""
+""")
 
 # It gives up at the first row that the shortcut does not take, and returns that row's arguments.
 # Notes on a call take the seat's token away, so one test after each row serves for both.
@@ -144,7 +156,7 @@ def build(route, seats, keeper):
 # a word if the rows do, or if the UDF raises StopIteration. `scalar` is the type that the rows are
 # likely to have, which is quicker to test for than all of SCALARS. While it is suspended it must
 # keep neither row nor result alive. The tuple is spared where `gives_scalars`.
-STREAM = """
+STREAM = _with_call("""
 def build(route, seats, keeper):
     noted = keeper.noted
 
@@ -165,13 +177,7 @@ def build(route, seats, keeper):
                     return hand_back({arguments})
                 calls[{BEGUN}] = seat.begun = position = seat.begun + 1
                 try:
-                    value = callee({arguments})                             # if not is_clocked
-                    began = clock()                                         # if is_clocked
-                    try: value = callee({arguments})                        # if is_clocked
-                    finally:                                                # if is_clocked
-                        seat.returned = clock()                             # if is_clocked
-                        seat.seconds += (took := seat.returned - began)     # if is_clocked
-                        if took > seat.slow: keeper.clock_off(seat, took)   # if is_clocked
+                    <call>
                     if not {is_free}:
                         outcome = Result(keeper.conclude(value) if noted else value)
                         seat.end(has_output=True)
@@ -195,4 +201,4 @@ def build(route, seats, keeper):
             raise
 
     return gate
-"""
+""")
