@@ -89,7 +89,6 @@ class Sample(NamedTuple):
 
     turns: list[tuple[float, float]]
     """The seconds of the job that is not recorded, and of the one that is."""
-    seconds_a_row: float
     in_coordinator: float
     """The seconds that recording adds there."""
     start_up: float
@@ -101,17 +100,18 @@ def run(engines: Iterable[str] = CASES) -> None:
     samples = {each: [_sample(each) for _ in range(CASES[each].restarts)] for each in engines}
     print_table(
         ("job", "µs a row", "median turn", "all turns", "and the coordinator"),
-        (_row(CASES[engine].title, each) for engine, each in samples.items()),
+        (_row(CASES[engine], each) for engine, each in samples.items()),
     )
     if pool := samples.get("pool"):
         print(f"\nSeconds added to the pool's start: {spread([each.start_up for each in pool])}")
 
 
-def _row(title: str, samples: list[Sample]) -> list[str]:
+def _row(case: Case, samples: list[Sample]) -> list[str]:
+    turn = statistics.median(statistics.median(base for base, _ in each.turns) for each in samples)
     added = sum(each.in_coordinator for each in samples) / _totals(samples)[0]
     return [
-        title,
-        f"{statistics.median(each.seconds_a_row for each in samples) * 1e6:.0f}",
+        case.title,
+        f"{turn / case.rows * 1e6:.0f}",
         _with_interval(_median_ratio, samples),
         _with_interval(_total_ratio, samples),
         f"{_total_ratio(samples) + added:.3f}",
@@ -162,8 +162,7 @@ def _sample(engine: str) -> Sample:
         tasks = profile.Profile.of(Recording.open(Path(folder))).tasks.values()
     assert len(base.results | recorded.results) == 1, "recording changed the output"
     assert sum(task.rows_in for task in tasks) >= recorded.rows, "rows went unrecorded"
-    seconds_a_row = statistics.median(seconds for seconds, _ in turns) / case.rows
-    return Sample(turns, seconds_a_row, added, start_up)
+    return Sample(turns, added, start_up)
 
 
 def _passes_for(seconds: float) -> int:
