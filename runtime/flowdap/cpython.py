@@ -18,7 +18,7 @@ import threading
 from collections.abc import Callable, Collection, Container, Iterator
 from functools import cache, cached_property
 from itertools import accumulate, chain, compress, repeat, takewhile, tee
-from operator import attrgetter
+from operator import attrgetter, call
 from types import (
     AsyncGeneratorType,
     CodeType,
@@ -87,7 +87,23 @@ blake2b = _blake2.blake2b
 compare_digest = _operator._compare_digest
 
 get_frame = sys._getframe
-frames_by_thread = sys._current_frames
+
+_UNCOLLECTED = {
+    True: (gc.disable, sys._current_frames, gc.enable),
+    False: (gc.disable, sys._current_frames, gc.disable),
+}
+
+
+def _frames_uncollected() -> dict[int, FrameType]:
+    """3.11 may collect garbage while it has the list of threads locked, and hang (gh-106883).
+
+    All steps run in one instruction, or another thread could switch the collector in between.
+    """
+    steps = chain.from_iterable(map(_UNCOLLECTED.__getitem__, map(call, [gc.isenabled])))
+    return [*map(call, steps)][1]  # type: ignore[return-value]  # a variable would make a cycle
+
+
+frames_by_thread = sys._current_frames if sys.version_info >= (3, 12) else _frames_uncollected
 
 
 def stack(frame: FrameType | None, short_of: Container[FrameType] = ()) -> Iterator[FrameType]:

@@ -1,6 +1,11 @@
 """Unusual jobs give the same result with a breakpoint that never fires."""
 
+import subprocess
+import sys
+
 import pytest
+
+from tests.support.dap import PATIENCE_SECONDS
 
 POOL = "from concurrent.futures import ThreadPoolExecutor\n"
 
@@ -154,3 +159,28 @@ def test_namesakes_are_told_apart(debugger, script):
     counts = {each["name"]: each["rows"] for each in debugger.request("flowdap/progress")["udfs"]}
     lambdas, wrappers = {"lambda_7": 2, "lambda_7_2": 1}, {"wrapper": 2, "wrapper_2": 1}
     assert counts == lambdas | wrappers | {"Parsed": 1, "awaited": 1}
+
+
+def test_to_list_the_threads_outlasts_a_collection_and_leaves_the_collector_as_it_was(script):
+    job = script("""
+        import gc, threading
+        from flowdap import cpython
+
+        def look(depth):
+            return look(depth - 1) if depth else cpython.frames_by_thread()
+
+        for threshold in range(1, 50):
+            gc.collect()
+            gc.set_threshold(threshold)
+            cycle = [threading.local()]  # which locks the list of threads as it is freed
+            cycle.append(cycle)
+            del cycle
+            assert threading.get_ident() in look(1)
+
+        for switch in gc.disable, gc.enable:
+            switch()
+            look(1)
+            print(gc.isenabled())
+    """)
+    output = subprocess.check_output([sys.executable, job.path], timeout=PATIENCE_SECONDS)
+    assert output == b"False\nTrue\n"
