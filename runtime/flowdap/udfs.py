@@ -15,6 +15,7 @@ from flowdap.callables import Anatomy, Function, dissect
 from flowdap.contracts import Contract
 from flowdap.records import Record
 from flowdap.wire.messages import Operator
+from flowdap.wording import encodable
 
 ROW_ALONE = ("row",)
 NO_ROW = object()
@@ -183,7 +184,7 @@ def declare(
     if debugger is not None:
         debugger.settle()
     anatomy = dissect(function)
-    bare_name = str(name or anatomy.name).encode(errors="backslashreplace").decode()
+    bare_name = encodable(str(name or anatomy.name))
     if identity is None and anatomy.entry is not None:
         code = _first_code(anatomy.entry)
         # What a wrapper wraps tells apart the functions behind one decorator.

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Self, TypedDict
 import msgspec
 
 from flowdap.replay.folder import Recording, RecordingError
+from flowdap.wording import encodable
 
 FILE = "profile.jsonl"
 
@@ -147,7 +148,7 @@ def encode(entries: list[Entry]) -> bytes:
 def _spelt_out(value: Any) -> Any:
     match value:
         case str():
-            return value.encode(errors="backslashreplace").decode()
+            return encodable(value)
         case list() | tuple():
             return [*map(_spelt_out, value)]
         case dict():

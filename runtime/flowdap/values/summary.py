@@ -6,6 +6,7 @@ from flowdap.values.budget import Abandoned, Budget, OutOfTime
 from flowdap.values.layouts import Nested, Pieces, UserCode, layout_of
 from flowdap.values.static import COLLECTIONS, TEXTS, base_of, describe_error, type_name
 from flowdap.values.tables import table_of
+from flowdap.wording import encodable
 
 LINE_LIMIT = 200
 DETAILED_LIMIT = 10_000
@@ -18,7 +19,7 @@ def summarize(value: object, budget: Budget, *, detailed: bool = False) -> str:
     except BaseException as error:  # no thread to be had, say
         text = f"<{type_name(value)}: {describe_error(error)}>"
     # A repr may hold lone surrogates, which no client could be sent.
-    return text.encode(errors="backslashreplace").decode()
+    return encodable(text)
 
 
 class _Summary:

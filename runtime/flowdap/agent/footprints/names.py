@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from flowdap import origins
 from flowdap.cpython import raw_environment
 from flowdap.wire.messages import Deed
+from flowdap.wording import encodable
 
 _LONGEST_NAME = 4096
 """No path is longer. Such a name is data, which the job tried as a path or as a variable."""
@@ -16,11 +17,11 @@ _SHORTEST_SECRET = 6
 def published(deeds: Iterable[Deed]) -> list[Deed]:
     """Those about the job's own data, as every process would name them."""
     named = (_of_file(*e[1:]) if e[0] == "file" else e for e in deeds if len(e[1]) <= _LONGEST_NAME)
-    return [(kind, _encodable(name), how) for kind, name, how in filter(None, named)]
+    return [(kind, encodable(name), how) for kind, name, how in filter(None, named)]
 
 
 def variables() -> list[str]:
-    return [_encodable(os.fsdecode(name)) for name in raw_environment()]
+    return [encodable(os.fsdecode(name)) for name in raw_environment()]
 
 
 def _of_file(path: str, how: str) -> Deed | None:
@@ -50,7 +51,3 @@ def _without_secrets(path: str) -> str:
 def _system_folders() -> tuple[str, ...]:
     libraries = (os.path.join(each, "") for each in origins.library_folders())
     return "/proc/", "/sys/", os.devnull, os.path.join(sys.base_prefix, "lib", ""), *libraries
-
-
-def _encodable(name: str) -> str:
-    return name.encode(errors="backslashreplace").decode()
