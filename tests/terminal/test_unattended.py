@@ -26,8 +26,8 @@ HANDLES_ERRORS = """
 
 
 def said(result):
-    """flowdap's lines, without the job's own traceback."""
-    return "\n".join(re.findall(r"^flowdap: .*", result.stderr, re.M))
+    """flowdap's notes, without the job's own traceback. Another worker may be in mid-line."""
+    return "\n".join(re.findall("flowdap: .*", result.stderr))
 
 
 @pytest.mark.parametrize("engine", ["workflow-spawn", "pool-fork", "spark"])
@@ -182,6 +182,46 @@ def test_a_common_failure_is_counted_past_a_point_unless_skipped(
     failures = Recording.open(tmp_path / "rows").failures
     assert [each["error"] for each in failures] == ["ValueError"] * recorded + ["TypeError"]
     assert all({"input", "operator"} <= each["blobs"].keys() for each in failures)
+
+
+def test_a_failure_is_in_the_log_before_the_job_hears_of_it(run, script):
+    script("""
+        import os
+        from concurrent.futures import ThreadPoolExecutor
+
+        def parse(n):
+            raise type(f"Error{n}", (Exception,), {})
+
+        with ThreadPoolExecutor(1) as pool:
+            for n in range(50):
+                pool.submit(parse, n).exception()
+                os.write(2, f"Handled: Error{n}\\n".encode())
+    """)
+    result = run("--on-error", "fail", "job.py")
+    assert re.findall(r"(Failed|Handled): Error(\d+)", result.stderr) == [
+        (what, str(n)) for n in range(50) for what in ("Failed", "Handled")
+    ]
+
+
+def test_a_row_may_fail_while_the_job_is_being_ended(run, script):
+    script("""
+        import psutil, queue, signal
+        from concurrent.futures import ThreadPoolExecutor
+
+        def invert(row):
+            return 1 / row
+
+        signals = queue.SimpleQueue()
+        signal.signal(signal.SIGTERM, lambda number, _: signals.put(number))
+        with ThreadPoolExecutor(1) as pool:
+            print(type(pool.submit(invert, 0).exception()).__name__)
+            launcher = psutil.Process().parent()
+            launcher.parent().terminate()
+            signals.get()
+            print(type(pool.submit(invert, "").exception()).__name__)
+    """)
+    result = run("--on-error", "fail", "job.py")
+    assert result.stdout.split() == ["ZeroDivisionError", "TypeError"]
 
 
 @pytest.mark.parametrize("error", ["SystemExit", "MemoryError"])

@@ -35,3 +35,7 @@ class Audience:
 
     def say(self, text: str, without_data: str | None = None) -> None:
         self._holder.say(text, without_data)
+
+    async def await_shown(self) -> None:
+        """Never for a guest, which has a terminal of its own, and may be suspended."""
+        await self.owner.await_shown()

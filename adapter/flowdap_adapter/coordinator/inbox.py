@@ -129,6 +129,8 @@ class Inbox:
             if isinstance(subject, messages.Failed):
                 thread = job.roster.get(ThreadKey(agent, subject.call.thread))
                 value = job.casebook.on_failed(subject, thread.worker if thread else None)
+                if not value.skips:  # or our notes would land in the middle of the job's traceback
+                    await self._observer.await_shown()
             elif isinstance(subject, messages.Leaving):
                 await job.deaths.finish()
                 job.on_leaving(int(subject.has_failed))

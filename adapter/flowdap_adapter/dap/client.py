@@ -36,6 +36,7 @@ class Client:
         self._left_out = 0
         self._catching_up: asyncio.Task[None] | None = None
         self._responses: dict[int, asyncio.Future[Json]] = {}
+        self._departure: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
 
     def event(self, name: str, /, **body: object) -> None:
         """Sent on the loop's next turn, so that a response goes out before the events it causes."""
@@ -52,6 +53,15 @@ class Client:
             and not future.done()
         ):
             future.set_result(response)
+
+    def note_departure(self) -> None:
+        """No response is read from here on."""
+        self._departure.set_result({})
+
+    def _ask(self, command: str, arguments: Json) -> asyncio.Future[Json]:
+        seq = self._connection.send({"type": "request", "command": command, "arguments": arguments})
+        self._responses[seq] = asyncio.get_running_loop().create_future()
+        return self._responses[seq]
 
     def forget_stop(self) -> None:
         self.frames.clear()
@@ -115,6 +125,13 @@ class Client:
         data = {} if without_data is None else {"data": {"withoutData": without_data + "\n"}}
         self.event("output", category="console", output=text + "\n", **data)
 
+    async def await_shown(self) -> None:
+        """Only our terminal writes to the job's own stderr, and knows this request."""
+        if self.is_our_terminal and not self._departure.done():
+            await asyncio.sleep(0)  # events are sent on the loop's next turn
+            answer = self._ask("flowdap/shown", {})
+            await asyncio.wait([answer, self._departure], return_when=asyncio.FIRST_COMPLETED)
+
     def _is_behind(self) -> bool:
         return self._connection.backlog > BEHIND_BYTES
 
@@ -145,8 +162,5 @@ class Client:
     async def run_in_terminal(self, config: LaunchConfig, argv: list[str]) -> None:
         kind = "external" if config.console == "externalTerminal" else "integrated"
         arguments = {"kind": kind, "title": "flowdap", "cwd": config.directory, "args": argv}
-        request = {"type": "request", "command": "runInTerminal", "arguments": arguments}
-        future = asyncio.get_running_loop().create_future()
-        self._responses[self._connection.send(request)] = future
-        if not (response := await future).get("success"):
+        if not (response := await self._ask("runInTerminal", arguments)).get("success"):
             raise Problem.TERMINAL_FAILED(detail=response.get("message"))

@@ -70,6 +70,7 @@ class _Server:
         try:
             await reading
         finally:
+            self._session.client.note_departure()
             await self._relay.close()
             await self._session.close()
             await asyncio.gather(*self._requests, return_exceptions=True)

@@ -65,6 +65,7 @@ async def _hosting(
     link.reverse_requests["runInTerminal"] = lambda asked: {
         "processId": launcher.run(asked["args"])
     }
+    link.reverse_requests["flowdap/shown"] = lambda _: {}  # each event is shown as it comes
     serving = asyncio.create_task(serve(*await asyncio.open_connection(sock=adapter)))
     listening = asyncio.create_task(link.listen(frontend.on_event))
     try:
