@@ -14,8 +14,10 @@ from typing import Any, NamedTuple, Protocol
 from flowdap.callables import Anatomy, Function, dissect
 from flowdap.contracts import Contract
 from flowdap.records import Record
-from flowdap.wire.messages import Operator
+from flowdap.wire.messages import Deed, Operator
 from flowdap.wording import encodable
+
+ReadColumns = Callable[[], Mapping[str, Iterable[Deed]]]
 
 ROW_ALONE = ("row",)
 NO_ROW = object()
@@ -133,6 +135,7 @@ class Debugger(Protocol):
     def wrap(self, function: Function, udf: Udf) -> Function: ...
     def note_declared(self, udf: Udf, anatomy: Anatomy) -> None: ...
     def note_plan(self, operators: Sequence[Operator]) -> None: ...
+    def note_columns(self, read: ReadColumns) -> None: ...
     def note_cluster(self, name: str) -> None: ...
     def note_missing(self, module: str, python: str, path: list[str]) -> None: ...
     def traced_udfs(self) -> Mapping[int, str]: ...
@@ -211,6 +214,12 @@ def report_plan(operators: Sequence[Operator]) -> None:
     """Adds to the job's graph. Each operator comes after its inputs."""
     if debugger is not None:
         debugger.note_plan(operators)
+
+
+def report_columns(read: ReadColumns) -> None:
+    """`read` gives what the plan has each UDF do to columns. Only a recorded run calls it."""
+    if debugger is not None:
+        debugger.note_columns(read)
 
 
 def _first_code(function: Any) -> CodeType:

@@ -53,7 +53,12 @@ class Inbox:
                 job.profiler.add_stints(agent, message)
             case messages.SlowRow() if job.profiler:
                 job.profiler.add_slow_row(agent, message)
-            case messages.Touched() | messages.HasVariables() | messages.Clues() if job.profiler:
+            case (
+                messages.Touched()
+                | messages.HasVariables()
+                | messages.Clues()
+                | messages.PlannedColumns()
+            ) if job.profiler:
                 job.profiler.add_footprint(agent, message)
             case messages.Declared():
                 job.dataflow.declare(message)

@@ -112,7 +112,16 @@ class Touch(_Entry):
     name: str
     """A folder's ends with a slash."""
     how: str
-    """`read`, `missed` (it was not there), `wrote`, `added` (a column) or `removed`."""
+    """`read`, `missed` (it was not there), `wrote`, `removed`, or of a column `added` or `fed`."""
+
+
+class Columns(_Entry):
+    """What the engine's plan has a UDF do to columns, in tasks that begin after that time."""
+
+    udf: str
+    time: float
+    uses: list[tuple[str, str]]
+    """A name and how, as in a `Touch`."""
 
 
 class Process(_Entry):
@@ -134,7 +143,7 @@ class Clues(_Entry):
     """The variables that the driver had, and this process did not."""
 
 
-Entry = Begin | Graph | Worker | Task | Pause | Slowest | Touch | Process | Clues
+Entry = Begin | Graph | Worker | Task | Pause | Slowest | Touch | Columns | Process | Clues
 
 
 def encode(entries: list[Entry]) -> bytes:
@@ -170,6 +179,7 @@ class Profile:
     pauses: list[Pause] = field(default_factory=list)
     slowest: dict[str, list[SlowRow]] = field(default_factory=dict)
     touches: list[Touch] = field(default_factory=list)
+    columns: list[Columns] = field(default_factory=list)
     processes: dict[int, Process] = field(default_factory=dict)
     clues: list[Clues] = field(default_factory=list)
 
@@ -200,6 +210,7 @@ class Profile:
             pauses=of_kind[Pause],
             slowest={each.udf: each.rows for each in of_kind[Slowest]},
             touches=of_kind[Touch],
+            columns=of_kind[Columns],
             processes={each.id: each for each in of_kind[Process]},
             clues=of_kind[Clues],
         )

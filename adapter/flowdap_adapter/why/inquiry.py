@@ -13,6 +13,7 @@ from flowdap_adapter.recording.profile import Profile, Touch
 from flowdap_adapter.why.cast import Cast
 from flowdap_adapter.why.leads import Lead, Leads
 from flowdap_adapter.why.lineage import Lineage
+from flowdap_adapter.why.planned import Planned
 
 MOST_SUSPECTS = 10
 _EXAMPLES = {"file": 1, "env": 1, "column": 3}
@@ -31,9 +32,11 @@ class Inquiry:
     def __init__(self, profile: Profile, failures: Sequence[Entry]) -> None:
         self.failures = failures
         self.cast = Cast(profile)
-        leads = Leads(profile, self.cast, failures)
+        planned = Planned(profile)
+        leads = Leads(profile, planned, self.cast, failures)
         self.leads, self.lacking = leads.ranked(), leads.lacking()
-        found = list(islice(self._suspects(profile.touches), MOST_SUSPECTS + 1))
+        touches = [*profile.touches, *planned.touches()]
+        found = list(islice(self._suspects(touches), MOST_SUSPECTS + 1))
         self.suspects, self.has_more = found[:MOST_SUSPECTS], len(found) > MOST_SUSPECTS
 
     def _suspects(self, touches: list[Touch]) -> Iterator[Suspect]:

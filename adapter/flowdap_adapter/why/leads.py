@@ -12,6 +12,7 @@ from flowdap.replay.folder import Entry
 from flowdap_adapter.recording.profile import Clues, Profile, Task, Touch
 from flowdap_adapter.why.cast import Cast
 from flowdap_adapter.why.lineage import WRITES
+from flowdap_adapter.why.planned import Planned
 
 _MOST_EARLIER_READS = 5
 
@@ -27,8 +28,10 @@ class Lead:
 
 
 class Leads:
-    def __init__(self, profile: Profile, cast: Cast, failures: Sequence[Entry]) -> None:
-        self._profile, self._cast = profile, cast
+    def __init__(
+        self, profile: Profile, planned: Planned, cast: Cast, failures: Sequence[Entry]
+    ) -> None:
+        self._profile, self._planned, self._cast = profile, planned, cast
         clues = {(each.task, each.position): each for each in profile.clues}
         self._calls = [
             (each, task, clues.get((task.id, _number(each, "position"))))
@@ -56,6 +59,7 @@ class Leads:
         # Native code and child processes read variables unseen.
         words = re.findall(r"\w+", str(failure.get("message")))
         own = [*(("env", e, "needed") for e in lacking if e in words and len(e) > 2), *own]
+        own += (("column", name, "read") for name in self._planned.reads_of(task))
         for kind, name, how in own:
             is_lacking = kind == "env" and name in lacking
             yield Lead(failure, Touch(task.id, time, kind, name, how), is_lacking=is_lacking)

@@ -15,7 +15,7 @@ from typing import Any, Protocol
 
 from flowdap_adapter.recording.profile import Touch
 
-WRITES = frozenset({"wrote", "added", "removed"})
+WRITES = frozenset({"wrote", "added", "fed", "removed"})
 
 
 _FEW_FOLDERS = 32

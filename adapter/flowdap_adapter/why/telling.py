@@ -21,6 +21,7 @@ _VERBS = {
     ("env", "wrote"): "set",
     ("env", "removed"): "unset",
     ("column", "wrote"): "set",
+    ("column", "fed"): "contributed to",
     ("column", "removed"): "dropped",
 }
 

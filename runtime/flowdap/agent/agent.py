@@ -29,7 +29,7 @@ from flowdap.agent.traffic import Traffic
 from flowdap.callables import Anatomy, Function, Wrappers
 from flowdap.copies import originals, text_behind
 from flowdap.edits import version_of_source
-from flowdap.udfs import Label, Udf
+from flowdap.udfs import Label, ReadColumns, Udf
 from flowdap.wire import blackbox, messages
 from flowdap.wire.handshake import Invitation
 from flowdap.wire.link import Link
@@ -111,6 +111,10 @@ class Agent:
     def note_plan(self, operators: Sequence[messages.Operator]) -> None:
         with self.threads.current():
             self._describe_job(messages.Planned(operators))
+
+    def note_columns(self, read: ReadColumns) -> None:
+        if self.timekeeper and self.timekeeper.tracker:
+            self.timekeeper.tracker.note_planned(read())
 
     def note_cluster(self, name: str) -> None:
         with self.threads.current():

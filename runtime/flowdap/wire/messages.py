@@ -521,7 +521,15 @@ class Clues(Record):
     variables: list[str]
 
 
-Footprint = Touched | HasVariables | Clues
+class PlannedColumns(Record):
+    """What a query that is about to run has a UDF do, which its calls would not show."""
+
+    udf: str
+    time: float
+    deeds: list[Deed]
+
+
+Footprint = Touched | HasVariables | Clues | PlannedColumns
 
 
 class Loaded(Record):

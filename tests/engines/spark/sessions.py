@@ -94,14 +94,15 @@ class Pool(Lender):
 
     _kind = None
 
-    def lend(self, kind):
+    def lend(self, kind, records=False):
         require("pyspark")
         if kind == "connect":
             needs_spark_4()
-        if kind != self._kind:
+        if (kind, records) != self._kind:
             self.close()
-        self._kind = kind
-        return super().lend(lambda: Engine(CLASSIC if kind == "classic" else _connect()))
+        self._kind = kind, records
+        source = CLASSIC if kind == "classic" else _connect()
+        return super().lend(lambda: Engine(source, records=records))
 
 
 def _connect():

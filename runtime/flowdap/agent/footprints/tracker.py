@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext, suppress
 from functools import partial
 from time import time
@@ -58,6 +58,10 @@ class Tracker:
 
     def withdraw(self) -> None:
         spies.withdraw()
+
+    def note_planned(self, columns: Mapping[str, Iterable[Deed]]) -> None:
+        for udf, deeds in columns.items():
+            self._agent.send(messages.PlannedColumns(udf, time(), published(deeds)))
 
     # For the timekeeper, under the agent's lock
 

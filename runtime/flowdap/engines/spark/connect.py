@@ -108,6 +108,7 @@ def _execute(
         if steps := connect_plans.read(req.plan):
             patience.ease_session(_conf_of(self))
             udfs.report_plan(steps)
+            udfs.report_columns(lambda: connect_plans.ColumnReading(req.plan).columns.deeds)
     return original(self, req, *args, **kwargs)
 
 

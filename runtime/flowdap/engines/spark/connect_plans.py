@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from flowdap.engines.spark.columns import Columns, Source
 from flowdap.wire.messages import Operator
 
 _PYTHON_CALLS = ("PythonUDF", "PythonUDTF")
@@ -63,6 +64,41 @@ class _Reading:
     def _add(self, step: Operator) -> list[int]:
         self.steps.append(step)
         return [len(self.steps) - 1]
+
+
+class ColumnReading:
+    def __init__(self, plan: Any) -> None:
+        self.columns = Columns()
+        self._add_relations(plan, 0)
+
+    def _add_relations(self, message: Any, depth: int) -> None:
+        for part in _parts(message) if depth < _MOST_DEPTH else ():
+            self._add_relations(part, depth + 1)
+            if part.DESCRIPTOR.name == "Relation":
+                named: list[tuple[str, list[Source]]] = []
+                self._sources_of(part, named, depth)
+                self.columns.assign(named)
+
+    def _sources_of(
+        self, message: Any, named: list[tuple[str, list[Source]]], depth: int
+    ) -> list[Source]:
+        """The columns that it gives names to are added to `named`."""
+        inner, udf = [], None
+        for part in _parts(message) if depth < _MOST_DEPTH else ():
+            if part.DESCRIPTOR.name in _PYTHON_CALLS:
+                udf = _names.get(hash(part.command))
+            elif part.DESCRIPTOR.name != "Relation":
+                inner += self._sources_of(part, named, depth + 1)
+        match message.DESCRIPTOR.name:
+            case "UnresolvedAttribute":
+                return self.columns.column_typed_as(message.unparsed_identifier)
+            case "UnresolvedFunction":
+                udf = _registered.get(message.function_name.lower())
+            case "Alias":
+                named += ((name, inner) for name in message.name)
+            case "Rename":
+                named.append((message.new_col_name, self.columns.column_typed_as(message.col_name)))
+        return self.columns.call(udf, inner) if udf else inner
 
 
 def _called_in_sql(message: Any) -> list[str]:

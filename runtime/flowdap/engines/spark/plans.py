@@ -1,10 +1,12 @@
-"""Reads a classic DataFrame's physical plan out of the JVM, where each call is a round trip."""
+"""Reads a classic DataFrame's plans out of the JVM, where each call is a round trip."""
 
+import itertools
 import sys
 from functools import cache
 from typing import Any
 
 from flowdap import udfs
+from flowdap.engines.spark.columns import Columns, Source
 from flowdap.wire.messages import Operator
 
 _WRAPPERS = ("WholeStageCodegen", "InputAdapter", "ColumnarToRow", "RowToColumnar")
@@ -18,6 +20,7 @@ _WITH_ONE_CHILD = (
 _PYTHON_WORDS = ("Python", "Pandas", "Arrow")
 _PYTHON_CALLS = ("PythonUDF", "PythonUDAF", "PythonUDTF")
 _MOST_STEPS = 300  # each takes a few calls to the JVM
+_MOST_DEPTH = 100
 
 _names: dict[int, str] = {}
 """By the identity of the JVM's function, since Spark calls every lambda `<lambda>`."""
@@ -39,7 +42,10 @@ class Query:
 
     def report(self, runs_own_plan: bool) -> None:
         analyzed, execution = self._analyzed, self._execution
-        if analyzed.isStreaming() or (key := analyzed.semanticHash()) in _reported:
+        if analyzed.isStreaming():
+            return
+        udfs.report_columns(lambda: _ColumnReading(analyzed).columns.deeds)
+        if (key := analyzed.semanticHash()) in _reported:
             return
         if not runs_own_plan:
             # To plan a scan, these sources run code of their own, which may be the user's.
@@ -94,7 +100,7 @@ class _Reading:
         calls = []
         for each in filter(_may_call_python, _all(expressions)):
             inner = self._add_calls(each.children(), inputs)
-            name = each.nodeName() in _PYTHON_CALLS and _names.get(_identity(each.func()))
+            name = _udf_called_by(each)
             calls += self._add(Operator(name, inner or inputs, is_udf=True)) if name else inner
         return calls
 
@@ -103,8 +109,49 @@ class _Reading:
         return [len(self.steps) - 1]
 
 
-def _all(sequence: Any) -> list[Any]:
-    return [sequence.apply(index) for index in range(sequence.size())]
+class _ColumnReading:
+    """Of the analyzed plan, since the optimizer folds columns into the calls that use them."""
+
+    def __init__(self, plan: Any) -> None:
+        self.columns = Columns()
+        self._steps = itertools.count()
+        self._add_node(plan)
+
+    def _add_node(self, node: Any) -> None:
+        if next(self._steps) > _MOST_STEPS or not _may_call_python(node):
+            return
+        label, children = node.nodeName(), _all(node.children())
+        for child in children:
+            self._add_node(child)
+        if any(word in label for word in _PYTHON_WORDS):  # its UDF sees whole batches
+            return
+        expressions = node.expressions()
+        for child in children:
+            expressions = expressions.diff(child.output())  # most columns only pass through
+        if label == "Generate":
+            sources = self._sources_of(node.generator())
+            named = [(each.name(), sources) for each in _all(node.generatorOutput())]
+        else:
+            found = ((each, self._sources_of(each)) for each in _all(expressions, _MOST_STEPS))
+            named = [(e.name(), sources) for e, sources in found if e.nodeName() == "Alias"]
+        self.columns.assign(named)
+
+    def _sources_of(self, expression: Any, depth: int = 0) -> list[Source]:
+        if depth > _MOST_DEPTH or not _may_call_python(expression):
+            names = (each.name() for each in _all(expression.references().toSeq(), _MOST_STEPS))
+            return [source for name in names for source in self.columns.column(name)]
+        parts = _all(expression.children(), _MOST_STEPS)
+        inner = [source for part in parts for source in self._sources_of(part, depth + 1)]
+        return self.columns.call(udf, inner) if (udf := _udf_called_by(expression)) else inner
+
+
+def _udf_called_by(expression: Any) -> str | None:
+    is_call = expression.nodeName() in _PYTHON_CALLS
+    return _names.get(_identity(expression.func())) if is_call else None
+
+
+def _all(sequence: Any, most: int | None = None) -> list[Any]:
+    return [sequence.apply(index) for index in range(sequence.size())[:most]]
 
 
 def _may_call_python(tree: Any) -> bool:
