@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from dataclasses import dataclass
 from functools import partial
@@ -27,6 +28,18 @@ def test_secrets_are_hidden_wherever_they_are():
     facts = udf(row).facts
     assert "hunter2" not in json.dumps(facts)
     assert "ann" in facts["frames"][0]["variables"]["row"]
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_secret_of_the_environment_is_hidden_as_soon_as_it_is_set(monkeypatch, is_replaced):
+    def udf(row):
+        return capture(udf, (row,), {}, [(sys._getframe(), 1)], iterates=False)
+
+    if is_replaced:
+        monkeypatch.setattr(os, "environ", dict(os.environ))
+    for text in "first-hunter2", "second-hunter2":
+        monkeypatch.setitem(os.environ, "API_TOKEN", text)
+        assert udf(f"sent {text}").facts["frames"][0]["variables"]["row"] == "'sent <hidden>'"
 
 
 def test_a_shape_names_only_keys_that_the_code_spells_out():

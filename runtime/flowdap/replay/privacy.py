@@ -5,7 +5,6 @@ from collections import UserDict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
-from os import environ
 from time import monotonic, thread_time
 from types import FrameType, FunctionType, MethodType, ModuleType, NoneType
 from typing import Any, Self
@@ -24,9 +23,12 @@ _DEPTH = 6
 _MAX_VISITS = 2_000
 _SCALARS = (int, float, bool, NoneType)
 _PATIENCE = 50
+_ENVIRON: type = type(os.environb)  # a job may put a dict in place of `os.environ`
+
+_Variables = tuple[tuple[str | bytes, str | bytes], ...]
 
 _surroundings: dict[str, tuple[float, set[str]]] = {}
-"""By file, the secrets in its globals and the environment, and until when that will do."""
+"""By file, the secrets in its globals, and until when that will do."""
 
 
 class _Text:
@@ -48,14 +50,14 @@ class Censor:
 
     @classmethod
     def of_row(cls, row: object) -> Self:
-        is_replaced = not isinstance(os.environ, type(os.environb))  # by a dict, say
-        censor = cls([{"row": row}, os.environ if is_replaced else {}])
-        censor._secrets.spellings |= _secrets_in(tuple(raw_environment().items()))
+        censor = cls([{"row": row}])
+        censor._secrets.spellings |= _secrets_in(_environment(), shortest=1)
         return censor
 
     @classmethod
     def of_frames(cls, frames: list[FrameType]) -> Self:
         censor = cls(frame.f_locals for frame in frames)
+        censor._secrets.spellings |= _secrets_in(_environment(), shortest=8)
         for frame in frames:
             scope, code = frame.f_globals, frame.f_code
             censor.learn((name, scope[name]) for name in code.co_names if name in scope)
@@ -63,8 +65,7 @@ class Censor:
             until, spellings = _surroundings.get(code.co_filename, (0, set()))
             if monotonic() >= until:
                 start = thread_time()
-                settings = {name: text for name, text in environ.items() if len(text) >= 8}
-                spellings = cls([scope, settings])._secrets.spellings
+                spellings = cls([scope])._secrets.spellings
                 until = monotonic() + _PATIENCE * (thread_time() - start)
                 _surroundings[code.co_filename] = until, spellings
             censor._secrets.spellings |= spellings
@@ -149,11 +150,18 @@ class Censor:
         return _Text(f"{type_name(value)}({fields})")
 
 
-@lru_cache(maxsize=1)
-def _secrets_in(environment: tuple[tuple[bytes, bytes], ...]) -> frozenset[str]:
+def _environment() -> _Variables:
+    stand_in = () if type(os.environ) is _ENVIRON else os.environ.items()
+    texts = (each for each in first(stand_in, _MAX_NAMES) if set(map(type, each)) == {str})
+    return *raw_environment().items(), *texts
+
+
+@lru_cache(maxsize=2)
+def _secrets_in(environment: _Variables, shortest: int) -> frozenset[str]:
     secrets = Secrets()
     for name, text in environment:
-        secrets.learn(os.fsdecode(name), os.fsdecode(text[:MAX_TEXT]))
+        if len(text) >= shortest:
+            secrets.learn(os.fsdecode(name), os.fsdecode(text[:MAX_TEXT]))
     return frozenset(secrets.spellings)
 
 
@@ -174,7 +182,7 @@ def _far_secrets(value: Any) -> list[tuple[object, object]]:
 
 
 def _mapping(value: Any) -> dict[Any, Any] | None:
-    if value is environ or type(value) is type(type.__dict__):
+    if type(value) in (_ENVIRON, type(type.__dict__)):
         return dict(first(value.items(), _WIDTH))
     value = value.data if is_a(value, UserDict) else value
     return value if is_a(value, dict) else None
