@@ -90,7 +90,7 @@ get_frame = sys._getframe
 
 _UNCOLLECTED = {
     True: (gc.disable, sys._current_frames, gc.enable),
-    False: (gc.disable, sys._current_frames, gc.disable),
+    False: (gc.isenabled, sys._current_frames),
 }
 
 
@@ -98,9 +98,16 @@ def _frames_uncollected() -> dict[int, FrameType]:
     """3.11 may collect garbage while it has the list of threads locked, and hang (gh-106883).
 
     All steps run in one instruction, or another thread could switch the collector in between.
+    Only an audit hook of the job's can break into them.
     """
+    was_on = gc.isenabled()
     steps = chain.from_iterable(map(_UNCOLLECTED.__getitem__, map(call, [gc.isenabled])))
-    return [*map(call, steps)][1]  # type: ignore[return-value]  # a variable would make a cycle
+    try:
+        return [*map(call, steps)][1]  # type: ignore[return-value]  # a variable would make a cycle
+    except BaseException:
+        if was_on:
+            gc.enable()
+        raise
 
 
 frames_by_thread = sys._current_frames if sys.version_info >= (3, 12) else _frames_uncollected

@@ -184,3 +184,37 @@ def test_to_list_the_threads_outlasts_a_collection_and_leaves_the_collector_as_i
     """)
     output = subprocess.check_output([sys.executable, job.path], timeout=PATIENCE_SECONDS)
     assert output == b"False\nTrue\n"
+
+
+def test_the_collector_stays_on_whatever_happens_in_an_audit_hook_as_threads_are_listed(script):
+    job = script("""
+        import contextlib, gc, queue, sys, threading
+        from flowdap import cpython
+
+        inside, onward = queue.SimpleQueue(), queue.SimpleQueue()
+        second = threading.Thread(target=cpython.frames_by_thread)
+
+        def hook(event, _):
+            if event != "sys._current_frames":
+                return
+            if threading.current_thread() is second:  # it comes in later, and leaves later
+                inside.put(None)
+                onward.get()
+            elif second.ident:
+                raise KeyboardInterrupt
+            else:
+                second.start()
+                inside.get()
+
+        sys.addaudithook(hook)
+        cpython.frames_by_thread()
+        onward.put(None)
+        second.join()
+        print(gc.isenabled())
+        gc.enable()
+        with contextlib.suppress(KeyboardInterrupt):
+            cpython.frames_by_thread()
+        print(gc.isenabled())
+    """)
+    output = subprocess.check_output([sys.executable, job.path], timeout=PATIENCE_SECONDS)
+    assert output == b"True\nTrue\n"
