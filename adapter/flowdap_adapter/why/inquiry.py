@@ -96,7 +96,11 @@ def _with_writer(need: Touch, history: list[Touch]) -> list[Touch]:
     """The miss, and the last write before it or else the first after it, if there is one."""
     missed = {each.task: each.time for each in history if each.how == "missed"}
     time = missed.get(need.task, need.time)  # the error may have taken a while to leave the UDF
-    # A library's write is noted as it begins. If a miss follows in its task, it has failed.
-    writes = [e for e in history if e.how == "wrote" and missed.get(e.task, -inf) < e.time]
-    writes.sort(key=lambda each: (each.time > time, abs(each.time - time)))
+    # A library's write is noted as it begins. If a miss follows in its task, it may have failed.
+    writes = [
+        each if missed.get(each.task, -inf) < each.time else replace(each, how="tried")
+        for each in history
+        if each.how == "wrote"
+    ]
+    writes.sort(key=lambda each: (each.how == "tried", each.time > time, abs(each.time - time)))
     return [replace(need, time=time), *writes[:1]]

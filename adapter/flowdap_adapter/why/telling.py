@@ -20,6 +20,8 @@ _NOUNS = {"env": "variable", "file": "file", "column": "column"}
 _VERBS = {
     ("env", "wrote"): "set",
     ("env", "removed"): "unset",
+    ("env", "tried"): "tried to set",
+    ("file", "tried"): "tried to write",
     ("column", "wrote"): "set",
     ("column", "fed"): "contributed to",
     ("column", "removed"): "dropped",
@@ -126,7 +128,7 @@ def _origin(read: Touch, write: Touch, cast: Cast) -> str:
     if write.name != read.name:
         deed = "removed" if write.how == "removed" else "wrote to"
         return f"whose folder {write.name} {who} {deed}{where}"
-    if read.how != "read" and write.how != "removed":
+    if read.how != "read" and write.how not in ("removed", "tried"):
         where += _why_missing(read, write, cast)
     return f"which {who} {verb}{where}"
 
