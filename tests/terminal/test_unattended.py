@@ -27,7 +27,7 @@ HANDLES_ERRORS = """
 
 def said(result):
     """flowdap's notes, without the job's own traceback. Another worker may be in mid-line."""
-    return "\n".join(re.findall("flowdap: .*", result.stderr))
+    return "\n".join(re.findall(r"flowdap: .*(?:\n  \d.*)*", result.stderr))
 
 
 @pytest.mark.parametrize("engine", ["workflow-spawn", "pool-fork", "spark"])
