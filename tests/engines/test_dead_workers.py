@@ -89,6 +89,15 @@ def test_a_killed_workers_row_is_found(debugger, job, main, position, row):
     assert ("waits for this result for ever" in report) == (".Pool(" in main)
 
 
+@pytest.mark.parametrize("death", [KILL, "time.sleep(1000)"], ids=["dead", "hung"])
+def test_a_secret_of_the_environment_is_hidden_in_the_row(debugger, job, death):
+    script = job("Workflow().source(['row-2500 hunter2']).map(work).collect()", death)
+    debugger.launch(script, env=ENV | {"API_TOKEN": "hunter2", "FLOWDAP_HANG_SECONDS": "0.3"})
+    debugger.request("setExceptionBreakpoints", filters=[])
+    debugger.start().wait_for_output("row = ", "console")
+    assert "row = 'row-2500 <hidden>'" in debugger.output("console")
+
+
 def test_unattended_the_row_is_recorded_and_not_logged(job, tmp_path):
     script = job(FLOW, "os._exit(7)")
     done = flowdap("run", "--record", tmp_path / "run", script.path)
