@@ -116,7 +116,7 @@ class Touch(_Entry):
 
 
 class Columns(_Entry):
-    """What the engine's plan has a UDF do to columns, in tasks that begin after that time."""
+    """What the engine's plan has a UDF do to columns, in tasks that begin before the next."""
 
     udf: str
     time: float

@@ -15,7 +15,7 @@ class Intake:
         self._since_start = since_start
         self._drivers_variables: set[str] = set()
         self._known: set[int] = set()
-        self._planned: dict[str, list[messages.Deed]] = {}
+        self._has_columns = False
 
     def entries(self, sender: Process, message: messages.Footprint) -> Iterator[Entry]:
         match message:
@@ -28,13 +28,13 @@ class Intake:
                     self._known.add(task)
                     yield sender
                 yield from (Touch(task, self._since_start(time), *deed) for deed in deeds)
-            case messages.PlannedColumns(udf, time, deeds) if deeds != self._planned.get(udf):
-                self._planned[udf] = deeds
+            case messages.PlannedColumns(udf, time, deeds):
+                self._has_columns = True
                 yield Columns(udf, self._since_start(time), [deed[1:] for deed in deeds])
             case messages.Clues(task, time, position, reads, variables):
                 expected = set() if sender.is_driver else self._drivers_variables - _NOT_THE_JOBS
                 lacking = sorted(expected.difference(variables))
-                self.has_clues |= bool(reads or self._planned)
+                self.has_clues |= bool(reads) or self._has_columns
                 yield Clues(task, self._since_start(time), position, reads, lacking)
 
     def _follow_drivers_variables(self, deeds: list[messages.Deed]) -> None:

@@ -1,33 +1,43 @@
 """The columns that an engine's plan gives to a UDF, as if its tasks had been seen to touch them."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from math import inf
 from operator import attrgetter
 
 from flowdap_adapter.recording.profile import Columns, Profile, Task, Touch
 
+_TIME, _FIRST_CALL = attrgetter("time"), attrgetter("first_call")
+
 
 class Planned:
     def __init__(self, profile: Profile) -> None:
-        self._tasks = profile.tasks.values()
         self._plans: defaultdict[str, list[Columns]] = defaultdict(list)
-        for each in sorted(profile.columns, key=attrgetter("time")):
+        for each in sorted(profile.columns, key=_TIME):
             self._plans[each.udf].append(each)
+        self._tasks: defaultdict[str, list[Task]] = defaultdict(list)
+        tasks = (each for each in profile.tasks.values() if each.udf in self._plans)
+        for task in sorted(tasks, key=_FIRST_CALL) if self._plans else ():
+            self._tasks[task.udf].append(task)
 
     def reads_of(self, task: Task) -> list[str]:
-        uses = self._plan_of(task).uses if task.udf in self._plans else []
-        return [name for name, how in uses if how == "read"]
+        plans = self._plans.get(task.udf, [])
+        begun = bisect_right(plans, task.first_call, key=_TIME)
+        return [name for name, how in plans[begun - 1].uses if how == "read"] if begun else []
 
     def touches(self) -> Iterator[Touch]:
-        """The first task stands for the others of its plan."""
-        tasks = [each for each in self._tasks if each.udf in self._plans] if self._plans else []
-        tasks.sort(key=attrgetter("first_call"), reverse=True)
-        for task in {(each.udf, self._plan_of(each).time): each for each in tasks}.values():
-            # Early enough for any reader, and late enough to follow all that the task has read.
-            for time in task.first_call, task.last_return:
-                yield from (Touch(task.id, time, "column", *e) for e in self._plan_of(task).uses)
+        for udf, plans in self._plans.items():
+            for plan, end in zip(plans, [*map(_TIME, plans[1:]), inf], strict=True):
+                if task := _standing_for(self._tasks[udf], plan.time, end):
+                    # Early enough for any reader, and late enough to follow what the task read.
+                    for time in task.first_call, task.last_return:
+                        yield from (Touch(task.id, time, "column", *use) for use in plan.uses)
 
-    def _plan_of(self, task: Task) -> Columns:
-        plans = self._plans[task.udf]
-        return plans[max(bisect_right(plans, task.first_call, key=attrgetter("time")) - 1, 0)]
+
+def _standing_for(tasks: list[Task], start: float, end: float) -> Task | None:
+    """The first of a query's tasks. If it had none, the results were cached from the last."""
+    earlier = bisect_left(tasks, start, key=_FIRST_CALL)
+    if earlier < len(tasks) and tasks[earlier].first_call < end:
+        return tasks[earlier]
+    return tasks[earlier - 1] if earlier else None

@@ -522,7 +522,7 @@ class Clues(Record):
 
 
 class PlannedColumns(Record):
-    """What a query that is about to run has a UDF do, which its calls would not show."""
+    """What a query has a UDF do, which its calls would not show. Nothing, once it has ended."""
 
     udf: str
     time: float

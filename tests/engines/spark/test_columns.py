@@ -1,10 +1,14 @@
 """`why` follows the columns of UDFs that are given only values. The plan names them."""
 
+import itertools
 import re
+import textwrap
 
 import pytest
 
 pytestmark = pytest.mark.xdist_group("spark-columns")
+
+NUMBERS = itertools.count(1000)
 
 UDFS = """
 @F.udf("long")
@@ -49,7 +53,7 @@ ADDED = "divide failed reading column units, which zero added."
 CASES = {
     "added": ('units.withColumn("other", one("id")).select("other", divide("units"))', [ADDED]),
     "in a filter": ('units.where(divide("units") > 0)', [ADDED]),
-    "in another case": ('units.alias("t").select(divide("t.`units`") + 1)', [ADDED]),
+    "in another case": ('units.alias("t").select(divide("T.`UNITS`") + 1)', [ADDED]),
     "two steps": (
         """rows.withColumn("size", one("id")).withColumn("units", zero("size"))
         .select(divide("units"))""",
@@ -65,7 +69,7 @@ CASES = {
     ),
     "nested": (
         'rows.select(divide(zero("id")))',
-        ["divide failed reading column zero(id), which zero added."],
+        ["divide failed reading column zero(...), which zero added."],
     ),
     "renamed and computed": (
         """units.withColumnRenamed("units", "n").withColumn("twice", F.col("n") * 2)
@@ -97,7 +101,52 @@ CASES = {
         ["divide_all failed reading column units, which zero added."],
     ),
     "from the source": ('units.select("units", divide("id"))', []),
+    "overwritten": (
+        """rows.withColumn("units", one("id")).where(F.col("units") > 0)
+        .withColumn("units", F.col("id") * 0).select(divide("units"))""",
+        [],
+    ),
+    "a field of the same name": (
+        """rows.select(F.struct(F.col("id").alias("units")).alias("box"), one("id").alias("units"))
+        .select("units", divide("box.units"))""",
+        [],
+    ),
+    "on a side of a join": (
+        """units.join(other := rows.select(one("id").alias("units")))
+        .select(other["units"], divide(units["units"]))""",
+        [ADDED],
+    ),
+    "in a union": (
+        'rows.select(F.lit(1).alias("units")).union(units.select("units")).select(divide("units"))',
+        [ADDED],
+    ),
+    "in a window": (
+        """units.withColumn("least", F.min("units").over(Window.partitionBy("id")))
+        .select(divide("least"))""",
+        ["divide failed reading column least, which zero contributed to."],
+    ),
+    "cached": (
+        """units.limit(units.cache().count()).withColumn("twice", F.col("units") * 2)
+        .select(divide("twice"))""",
+        ["divide failed reading column twice, which zero contributed to."],
+    ),
+    "in a wide table": (
+        """units.select("*", *((F.col("id") + n).alias(f"c{n}") for n in range(1100)))
+        .select(*(f"c{n}" for n in range(1100)), divide("units"))""",
+        [ADDED],
+    ),
+    "in sql": (
+        """spark.udf.register("zero", zero) and spark.udf.register("divide", divide) and spark.sql(
+        "with a as (select zero(id) n from range(1)), b as (select n * 2 twice from a) "
+        "select divide(twice) from b")""",
+        ["divide failed reading column twice, which zero contributed to."],
+    ),
+    "unpivoted": (
+        'units.unpivot("id", "units", "what", "n").select(divide("n"))',
+        ["divide failed reading column n, which zero contributed to."],
+    ),
 }
+NOT_UNDER_CONNECT = ("in sql", "unpivoted")
 
 
 @pytest.fixture(scope="module", params=["classic", "connect"])
@@ -110,47 +159,62 @@ def recorded(api, spark_pool):
     yield from spark_pool.lend(api, records=True)
 
 
+@pytest.fixture
+def suspects_in(recorded, spark_job):
+    def run(source):
+        suffix = f"_{next(NUMBERS)}"  # the tests share a run, in which a UDF is known by its name
+        own = r"\b(zeros?|one|boxed|listed|with_units|divide(_all)?)\b"
+        recorded.run(spark_job(re.sub(own, rf"\1{suffix}", UDFS + textwrap.dedent(source)))).stop()
+        said = recorded.command("%why").replace(suffix, "")
+        recorded.command("%return None")
+        recorded.finish()
+        return re.findall(r"^\d+\. (.*)", said, re.M)
+
+    return run
+
+
 @pytest.mark.parametrize("case", CASES)
-def test_a_column_leads_to_the_udf_that_gave_it(recorded, spark_job, case):
+def test_a_column_leads_to_the_udf_that_gave_it(suspects_in, api, case):
     query, suspects = CASES[case]
-    # The tests share a run, in which a UDF is known by its name.
-    suffix = "_" + case.replace(" ", "_")
-    own = r"\b(zeros?|one|boxed|listed|with_units|divide(_all)?)\b"
-    job = spark_job(re.sub(own, rf"\1{suffix}", f"{UDFS}({query}).collect()"))
-    recorded.run(job).stop()
-    said = recorded.command("%why").replace(suffix, "")
-    assert re.findall(r"^\d+\. (.*)", said, re.M) == suspects
-    recorded.command("%return None")
-    recorded.finish()
+    is_followed = api == "classic" or case not in NOT_UNDER_CONNECT
+    assert suspects_in(f"({query}).collect()") == (suspects if is_followed else [])
 
 
-def test_a_udf_is_judged_by_the_query_that_it_failed_in(recorded, spark_job):
-    job = spark_job(
-        UDFS,
-        """
+@pytest.mark.parametrize(
+    ("second", "suspects"),
+    [
+        ('both.select("size", divide("units")).collect()', [ADDED]),
+        ('spark.sql("cache table kept as select divide(units) from both")', []),
+    ],
+    ids=["seen", "unseen"],
+)
+def test_a_udf_is_judged_only_by_the_query_that_it_failed_in(suspects_in, second, suspects):
+    assert suspects == suspects_in(f"""
         both = units.withColumn("size", one("id"))
+        both.createOrReplaceTempView("both")
+        divide = spark.udf.register("divide", divide)
         both.select("units", divide("size")).collect()
-        both.select("size", divide("units")).collect()
-        """,
-    )
-    recorded.run(job).stop()
-    assert re.findall(r"^\d+\. (.*)", recorded.command("%why"), re.M) == [ADDED]
-    recorded.command("%return None")
-    recorded.finish()
+        {second}
+    """)
 
 
-def test_a_literal_is_not_kept_in_the_name_of_a_column(recorded, spark_job):
+def test_no_literal_or_value_is_kept_as_the_name_of_a_column(recorded, spark_job):
     job = spark_job("""
         @F.udf("long")
         def call_api(*values):
             return 1
 
         secret = F.lit("etavirp"[::-1])
-        named = numbers.select(call_api("id", secret), F.when(call_api("id") > 0, secret))
-        named.select(call_api(*(named[f"`{each}`"] for each in named.columns))).collect()
+        called = numbers.select("id", secret.alias("who"), call_api("id").alias("answer"))
+        for table in (
+            called.select(secret, call_api("answer", secret), F.when(F.col("answer") > 0, secret)),
+            called.groupBy("id").pivot("who").agg(F.first("answer")).select("id"),
+            called.groupBy("id").pivot("who").count(),
+        ):
+            table.select(call_api(F.struct("*"), *(f"`{e}`" for e in table.columns))).collect()
     """)
     recorded.run(job).finish()
     _, profile = recorded.profile("call_api")
     uses = [use for each in profile.columns if each.udf == "call_api" for use in each.uses]
-    assert ("id", "read") in uses
+    assert ("answer", "read") in uses
     assert "private" not in str(uses)

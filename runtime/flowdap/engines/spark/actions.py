@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from flowdap.engines.spark import patience, plans
+from flowdap.engines.spark import columns, patience, plans
 from flowdap.engines.spark.internals import FITTING, module_of, probing
 
 _RUN_OWN_PLAN = "collect toLocalIterator foreach foreachPartition"
@@ -33,16 +33,28 @@ def _act(
 ) -> object:
     with probing():
         _prepare(self, runs_own_plan)
-    return original(self, *args, **kwargs)
+    try:
+        return original(self, *args, **kwargs)
+    finally:
+        _conclude()
 
 
 def _write(original: Callable[..., object], self: Any, /, *args: Any, **kwargs: Any) -> object:
     with probing():
         _prepare(self._df, runs_own_plan=False)
-    return original(self, *args, **kwargs)
+    try:
+        return original(self, *args, **kwargs)
+    finally:
+        _conclude()
 
 
 def _prepare(frame: Any, runs_own_plan: bool) -> None:
     if query := plans.query_with_udfs(frame):
         patience.ease_session(frame.sparkSession.conf)
         query.report(runs_own_plan)
+
+
+def _conclude() -> None:
+    """The UDFs may next run in a query that begins unseen, such as an SQL statement's."""
+    with probing():
+        columns.report()

@@ -1,61 +1,87 @@
-"""The columns that a query gives to its UDFs and takes from them. A `@udf` sees only values."""
+"""The columns by which a query's UDFs feed one another. A `@udf` itself sees only values.
+
+No other column is reported, as Spark may have named it after a literal or a row's value.
+"""
 
 import re
+import threading
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
+from flowdap import udfs
 from flowdap.wire.messages import Deed
 
-_MADE_UP = re.compile(r"[(\[]|^CASE ")
-"""Spark names a column after its expression, with any literal in it, and that may be a secret."""
-_NAME_PART = re.compile(r"`([^`]*)`|([^.`]+)")
+_SPELLS_AN_EXPRESSION = re.compile(r"[(\[]|^CASE ")
+
+_of_thread = threading.local()
 
 
 class Source(NamedTuple):
-    """What an expression draws on: a column, or the result of a UDF."""
+    """What an expression draws on: a column, or the result of a call."""
 
     name: str
-    udf: str | None = None
+    makers: Mapping[str, str]
+    """The UDFs that had a part in it, and how."""
+    arguments: frozenset[str] | None = None
+    """Of a call."""
+    is_from_batch: bool = False
+    """A UDF that is given whole batches put it out. Its calls show whether it made it."""
 
 
-class Columns:
-    """Follows columns by name. It is told of a query's expressions from its sources on."""
+def column(name: str, sources: Iterable[Source]) -> Source:
+    """One that is computed from these."""
+    makers: dict[str, str] = {}
+    for each in sources:
+        if each.arguments is None:
+            makers = dict.fromkeys(each.makers, "fed") | makers
+        else:
+            makers |= dict.fromkeys(each.makers, "wrote" if name in each.arguments else "added")
+    if makers and _SPELLS_AN_EXPRESSION.search(name):
+        name = _result_of(next(iter(makers)))
+    return Source(name, makers)
 
+
+def union(sources: list[Source]) -> Source:
+    """Of one column from each table. The first gives the name."""
+    name = sources[0].name
+    named = [each if each.name == name else column(name, [each]) for each in sources]
+    makers = {udf: how for each in named for udf, how in each.makers.items()}
+    return Source(name, makers, is_from_batch=any(each.is_from_batch for each in named))
+
+
+class Links:
     def __init__(self) -> None:
-        self.deeds: defaultdict[str, dict[Deed, None]] = defaultdict(dict)
-        """By UDF, in order."""
-        self._makers: dict[str, list[str]] = {}
+        self._reads: defaultdict[str, dict[Deed, None]] = defaultdict(dict)
+        self._writes: defaultdict[str, dict[Deed, None]] = defaultdict(dict)
 
-    def column(self, name: str) -> list[Source]:
-        return [] if _MADE_UP.search(name) else [Source(name)]
-
-    def column_typed_as(self, text: str) -> list[Source]:
-        """Before Spark has resolved it: in any case, quoted, after a table or before a field."""
-        known = {name.lower(): name for name in self._makers}
-        parts = [quoted or plain for quoted, plain in _NAME_PART.findall(text)]
-        names = (known[part.lower()] for part in parts if part.lower() in known)
-        return self.column(next(names, ".".join(parts)))
-
-    def call(self, udf: str, arguments: list[Source]) -> list[Source]:
-        deeds = self.deeds[udf]
+    def call(self, udf: str, arguments: list[Source]) -> Source:
+        self.hand_over(arguments)
         for each in arguments:
-            deeds["column", each.name, "read"] = None
-            if each.udf:
-                self.deeds[each.udf]["column", each.name, "added"] = None
-        names = ", ".join(dict.fromkeys(each.name for each in arguments))
-        return [Source(f"{udf}({names})", udf)]
+            if each.makers or each.is_from_batch:
+                self._reads[udf]["column", each.name, "read"] = None
+        return Source(_result_of(udf), {udf: "added"}, frozenset(e.name for e in arguments))
 
-    def assign(self, named: list[tuple[str, list[Source]]]) -> None:
-        """The columns of one step, none of which draws on another."""
-        chosen = (each for each in named if not _MADE_UP.search(each[0]))
-        self._makers |= {name: self._credit(name, sources) for name, sources in chosen}
+    def hand_over(self, sources: Iterable[Source]) -> None:
+        """To a UDF, which may read them."""
+        for each in sources:
+            for udf, how in each.makers.items():
+                self._writes[udf]["column", each.name, how] = None
 
-    def _credit(self, name: str, sources: list[Source]) -> list[str]:
-        columns = (each.name for each in sources if not each.udf)
-        makers = {udf: "fed" for column in columns for udf in self._makers.get(column, ())}
-        for udf in filter(None, (each.udf for each in sources)):
-            makers[udf] = "wrote" if ("column", name, "read") in self.deeds[udf] else "added"
-        for udf, how in makers.items():
-            if how != "fed" or udf not in self._makers.get(name, ()):
-                self.deeds[udf]["column", name, how] = None
-        return [*makers]
+    def deeds(self) -> dict[str, list[Deed]]:
+        return {udf: [*self._reads[udf], *self._writes[udf]] for udf in self._reads | self._writes}
+
+
+def report(read: Callable[[], Links] = Links) -> None:
+    """In place of what this thread's last query did."""
+
+    def news() -> dict[str, list[Deed]]:
+        ended: dict[str, list[Deed]] = {udf: [] for udf in vars(_of_thread).pop("deeds", ())}
+        _of_thread.deeds = deeds = read().deeds()
+        return ended | deeds
+
+    udfs.report_columns(news)
+
+
+def _result_of(udf: str) -> str:
+    return f"{udf}(...)"

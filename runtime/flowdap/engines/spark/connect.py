@@ -10,7 +10,7 @@ from typing import Any
 
 from flowdap import abroad, udfs
 from flowdap.callables import Function
-from flowdap.engines.spark import connect_plans, internals, patience
+from flowdap.engines.spark import columns, connect_columns, connect_plans, internals, patience
 from flowdap.engines.spark.eval_types import stand_in_for
 from flowdap.engines.spark.internals import FITTING, probing
 from flowdap.engines.spark.sql import declare_batch_function
@@ -108,7 +108,7 @@ def _execute(
         if steps := connect_plans.read(req.plan):
             patience.ease_session(_conf_of(self))
             udfs.report_plan(steps)
-            udfs.report_columns(lambda: connect_plans.ColumnReading(req.plan).columns.deeds)
+        columns.report(partial(connect_columns.read, req.plan) if steps else columns.Links)
     return original(self, req, *args, **kwargs)
 
 

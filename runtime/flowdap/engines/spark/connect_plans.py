@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from flowdap.engines.spark.columns import Columns, Source
 from flowdap.wire.messages import Operator
 
 _PYTHON_CALLS = ("PythonUDF", "PythonUDTF")
 _CALL = re.compile(r"\b(\w+)\s*\(")
-_MOST_DEPTH = 200
+MOST_DEPTH = 200
 
 _names: dict[int, str] = {}
 """By the hash of the pickled function."""
@@ -24,7 +23,7 @@ def note_name(command: bytes, name: str) -> None:
 def read(plan: Any) -> list[Operator]:
     """Nothing, unless it has a UDF."""
     for registration in plan.command.register_function, plan.command.register_table_function:
-        for part in _parts(registration):
+        for part in parts_of(registration):
             if part.DESCRIPTOR.name in _PYTHON_CALLS and (name := _names.get(hash(part.command))):
                 _registered[registration.function_name.lower()] = name
     reading = _Reading()
@@ -41,7 +40,7 @@ class _Reading:
 
     def add_relations(self, message: Any, depth: int) -> list[int]:
         found = []
-        for part in _parts(message) if depth < _MOST_DEPTH else ():
+        for part in parts_of(message) if depth < MOST_DEPTH else ():
             inputs = self.add_relations(part, depth + 1)
             if part.DESCRIPTOR.name == "Relation":
                 label = part.WhichOneof("rel_type") or "relation"
@@ -51,13 +50,11 @@ class _Reading:
         return found
 
     def _add_calls(self, message: Any, inputs: list[int], depth: int) -> list[int]:
-        inner, name = [], None
-        for part in _parts(message) if depth < _MOST_DEPTH else ():
-            if part.DESCRIPTOR.name in _PYTHON_CALLS:
-                name = _names.get(hash(part.command))
-            elif part.DESCRIPTOR.name != "Relation":
+        inner = []
+        for part in parts_of(message) if depth < MOST_DEPTH else ():
+            if part.DESCRIPTOR.name != "Relation":
                 inner += self._add_calls(part, inputs, depth + 1)
-        names = [name] if name else _called_in_sql(message)
+        names = [name] if (name := udf_called_by(message)) else _called_in_sql(message)
         calls = (Operator(each, inner or inputs, is_udf=True) for each in names)
         return [position for call in calls for position in self._add(call)] or inner
 
@@ -66,46 +63,20 @@ class _Reading:
         return [len(self.steps) - 1]
 
 
-class ColumnReading:
-    def __init__(self, plan: Any) -> None:
-        self.columns = Columns()
-        self._add_relations(plan, 0)
-
-    def _add_relations(self, message: Any, depth: int) -> None:
-        for part in _parts(message) if depth < _MOST_DEPTH else ():
-            self._add_relations(part, depth + 1)
-            if part.DESCRIPTOR.name == "Relation":
-                named: list[tuple[str, list[Source]]] = []
-                self._sources_of(part, named, depth)
-                self.columns.assign(named)
-
-    def _sources_of(
-        self, message: Any, named: list[tuple[str, list[Source]]], depth: int
-    ) -> list[Source]:
-        """The columns that it gives names to are added to `named`."""
-        inner, udf = [], None
-        for part in _parts(message) if depth < _MOST_DEPTH else ():
-            if part.DESCRIPTOR.name in _PYTHON_CALLS:
-                udf = _names.get(hash(part.command))
-            elif part.DESCRIPTOR.name != "Relation":
-                inner += self._sources_of(part, named, depth + 1)
-        match message.DESCRIPTOR.name:
-            case "UnresolvedAttribute":
-                return self.columns.column_typed_as(message.unparsed_identifier)
-            case "UnresolvedFunction":
-                udf = _registered.get(message.function_name.lower())
-            case "Alias":
-                named += ((name, inner) for name in message.name)
-            case "Rename":
-                named.append((message.new_col_name, self.columns.column_typed_as(message.col_name)))
-        return self.columns.call(udf, inner) if udf else inner
+def udf_called_by(message: Any) -> str | None:
+    match message.DESCRIPTOR.name:
+        case "CommonInlineUserDefinedFunction":
+            return _names.get(hash(message.python_udf.command))
+        case "CommonInlineUserDefinedTableFunction":
+            return _names.get(hash(message.python_udtf.command))
+        case "UnresolvedFunction":
+            return _registered.get(message.function_name.lower())
+    return None
 
 
 def _called_in_sql(message: Any) -> list[str]:
     """Only the server parses SQL, so this goes by the look of a call."""
     match message.DESCRIPTOR.name:
-        case "UnresolvedFunction":
-            words = [message.function_name]
         case "ExpressionString":
             words = _CALL.findall(message.expression)
         case "SQL":
@@ -115,7 +86,7 @@ def _called_in_sql(message: Any) -> list[str]:
     return [_registered[word] for word in map(str.lower, words) if word in _registered]
 
 
-def _parts(message: Any) -> Iterator[Any]:
+def parts_of(message: Any) -> Iterator[Any]:
     for field, value in message.ListFields():
         if field.message_type is not None and not field.message_type.GetOptions().map_entry:
             yield from [value] if hasattr(value, "ListFields") else value

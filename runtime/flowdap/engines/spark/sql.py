@@ -6,7 +6,7 @@ from typing import Any
 
 from flowdap import udfs
 from flowdap.callables import Function
-from flowdap.engines.spark import patience, plans
+from flowdap.engines.spark import jvm, patience
 from flowdap.engines.spark.eval_types import stand_in_for
 from flowdap.engines.spark.internals import FITTING, is_debugged, probing, say
 
@@ -43,7 +43,7 @@ def _create(
         created = original(self, stand_in or func, *args, **kwargs)
     if stand_in:
         with probing():
-            plans.note_name(created.func(), stand_in.name)
+            jvm.note_name(created.func(), stand_in.name)
     return created
 
 
