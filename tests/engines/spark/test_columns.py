@@ -71,6 +71,10 @@ CASES = {
         'rows.select(divide(zero("id")))',
         ["divide failed reading column zero(...), which zero added."],
     ),
+    "named like an expression": (
+        'rows.withColumn("price (usd)", zero("id")).select(divide("price (usd)"))',
+        ["divide failed reading column zero(...), which zero added."],
+    ),
     "renamed and computed": (
         """units.withColumnRenamed("units", "n").withColumn("twice", F.col("n") * 2)
         .select(divide("twice"))""",

@@ -37,8 +37,6 @@ def column(name: str, sources: Iterable[Source]) -> Source:
             makers = dict.fromkeys(each.makers, "fed") | makers
         else:
             makers |= dict.fromkeys(each.makers, "wrote" if name in each.arguments else "added")
-    if makers and _SPELLS_AN_EXPRESSION.search(name):
-        name = _result_of(next(iter(makers)))
     return Source(name, makers)
 
 
@@ -59,14 +57,14 @@ class Links:
         self.hand_over(arguments)
         for each in arguments:
             if each.makers or each.is_from_batch:
-                self._reads[udf]["column", each.name, "read"] = None
+                self._reads[udf]["column", _public_name(each), "read"] = None
         return Source(_result_of(udf), {udf: "added"}, frozenset(e.name for e in arguments))
 
     def hand_over(self, sources: Iterable[Source]) -> None:
         """To a UDF, which may read them."""
         for each in sources:
             for udf, how in each.makers.items():
-                self._writes[udf]["column", each.name, how] = None
+                self._writes[udf]["column", _public_name(each), how] = None
 
     def deeds(self) -> dict[str, list[Deed]]:
         return {udf: [*self._reads[udf], *self._writes[udf]] for udf in self._reads | self._writes}
@@ -81,6 +79,11 @@ def report(read: Callable[[], Links] = Links) -> None:
         return ended | deeds
 
     udfs.report_columns(news)
+
+
+def _public_name(source: Source) -> str:
+    may_quote_a_literal = source.makers and _SPELLS_AN_EXPRESSION.search(source.name)
+    return _result_of(min(source.makers)) if may_quote_a_literal else source.name
 
 
 def _result_of(udf: str) -> str:

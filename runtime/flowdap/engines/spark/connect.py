@@ -108,7 +108,8 @@ def _execute(
         if steps := connect_plans.read(req.plan):
             patience.ease_session(_conf_of(self))
             udfs.report_plan(steps)
-        columns.report(partial(connect_columns.read, req.plan) if steps else columns.Links)
+        may_have_links = sum(step.is_udf for step in steps) > 1
+        columns.report(partial(connect_columns.read, req.plan) if may_have_links else columns.Links)
     return original(self, req, *args, **kwargs)
 
 
