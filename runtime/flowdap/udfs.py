@@ -14,10 +14,10 @@ from typing import Any, NamedTuple, Protocol
 from flowdap.callables import Anatomy, Function, dissect
 from flowdap.contracts import Contract
 from flowdap.records import Record
-from flowdap.wire.messages import Deed, Operator
+from flowdap.wire.messages import ColumnUse, Operator
 from flowdap.wording import encodable
 
-ReadColumns = Callable[[], Mapping[str, Iterable[Deed]]]
+ReadColumns = Callable[[], Mapping[str, list[ColumnUse]]]
 
 ROW_ALONE = ("row",)
 NO_ROW = object()

@@ -6,6 +6,7 @@ Times are seconds since the run began. docs/recording-format.md describes the fi
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self, TypedDict
 
@@ -120,8 +121,8 @@ class Columns(_Entry):
 
     udf: str
     time: float
-    uses: list[tuple[str, str]]
-    """A name and how, as in a `Touch`."""
+    uses: list[tuple[str, str, Sequence[str]]]
+    """A name and how, as in a `Touch`, and of a read the UDFs that made it, if they are known."""
 
 
 class Process(_Entry):

@@ -1,6 +1,8 @@
 """Turns what agents say that they have touched into entries of the profile."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+
+from msgspec.structs import replace
 
 from flowdap.wire import messages
 from flowdap.wire.handshake import RUN_VARIABLE
@@ -15,7 +17,8 @@ class Intake:
         self._since_start = since_start
         self._drivers_variables: set[str] = set()
         self._known: set[int] = set()
-        self._has_columns = False
+        self._plans: dict[str, Columns] = {}
+        self._made_columns: set[str] = set()
 
     def entries(self, sender: Process, message: messages.Footprint) -> Iterator[Entry]:
         match message:
@@ -28,14 +31,30 @@ class Intake:
                     self._known.add(task)
                     yield sender
                 yield from (Touch(task, self._since_start(time), *deed) for deed in deeds)
-            case messages.PlannedColumns(udf, time, deeds):
-                self._has_columns = True
-                yield Columns(udf, self._since_start(time), [deed[1:] for deed in deeds])
+                yield from self._note_made(
+                    name for kind, name, how in deeds if kind == "column" and how != "read"
+                )
+            case messages.PlannedColumns(udf, time, uses):
+                yield from self._note_made(name for name, how, _ in uses if how != "read")
+                self._plans[udf] = Columns(udf, self._since_start(time), uses)
+                yield self._without_unmade(self._plans[udf])
             case messages.Clues(task, time, position, reads, variables):
                 expected = set() if sender.is_driver else self._drivers_variables - _NOT_THE_JOBS
                 lacking = sorted(expected.difference(variables))
-                self.has_clues |= bool(reads) or self._has_columns
+                self.has_clues |= bool(reads or self._plans)
                 yield Clues(task, self._since_start(time), position, reads, lacking)
+
+    def _note_made(self, columns: Iterable[str]) -> Iterator[Columns]:
+        """Gives again the plans that have waited for one of them."""
+        if news := set(columns) - self._made_columns:
+            self._made_columns |= news
+            for plan in self._plans.values():
+                if not news.isdisjoint(name for name, *_ in plan.uses):
+                    yield self._without_unmade(plan)
+
+    def _without_unmade(self, plan: Columns) -> Columns:
+        """A column that has only passed through a batch may be named after a literal."""
+        return replace(plan, uses=[each for each in plan.uses if each[0] in self._made_columns])
 
     def _follow_drivers_variables(self, deeds: list[messages.Deed]) -> None:
         for kind, name, how in deeds:

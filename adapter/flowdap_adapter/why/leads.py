@@ -59,10 +59,10 @@ class Leads:
         # Native code and child processes read variables unseen.
         words = re.findall(r"\w+", str(failure.get("message")))
         own = [*(("env", e, "needed") for e in lacking if e in words and len(e) > 2), *own]
-        own += (("column", name, "read") for name in self._planned.reads_of(task))
         for kind, name, how in own:
             is_lacking = kind == "env" and name in lacking
             yield Lead(failure, Touch(task.id, time, kind, name, how), is_lacking=is_lacking)
+        yield from (Lead(failure, read) for read in self._planned.reads_of(task, time))
         for kind in "file", "env":
             if kind == "env" or all(each[0] != "file" for each in own):
                 for read in self._earlier(task, kind, time):

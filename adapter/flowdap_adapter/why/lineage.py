@@ -14,6 +14,7 @@ from operator import attrgetter
 from typing import Any, Protocol
 
 from flowdap_adapter.recording.profile import Touch
+from flowdap_adapter.why.planned import PlannedTouch
 
 WRITES = frozenset({"wrote", "added", "fed", "removed"})
 
@@ -140,6 +141,8 @@ class _Sharing:
     def read(self, touch: Touch) -> list[Hashable]:
         kind, name, is_gone = touch.kind, touch.name, touch.how != "read"
         own = self._place_of(touch)
+        if isinstance(touch, PlannedTouch) and touch.makers:
+            return [(kind, name, is_gone, udf) for udf in touch.makers]
         if kind == "column":
             writers = self._places[kind, name, is_gone]
             upstream = (udf for udf in writers if self._topology.is_upstream(udf, own))

@@ -521,12 +521,16 @@ class Clues(Record):
     variables: list[str]
 
 
+ColumnUse = tuple[str, str, Sequence[str]]
+"""A name, how it is used and, of a read, the UDFs that had a part in it if the plan can tell."""
+
+
 class PlannedColumns(Record):
     """What a query has a UDF do, which its calls would not show. Nothing, once it has ended."""
 
     udf: str
     time: float
-    deeds: list[Deed]
+    uses: list[ColumnUse]
 
 
 Footprint = Touched | HasVariables | Clues | PlannedColumns

@@ -46,6 +46,8 @@ def divide_all(batches):
 
 rows = spark.range(0, 1, 1, 1)
 units = rows.withColumn("units", zero("id"))
+ones = rows.withColumn("units", one("id"))
+plain = rows.select(F.col("id").alias("units"))
 """
 
 ADDED = "divide failed reading column units, which zero added."
@@ -64,7 +66,7 @@ CASES = {
         .select(divide("units"))""",
         [
             "divide failed reading column units, which zero set.",
-            "divide failed reading column units, which one added.",
+            "zero had read column units, which one added.",
         ],
     ),
     "nested": (
@@ -106,10 +108,21 @@ CASES = {
     ),
     "from the source": ('units.select("units", divide("id"))', []),
     "overwritten": (
-        """rows.withColumn("units", one("id")).where(F.col("units") > 0)
-        .withColumn("units", F.col("id") * 0).select(divide("units"))""",
+        """ones.where(one("units") > 0).withColumn("units", zero("id")).select(divide("units"))""",
+        [ADDED],
+    ),
+    "cast": (
+        'units.select(F.col("units").cast("int")).select(F.col("units").alias("n")).select(divide("n"))',
+        ["divide failed reading column n, which zero contributed to."],
+    ),
+    "counted": (
+        'ones.where("units > 0").agg((F.count("*") - 1).alias("n")).select(divide("n"))',
         [],
     ),
+    "after a star": ('plain.alias("a").join(ones).select("a.*").select(divide("units"))', []),
+    "after a drop": ('plain.join(ones).drop(ones["units"]).select(divide("units"))', []),
+    "after a semi join": ('plain.join(ones, how="semi").select(divide("units"))', []),
+    "after a difference": ('plain.exceptAll(ones.select("units")).select(divide("units"))', []),
     "a field of the same name": (
         """rows.select(F.struct(F.col("id").alias("units")).alias("box"), one("id").alias("units"))
         .select("units", divide("box.units"))""",
@@ -172,7 +185,9 @@ def suspects_in(recorded, spark_job):
         said = recorded.command("%why").replace(suffix, "")
         recorded.command("%return None")
         recorded.finish()
-        return re.findall(r"^\d+\. (.*)", said, re.M)
+        suspects = re.findall(r"^\d+\. (.*)", said, re.M)
+        assert suspects or "No evidence" in said
+        return suspects
 
     return run
 
@@ -187,17 +202,16 @@ def test_a_column_leads_to_the_udf_that_gave_it(suspects_in, api, case):
 @pytest.mark.parametrize(
     ("second", "suspects"),
     [
-        ('both.select("size", divide("units")).collect()', [ADDED]),
-        ('spark.sql("cache table kept as select divide(units) from both")', []),
+        ('units.select(divide("units")).collect()', [ADDED]),
+        ('spark.sql("cache table kept as select divide(units) from units")', []),
     ],
     ids=["seen", "unseen"],
 )
 def test_a_udf_is_judged_only_by_the_query_that_it_failed_in(suspects_in, second, suspects):
     assert suspects == suspects_in(f"""
-        both = units.withColumn("size", one("id"))
-        both.createOrReplaceTempView("both")
+        units.createOrReplaceTempView("units")
         divide = spark.udf.register("divide", divide)
-        both.select("units", divide("size")).collect()
+        ones.select(divide("units")).collect()
         {second}
     """)
 
@@ -214,11 +228,14 @@ def test_no_literal_or_value_is_kept_as_the_name_of_a_column(recorded, spark_job
             called.select(secret, call_api("answer", secret), F.when(F.col("answer") > 0, secret)),
             called.groupBy("id").pivot("who").agg(F.first("answer")).select("id"),
             called.groupBy("id").pivot("who").count(),
+            called.select(F.col("answer").cast("string").like("etavirp"[::-1])),
+            numbers.select(secret).mapInPandas(lambda rows: rows, numbers.select(secret).schema),
+            numbers.select(secret).union(called.select(F.col("answer").cast("string"))),
         ):
             table.select(call_api(F.struct("*"), *(f"`{e}`" for e in table.columns))).collect()
     """)
     recorded.run(job).finish()
     _, profile = recorded.profile("call_api")
     uses = [use for each in profile.columns if each.udf == "call_api" for use in each.uses]
-    assert ("answer", "read") in uses
-    assert "private" not in str(uses)
+    assert ("answer", "read", ["call_api"]) in uses
+    assert "private" not in str([profile.columns, profile.touches])

@@ -59,9 +59,9 @@ class Tracker:
     def withdraw(self) -> None:
         spies.withdraw()
 
-    def note_planned(self, columns: Mapping[str, Iterable[Deed]]) -> None:
-        for udf, deeds in columns.items():
-            self._agent.send(messages.PlannedColumns(udf, time(), published(deeds)))
+    def note_planned(self, columns: Mapping[str, list[messages.ColumnUse]]) -> None:
+        for udf, uses in columns.items():
+            self._agent.send(messages.PlannedColumns(udf, time(), uses))
 
     # For the timekeeper, under the agent's lock
 

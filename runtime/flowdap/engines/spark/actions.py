@@ -57,4 +57,4 @@ def _prepare(frame: Any, runs_own_plan: bool) -> None:
 def _conclude() -> None:
     """The UDFs may next run in a query that begins unseen, such as an SQL statement's."""
     with probing():
-        columns.report()
+        columns.end_query()

@@ -108,8 +108,10 @@ def _execute(
         if steps := connect_plans.read(req.plan):
             patience.ease_session(_conf_of(self))
             udfs.report_plan(steps)
-        may_have_links = sum(step.is_udf for step in steps) > 1
-        columns.report(partial(connect_columns.read, req.plan) if may_have_links else columns.Links)
+        if sum(step.is_udf for step in steps) > 1:
+            columns.begin_query(lambda: connect_columns.read(req.plan))
+        else:
+            columns.end_query()
     return original(self, req, *args, **kwargs)
 
 

@@ -30,7 +30,9 @@ class _Reading:
         for part in parts_of(message) if depth < MOST_DEPTH else ():
             inputs = self.tables_in(part, depth + 1)
             if part.DESCRIPTOR.name == "Relation" and (kind := part.WhichOneof("rel_type")):
-                table = self._output(kind, getattr(part, kind), _merged(inputs))
+                step = getattr(part, kind)
+                is_of_all = _takes_columns_of_all(kind, step)
+                table = self._output(kind, step, _merged(inputs if is_of_all else inputs[:1]))
                 self._tables[part.common.plan_id] = table
                 inputs = [table]
             tables += inputs
@@ -54,7 +56,10 @@ class _Reading:
                         table |= _table([column(each.new_col_name, [old])])
                 return table
             case "drop":
-                dropped = {name.lower() for name in step.column_names}
+                sources = (e for each in step.columns for e in self._sources_of(each, table))
+                dropped = {
+                    name.lower() for name in (*step.column_names, *(e.name for e in sources))
+                }
                 return {name: each for name, each in table.items() if name not in dropped}
             case "subquery_alias":
                 self._tables[step.alias.lower()] = table
@@ -70,7 +75,7 @@ class _Reading:
 
     def _selected(self, expressions: Any, table: Table) -> Table:
         selected: list[Source] = []
-        for each in expressions:
+        for each in map(_uncast, expressions):
             sources = [] if each.HasField("alias") else self._sources_of(each, table)
             match each.WhichOneof("expr_type"):
                 case "alias":
@@ -91,8 +96,13 @@ class _Reading:
         match message.DESCRIPTOR.name:
             case "UnresolvedAttribute":
                 return self._look_up(message, table)
+            case "UnresolvedStar" if message.unparsed_target:
+                alias = _name_parts(message.unparsed_target)[0].lower()
+                return list(self._tables.get(alias, {}).values())
             case "UnresolvedStar":
                 return list(self._table_of(message, table).values())
+            case "UnresolvedFunction" if _counts_rows(message):
+                return []
         if message.DESCRIPTOR.name == "Relation" or depth >= MOST_DEPTH:
             return []
         inner = [e for part in parts_of(message) for e in self._sources_of(part, table, depth + 1)]
@@ -108,6 +118,25 @@ class _Reading:
     def _table_of(self, reference: Any, table: Table) -> Table:
         """`frame["name"]` says which side of a join it means."""
         return self._tables.get(reference.plan_id, {}) if reference.HasField("plan_id") else table
+
+
+def _takes_columns_of_all(kind: str, step: Any) -> bool:
+    """Any other step that has several inputs gives those of the first."""
+    if kind == "join":
+        return step.join_type not in (step.JOIN_TYPE_LEFT_SEMI, step.JOIN_TYPE_LEFT_ANTI)
+    if kind == "set_op":
+        return bool(step.set_op_type == step.SET_OP_TYPE_UNION)
+    return kind == "co_group_map"
+
+
+def _counts_rows(call: Any) -> bool:
+    is_count = call.function_name == "count"
+    return is_count and all(each.HasField("unresolved_star") for each in call.arguments)
+
+
+def _uncast(expression: Any) -> Any:
+    """A cast keeps its column's name."""
+    return _uncast(expression.cast.expr) if expression.HasField("cast") else expression
 
 
 def _name_parts(text: str) -> list[str]:

@@ -32,7 +32,7 @@ class Query:
         analyzed, execution = self._analyzed, self._execution
         if analyzed.isStreaming():
             return
-        columns.report(lambda: classic_columns.read(analyzed))
+        columns.begin_query(lambda: classic_columns.read(analyzed))
         if (key := analyzed.semanticHash()) in _reported:
             return
         if not runs_own_plan:
