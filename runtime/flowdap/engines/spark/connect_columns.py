@@ -46,9 +46,8 @@ class _Reading:
                 expressions = *step.grouping_expressions, *step.aggregate_expressions
                 return self._selected(expressions, table)
             case "with_columns":
-                return table | _table(
-                    [e for each in step.aliases for e in self._named(each, table)]
-                )
+                added = [named for each in step.aliases for named in self._named(each, table)]
+                return table | _table(added)
             case "with_columns_renamed":
                 table = dict(table)
                 for each in step.renames:
@@ -56,10 +55,8 @@ class _Reading:
                         table |= _table([column(each.new_col_name, [old])])
                 return table
             case "drop":
-                sources = (e for each in step.columns for e in self._sources_of(each, table))
-                dropped = {
-                    name.lower() for name in (*step.column_names, *(e.name for e in sources))
-                }
+                names = (source.name for source in self._sources_of(step, table))
+                dropped = {name.lower() for name in (*step.column_names, *names)}
                 return {name: each for name, each in table.items() if name not in dropped}
             case "subquery_alias":
                 self._tables[step.alias.lower()] = table
