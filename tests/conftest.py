@@ -4,7 +4,7 @@ import tempfile
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.agent.pools")
 
 from tests.support.debugger import Debugger, Script  # noqa: E402
 

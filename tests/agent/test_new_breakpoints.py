@@ -36,6 +36,7 @@ JOB = """
 
     control.REPORT_SECONDS = 3600  # or the idle agent would soon compile it in
     libc, event = ctypes.CDLL(None), threading.Event()
+    pipe, bell = Pipe()  # for good, as the bell may ring after something else has ended the rest
 
     def wait():
         gates.open("ready")
@@ -43,8 +44,6 @@ JOB = """
 
     def rest(meanwhile=int, wait=lambda pipe: pipe.recv_bytes(), puts_off=True):
         # As an idle worker does. It is woken by a thread that the agent takes for its own.
-        pipe, bell = Pipe()
-
         def wake():
             while not all(map(is_waiting, threading.enumerate())):
                 time.sleep(0.005)
