@@ -53,12 +53,7 @@ class Inbox:
                 job.profiler.add_stints(agent, message)
             case messages.SlowRow() if job.profiler:
                 job.profiler.add_slow_row(agent, message)
-            case (
-                messages.Touched()
-                | messages.HasVariables()
-                | messages.Clues()
-                | messages.PlannedColumns()
-            ) if job.profiler:
+            case _ if job.profiler and isinstance(message, messages.Footprint):
                 job.profiler.add_footprint(agent, message)
             case messages.Declared():
                 job.dataflow.declare(message)

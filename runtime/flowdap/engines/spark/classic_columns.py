@@ -56,7 +56,7 @@ class _Step:
 
     @property
     def takes_batches(self) -> bool:
-        return any(word in self.label for word in jvm.PYTHON_WORDS)
+        return jvm.is_python_step(self.label)
 
 
 class _Reading:

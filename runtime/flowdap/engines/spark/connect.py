@@ -10,7 +10,7 @@ from typing import Any
 
 from flowdap import abroad, udfs
 from flowdap.callables import Function
-from flowdap.engines.spark import columns, connect_columns, connect_plans, internals, patience
+from flowdap.engines.spark import columns, connect_plans, internals, patience
 from flowdap.engines.spark.eval_types import stand_in_for
 from flowdap.engines.spark.internals import FITTING, probing
 from flowdap.engines.spark.sql import declare_batch_function
@@ -109,10 +109,16 @@ def _execute(
             patience.ease_session(_conf_of(self))
             udfs.report_plan(steps)
         if sum(step.is_udf for step in steps) > 1:
-            columns.begin_query(lambda: connect_columns.read(req.plan))
+            columns.begin_query(partial(_read_columns, req.plan))
         else:
             columns.end_query()
     return original(self, req, *args, **kwargs)
+
+
+def _read_columns(plan: Any) -> columns.Links:
+    from flowdap.engines.spark import connect_columns  # only a recorded driver needs it
+
+    return connect_columns.read(plan)
 
 
 def _is_debugged(client: Any) -> bool:

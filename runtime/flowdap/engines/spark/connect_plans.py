@@ -52,7 +52,7 @@ class _Reading:
     def _add_calls(self, message: Any, inputs: list[int], depth: int) -> list[int]:
         inner = []
         for part in parts_of(message) if depth < MOST_DEPTH else ():
-            if part.DESCRIPTOR.name != "Relation":
+            if part.DESCRIPTOR.name not in ("Relation", *_PYTHON_CALLS):
                 inner += self._add_calls(part, inputs, depth + 1)
         names = [name] if (name := udf_called_by(message)) else _called_in_sql(message)
         calls = (Operator(each, inner or inputs, is_udf=True) for each in names)

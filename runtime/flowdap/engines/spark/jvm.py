@@ -4,8 +4,7 @@ import sys
 from functools import cache
 from typing import Any
 
-PYTHON_WORDS = ("Python", "Pandas", "Arrow")
-"""One is in the name of each step that runs Python."""
+_PYTHON_WORDS = ("Python", "Pandas", "Arrow")
 _PYTHON_CALLS = ("PythonUDF", "PythonUDAF", "PythonUDTF")
 
 names: dict[int, str] = {}
@@ -19,6 +18,10 @@ def note_name(function: Any, name: str) -> None:
 def udf_called_by(expression: Any) -> str | None:
     is_call = expression.nodeName() in _PYTHON_CALLS
     return names.get(_identity(expression.func())) if is_call else None
+
+
+def is_python_step(label: str) -> bool:
+    return any(word in label for word in _PYTHON_WORDS)
 
 
 def may_call_python(tree: Any) -> bool:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from flowdap import udfs
-from flowdap.engines.spark import classic_columns, columns, jvm
+from flowdap.engines.spark import columns, jvm
 from flowdap.wire.messages import Operator
 
 _WRAPPERS = ("WholeStageCodegen", "InputAdapter", "ColumnarToRow", "RowToColumnar")
@@ -32,7 +32,7 @@ class Query:
         analyzed, execution = self._analyzed, self._execution
         if analyzed.isStreaming():
             return
-        columns.begin_query(lambda: classic_columns.read(analyzed))
+        columns.begin_query(self._read_columns)
         if (key := analyzed.semanticHash()) in _reported:
             return
         if not runs_own_plan:
@@ -46,6 +46,11 @@ class Query:
         reading = _Reading()
         reading.add_node(execution.executedPlan())
         udfs.report_plan(reading.steps)
+
+    def _read_columns(self) -> columns.Links:
+        from flowdap.engines.spark import classic_columns  # only a recorded driver needs it
+
+        return classic_columns.read(self._analyzed)
 
 
 def query_with_udfs(frame: Any) -> Query | None:
@@ -75,8 +80,7 @@ class _Reading:
             inputs += self.add_node(child)
         if label.startswith(_WRAPPERS):
             return inputs
-        is_python = any(word in label for word in jvm.PYTHON_WORDS)
-        if is_python:
+        if jvm.is_python_step(label):
             # Its other expressions are the columns that these give.
             expressions = node.udfs() if label in _EVALUATIONS else node.expressions()
             if calls := self._add_calls(expressions, inputs):
