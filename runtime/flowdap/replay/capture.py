@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from flowdap import origins
 from flowdap.callables import Function
-from flowdap.replay import places, reuse
+from flowdap.replay import reuse
+from flowdap.replay.homes import home_of
 from flowdap.replay.privacy import Censor, shape
 from flowdap.replay.saving import NotSaved, Saver
 from flowdap.values.static import first, type_name
@@ -118,7 +119,7 @@ def _censor(
 def _views(frames: list[tuple[FrameType, int]], censor: Censor) -> list[dict[str, object]]:
     def view(frame: FrameType, line: int) -> dict[str, object]:
         code = frame.f_code
-        home = places.home_of(frame.f_globals, code)
+        home = home_of(frame.f_globals, code)
         variables = {} if frame.f_locals is frame.f_globals else frame.f_locals
         named = (item for item in variables.items() if str(item[0]).isidentifier())
         return {

@@ -13,8 +13,9 @@ from typing import Any
 from flowdap.callables import Function
 from flowdap.edits.codes import walk
 from flowdap.replay import places, raw_state
+from flowdap.replay.homes import MAIN, Home
 from flowdap.replay.modules import Source
-from flowdap.replay.places import MAIN, Def, Found, Home
+from flowdap.replay.places import Def, Found
 from flowdap.replay.project import Project
 from flowdap.replay.scopes import Scope
 from flowdap.replay.standins import Missing, Unavailable, spark_row

@@ -19,6 +19,7 @@ from typing import Any
 
 from flowdap import cpython, udfs
 from flowdap.replay import places
+from flowdap.replay.homes import home_of
 from flowdap.replay.places import Def
 from flowdap.replay.scopes import Import, Scope
 from flowdap.replay.standins import Missing, Unavailable
@@ -164,7 +165,7 @@ class Source:
         name = self._imported(statement)
         with suppress(ImportError, ValueError):
             top = importlib.util.find_spec(name.partition(".")[0])
-            if top and (top.origin is None or places.home_of({"__file__": top.origin})):
+            if top and (top.origin is None or home_of({"__file__": top.origin})):
                 return Source.of(importlib.import_module(name))
         return None
 

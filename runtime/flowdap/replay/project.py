@@ -13,8 +13,8 @@ from types import ModuleType
 from typing import Any
 
 from flowdap import origins
+from flowdap.replay.homes import MAIN, Home
 from flowdap.replay.modules import Source
-from flowdap.replay.places import MAIN, Home
 from flowdap.replay.standins import Unavailable
 
 _SCRIPT = "__replayed_main__"

@@ -5,7 +5,7 @@ from types import MemberDescriptorType
 from typing import Any
 
 from flowdap.cpython import IMMUTABLE_TYPE
-from flowdap.replay import places
+from flowdap.replay.homes import home_of_class
 from flowdap.values import static
 from flowdap.values.static import (
     base_of,
@@ -30,7 +30,7 @@ State = tuple[dict[Any, Any], dict[str, Any], list[Any]]
 def overrides(value: object, *names: str) -> bool:
     """Whether one of the user's classes defines any of these methods for the value."""
     return any(
-        not class_field(base, "__dict__").keys().isdisjoint(names) and places.home_of_class(base)
+        not class_field(base, "__dict__").keys().isdisjoint(names) and home_of_class(base)
         for base in class_field(type(value), "__mro__")[:-1]
     )
 

@@ -20,7 +20,7 @@ from typing import Any
 from flowdap.callables import Function, captured_by, cells_of, defaults_of, dissect
 from flowdap.edits.codes import walk
 from flowdap.replay import places, raw_state
-from flowdap.replay.places import Home
+from flowdap.replay.homes import Home, home_of, home_of_class, methods_of
 from flowdap.values.static import instance_dict, is_a, type_name
 
 PROTOCOL = 5
@@ -108,11 +108,11 @@ class Saver:
             return
         self._seen.add(code)
         if isinstance(code, type):
-            for base in filter(places.home_of_class, code.__mro__):
-                for method in places.methods_of(base):
+            for base in filter(home_of_class, code.__mro__):
+                for method in methods_of(base):
                     self.note_code(method)
             return
-        if home := places.home_of(code.__globals__, code.__code__):
+        if home := home_of(code.__globals__, code.__code__):
             self.note_home(home)
             self._functions.append(code)
         for each in captured_by(code).values():  # a decorator's holds the function itself
@@ -121,7 +121,7 @@ class Saver:
 
     def _globals(self) -> Iterator[tuple[Home, str, object]]:
         for function in self._functions:  # which grows, as globals lead to more functions
-            home = places.home_of(function.__globals__, function.__code__)
+            home = home_of(function.__globals__, function.__code__)
             assert home is not None
             for code in walk(places.pristine(function.__code__)):
                 for name in filter(function.__globals__.__contains__, _global_names(code)):
@@ -138,7 +138,7 @@ def _reach(
 ) -> Iterator[tuple[Home, str, object]]:
     """A global and, if it is one of the user's modules, the attributes that `code` may read."""
     yield home, name, (value := namespace[name])
-    if is_a(value, ModuleType) and (inner := places.home_of(vars(value))) and inner not in seen:
+    if is_a(value, ModuleType) and (inner := home_of(vars(value))) and inner not in seen:
         for attribute in filter(vars(value).__contains__, code.co_names):
             yield from _reach(inner, vars(value), attribute, code, seen | {inner})
 
@@ -184,16 +184,16 @@ class _Pickler(pickle.Pickler):
                 contents = (value.cell_contents,)
             return _Call("cell"), (), contents, None, None, _Call("contents")
         if is_a(value, ModuleType):
-            if home := places.home_of(vars(value)):
+            if home := home_of(vars(value)):
                 return _Call("module"), (self._saver.note_home(home),)
             return import_module, (value.__name__,)
         if is_a(value, type):
             return self._class(value)
-        if cls is FunctionType and (home := places.home_of(value.__globals__, value.__code__)):
+        if cls is FunctionType and (home := home_of(value.__globals__, value.__code__)):
             return self._function(value, home)
-        if "__wrapped__" in instance_dict(value) and not places.home_of_class(cls):
+        if "__wrapped__" in instance_dict(value) and not home_of_class(cls):
             inner = inspect.unwrap(value)
-            if type(inner) is FunctionType and places.home_of(inner.__globals__, inner.__code__):
+            if type(inner) is FunctionType and home_of(inner.__globals__, inner.__code__):
                 return _Call("decorated"), (value.__wrapped__,)
         if cls is FunctionType:
             return _by_name(value)
@@ -202,7 +202,7 @@ class _Pickler(pickle.Pickler):
         if cls.__name__ == "Broadcast" and cls.__module__.startswith("pyspark."):
             return SimpleNamespace, (), {"value": value.value}
         reducer = copyreg.dispatch_table.get(cls)
-        is_users = type(reducer) is FunctionType and places.home_of(reducer.__globals__)
+        is_users = type(reducer) is FunctionType and home_of(reducer.__globals__)
         if reducer and not is_users:
             return reducer(value)
         if is_a(value, Enum):
@@ -220,14 +220,14 @@ class _Pickler(pickle.Pickler):
         return _Call("function"), arguments, vars(function) or None
 
     def _class(self, cls: type) -> Any:
-        if not (home := places.home_of_class(cls)):
+        if not (home := home_of_class(cls)):
             return _by_name(cls)
         self._saver.note_code(cls)
         cells = {
             name: cell
-            for f in places.methods_of(cls)
+            for f in methods_of(cls)
             for name, cell in cells_of(f).items()
-            if places.home_of(f.__globals__, f.__code__) == home
+            if home_of(f.__globals__, f.__code__) == home
             and f.__code__.co_qualname.split(".")[-2:-1] == [cls.__name__]
             and name not in ("__class__", cls.__name__)
         }
