@@ -52,7 +52,8 @@ CASES = {
     "ray": Case("Ray Data, `map`", 20_000, 48, 8),
     "threads": Case("`ThreadPoolExecutor.map`", 2000, 48, 24),
     "small chunks": Case("`Pool.map`, chunks of 100", 3000, 24, 12),
-    "processes": Case("`ProcessPoolExecutor.map`, row by row", 300, 16, 6),
+    "processes": Case("`ProcessPoolExecutor.map`, row by row", 300, 16, 24),
+    "delayed": Case("Dask, `delayed`, row by row", 200, 16, 16),
 }
 
 

@@ -96,6 +96,16 @@ def dask_frame():
     yield work
 
 
+def dask_delayed():
+    import dask
+
+    def work(count):
+        scores = [*map(dask.delayed(score_number), range(count))]
+        return sum(dask.compute(*scores, scheduler="threads", num_workers=1))
+
+    yield work
+
+
 def spark():
     from pyspark.sql import SparkSession, functions
 
@@ -127,6 +137,7 @@ ENGINES = {
     "workflow": workflow,
     "bag": dask_bag,
     "frame": dask_frame,
+    "delayed": dask_delayed,
     "spark": spark,
     "ray": ray_data,
 }

@@ -18,6 +18,7 @@ from flowdap.wire.messages import ColumnUse, Operator
 from flowdap.wording import encodable
 
 ReadColumns = Callable[[], Mapping[str, list[ColumnUse]]]
+NameTask = Callable[[Any], str]
 
 ROW_ALONE = ("row",)
 NO_ROW = object()
@@ -153,7 +154,7 @@ class Debugger(Protocol):
     def notify(self, text: str) -> None: ...
     def flush(self, *, is_last: bool) -> None: ...
     def keep_batch(self, label: Label, payload: bytes | bytearray) -> None: ...
-    def begin_task(self) -> None: ...
+    def begin_task(self, name: NameTask | None, key: object) -> bool: ...
     def end_task(self) -> None: ...
     def idle(self) -> AbstractContextManager[None]: ...
     def dismiss(self, pid: int) -> None: ...
@@ -307,10 +308,13 @@ def keep_batch(label: Label, payload: bytes | bytearray = b"") -> None:
         debugger.keep_batch(label, payload)
 
 
-def begin_task() -> None:
-    """This thread has been given work. Until its end, what is not a UDF's time is transfer."""
-    if debugger is not None:
-        debugger.begin_task()
+def begin_task(name: NameTask | None = None, key: object = None) -> bool:
+    """This thread has been given work. Until its end, what is not a UDF's time is transfer.
+
+    `name(key)` is what `Udf.locate` would tell, in words and on any thread. It makes brief tasks
+    cheaper to time. Returns False for work that a UDF does within its own task, which goes on.
+    """
+    return debugger is not None and debugger.begin_task(name, key)
 
 
 def end_task() -> None:

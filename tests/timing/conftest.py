@@ -21,6 +21,7 @@ class Run:
 
     def __init__(self, debugger, script, folder):
         self._debugger, self._script, self._folder = debugger, script, folder
+        self.folder = folder / "run"
         script(CLOCK, "clock.py")
 
     def launch(self, source, **keys):
@@ -32,7 +33,7 @@ class Run:
 
     @property
     def profile(self):
-        return Profile.of(Recording.open(self._folder / "run"))
+        return Profile.of(Recording.open(self.folder))
 
     def tasks(self, udf):
         return [each for each in self.profile.tasks.values() if each.udf == udf]

@@ -90,7 +90,7 @@ def test_a_pool_s_chunks_are_its_tasks(run):
     assert sorted(each.rows_in for each in run.tasks("work")) == [50] + [100] * 10
 
 
-@pytest.mark.parametrize("count", [20, 1000])  # the black box has room for a hundred or so
+@pytest.mark.parametrize("count", [20, 3000])  # the black box has room for a thousand
 def test_each_task_is_recorded_once_though_its_worker_is_killed_after_it(run, count):
     run(f"""
         import multiprocessing, os, signal

@@ -12,13 +12,14 @@ from flowdap.udfs import Label
 from flowdap.wire import blackbox, messages
 from flowdap.wire.blackbox import (
     BATCH_AT,
+    BRIEFS_BYTES,
     COUNTS_AT,
+    LEDGER_AT,
+    LEDGER_BYTES,
+    LEDGER_HEAD,
     SIZES,
     SIZES_AT,
     SLOT,
-    STINTS_AT,
-    UNSENT,
-    UNSENT_AT,
 )
 
 Frame = tuple[str, int, str]
@@ -82,13 +83,15 @@ class BlackBox:
         return None
 
     def unsent_stints(self) -> messages.Stints:
-        serial, size = self._unsent()
-        packed = self._read_box(STINTS_AT, size)
-        is_whole = len(packed) == size and self._unsent()[0] == serial  # they may be sent meanwhile
-        return messages.Stints(packed if is_whole else b"", serial)
+        serial, size = self._ledger_head()
+        page = self._read_box(LEDGER_AT, LEDGER_BYTES)
+        if len(page) < LEDGER_BYTES or self._ledger_head()[0] != serial:  # it may send meanwhile
+            return messages.Stints(serial)
+        return messages.Stints(serial, page[LEDGER_HEAD.size :][:size], page[-BRIEFS_BYTES:])
 
-    def _unsent(self) -> tuple[int, ...]:
-        return UNSENT.unpack(self._read_box(UNSENT_AT, UNSENT.size).ljust(UNSENT.size, b"\0"))
+    def _ledger_head(self) -> tuple[int, ...]:
+        size = LEDGER_HEAD.size
+        return LEDGER_HEAD.unpack(self._read_box(LEDGER_AT, size).ljust(size, b"\0"))
 
     def last_words(self) -> Dump:
         text = self._read_stacks().decode(errors="replace")

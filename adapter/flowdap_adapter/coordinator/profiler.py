@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 import shlex
 import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from flowdap.wire import messages, stints
@@ -47,6 +47,8 @@ class Profiler:
         self._by_worker: defaultdict[int, dict[int, Spent]] = defaultdict(dict)
         """For each agent that is still there."""
         self._serials: dict[int, int] = {}
+        self._last_stints: defaultdict[int, dict[int, stints.Stint]] = defaultdict(dict)
+        """By agent and slot."""
         self._paused_at: float | None = None
         self._intake = Intake(self.since_start)
         policy = job.casebook.policy
@@ -66,6 +68,7 @@ class Profiler:
             self._serials[agent] = news.serial
             for stint in stints.unpack(news.packed):
                 self._add(agent, stint)
+            self._add_briefs(agent, news)
 
     def add_slow_row(self, agent: int, row: messages.SlowRow) -> None:
         worker = self._worker(agent, row.thread)
@@ -91,6 +94,7 @@ class Profiler:
         if box := self._job.deaths.boxes.get(agent):
             self.add_stints(agent, box.unsent_stints())
         self._by_worker.pop(agent, None)
+        self._last_stints.pop(agent, None)
         for task in self._open.pop(agent, {}).values():
             self._by_udf[task.udf].add(task)
 
@@ -129,13 +133,14 @@ class Profiler:
 
     def _add(self, agent: int, stint: stints.Stint) -> None:
         worker = self._worker(agent, stint.thread)
+        self._last_stints[agent][stint.slot] = stint
         counters = zip(stints.COUNTERS, stint.counters, strict=True) if stint.has_counters else ()
         task = profile.Task(
             *(stint.id, stint.udf, worker),
-            start=self.since_start(stint.start),
-            first_call=self.since_start(stint.first_call),
-            last_return=self.since_start(stint.last_return),
-            end=self.since_start(stint.end),
+            start=self.since_start(stint.epoch + stint.start),
+            first_call=self.since_start(stint.epoch + stint.first_call),
+            last_return=self.since_start(stint.epoch + stint.last_return),
+            end=self.since_start(stint.epoch + stint.end),
             compute=round(stint.compute, 7) if stint.is_timed else None,
             transfer=round(stint.transfer, 7) if stint.is_timed else None,
             calls=stint.calls,
@@ -155,8 +160,23 @@ class Profiler:
         if self.writer:
             self.writer.add_task(task)
 
+    def _add_briefs(self, agent: int, news: messages.Stints) -> None:
+        """There may be one for each row of the job, so they are left in columns."""
+        for slot, columns in stints.unpack_briefs(news.briefs, dict(news.locations)).items():
+            if (like := self._last_stints[agent].get(slot)) is None:  # the agent is lost already
+                continue
+            worker, offset = self._worker(agent, like.thread), like.epoch - self._began
+            briefs = profile.Briefs(like.udf, worker, like.is_timed, offset, *columns)
+            if like.is_timed:
+                compute = sum(briefs.computes)
+                spent = Spent(compute, sum(map(operator.sub, briefs.ends, briefs.starts)) - compute)
+                self._by_udf[like.udf].add(spent)
+                self._by_worker[agent][worker].add(spent)
+            if self.writer:
+                self.writer.add(briefs)
+
     def _rank(self, udf: str, row: profile.SlowRow) -> None:
-        rows = sorted([*self.slowest[udf], row], key=attrgetter("seconds"), reverse=True)
+        rows = sorted([*self.slowest[udf], row], key=operator.attrgetter("seconds"), reverse=True)
         self.slowest[udf] = rows[: messages.SLOWEST_KEPT]
         if self.writer and row in self.slowest[udf]:
             self.writer.replace(udf, profile.Slowest(udf, self.slowest[udf]))

@@ -1,4 +1,4 @@
-"""A recording's profile: one line of JSON for each task, and for what it takes to make sense of it.
+"""A recording's profile: lines of JSON for the tasks, and for what it takes to make sense of it.
 
 Times are seconds since the run began. docs/recording-format.md describes the file.
 """
@@ -6,8 +6,9 @@ Times are seconds since the run began. docs/recording-format.md describes the fi
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Annotated, Any, Literal, Self, TypedDict
 
 import msgspec
@@ -79,6 +80,55 @@ class Task(_Entry):
     """What the system counted meanwhile, under names for people to read."""
 
 
+class Briefs(_Entry):
+    """Tasks of one UDF on one worker, by column. Nothing refers to them, so they have no ids."""
+
+    udf: str
+    worker: int
+    is_timed: bool
+    offset: _Seconds
+    """To be added to their times."""
+    calls: Sequence[_Count]
+    """Each took one row and gave one."""
+    computes: Sequence[_Seconds]
+    starts: Sequence[_Seconds]
+    last_returns: Sequence[_Seconds]
+    ends: Sequence[_Seconds]
+    locations: Sequence[str]
+
+    def __post_init__(self) -> None:
+        if len(set(map(len, self._columns()))) > 1:
+            raise ValueError("its columns differ in length")
+
+    def tasks(self, ids: Iterator[int]) -> Iterator[Task]:
+        for calls, compute, start, last_return, end, location in zip(*self._columns(), strict=True):
+            start, last_return, end = (each + self.offset for each in (start, last_return, end))
+            if self.is_timed:  # as if the calls had followed each other with no gap
+                times = (
+                    start,
+                    last_return - compute,
+                    last_return,
+                    end,
+                    compute,
+                    end - start - compute,
+                )
+            else:
+                times = start, start, end, end, None, None
+            yield Task(
+                next(ids), self.udf, self.worker, *times, calls, calls, calls, 0, False, location
+            )
+
+    def _columns(self) -> list[Sequence[Any]]:
+        return [
+            self.calls,
+            self.computes,
+            self.starts,
+            self.last_returns,
+            self.ends,
+            self.locations,
+        ]
+
+
 class Pause(_Entry):
     start: _Seconds
     end: _Seconds
@@ -144,7 +194,7 @@ class Clues(_Entry):
     """The variables that the driver had, and this process did not."""
 
 
-Entry = Begin | Graph | Worker | Task | Pause | Slowest | Touch | Columns | Process | Clues
+Entry = Begin | Graph | Worker | Task | Briefs | Pause | Slowest | Touch | Columns | Process | Clues
 
 
 def encode(entries: list[Entry]) -> bytes:
@@ -203,11 +253,14 @@ class Profile:
         of_kind: defaultdict[type, list[Any]] = defaultdict(list)
         for entry in entries:
             of_kind[type(entry)].append(entry)
+        tasks = {each.id: each for each in of_kind[Task]}
+        free_ids = count(max([0, *tasks, *(each.id for each in of_kind[Process])]) + 1)
+        tasks |= {task.id: task for each in of_kind[Briefs] for task in each.tasks(free_ids)}
         return cls(
             unix_time=next((each.unix_time for each in of_kind[Begin]), None),
             graph=of_kind[Graph][-1] if of_kind[Graph] else Graph([], []),
             workers={each.id: each for each in of_kind[Worker]},
-            tasks={each.id: each for each in of_kind[Task]},
+            tasks=tasks,
             pauses=of_kind[Pause],
             slowest={each.udf: each.rows for each in of_kind[Slowest]},
             touches=of_kind[Touch],

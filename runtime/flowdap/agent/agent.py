@@ -15,7 +15,7 @@ from flowdap import cpython, origins
 from flowdap.agent import calls, gate, tracing
 from flowdap.agent.breaches import Breaches
 from flowdap.agent.breakpoints import Breakpoints
-from flowdap.agent.clocks import Meter, Task
+from flowdap.agent.clocks import Meter, Task, clock
 from flowdap.agent.control import Control
 from flowdap.agent.failures import Failures
 from flowdap.agent.fixes import Fixes
@@ -29,7 +29,7 @@ from flowdap.agent.traffic import Traffic
 from flowdap.callables import Anatomy, Function, Wrappers
 from flowdap.copies import originals, text_behind
 from flowdap.edits import version_of_source
-from flowdap.udfs import Label, ReadColumns, Udf
+from flowdap.udfs import Label, NameTask, ReadColumns, Udf
 from flowdap.wire import blackbox, messages
 from flowdap.wire.handshake import Invitation
 from flowdap.wire.link import Link
@@ -231,21 +231,31 @@ class Agent:
             if self.timekeeper:
                 self.timekeeper.send_news(is_last=is_last)
 
-    def begin_task(self) -> None:
+    def begin_task(self, name: NameTask | None, key: object) -> bool:
         if self.timekeeper or not self.is_connected:
-            self.end_task()
             thread = self.threads.current()
-            thread.task = Task(thread, self.traffic.paused)
+            if thread.task and self.is_in_udf(cpython.get_frame()):
+                return False
+            if streak := thread.streak:
+                task = thread.task = streak.task
+                task.start, task.name, task.key = clock(), name, key
+            else:
+                self.end_task()
+                thread.task = Task(thread, self.traffic.paused, name, key)
+        return True
 
     def end_task(self) -> None:
         thread = self.threads.current()
-        task, thread.task = thread.task, None
-        if task and task.stints and self.timekeeper:
-            with thread, self.lock:
-                self.timekeeper.end(task)
+        if (streak := thread.streak) and streak.lets_pass(thread):
+            return
+        if self.timekeeper:
+            self.timekeeper.end_task(thread)
+        thread.task = None
 
     def idle(self) -> Meter:
-        return self.threads.current().idle
+        thread = self.threads.current()
+        thread.streak = None
+        return thread.idle
 
     def keep_batch(self, label: Label, payload: bytes | bytearray) -> None:
         self.testament.keep_batch(label, payload)

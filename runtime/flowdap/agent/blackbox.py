@@ -17,16 +17,7 @@ from flowdap.agent.routes import Seat
 from flowdap.descriptors import moved_high
 from flowdap.udfs import Label
 from flowdap.wire import blackbox
-from flowdap.wire.blackbox import (
-    BATCH_AT,
-    COUNTS_AT,
-    SIZES,
-    SIZES_AT,
-    SLOT,
-    STINTS_AT,
-    UNSENT,
-    UNSENT_AT,
-)
+from flowdap.wire.blackbox import BATCH_AT, COUNTS_AT, LEDGER_AT, SIZES, SIZES_AT, SLOT
 
 
 class BlackBox:
@@ -39,7 +30,6 @@ class BlackBox:
         self._slots = 0
         self._label: Label | None = None
         self._label_bytes = b""
-        self._serial = 0
         self._backed = 0
         with open(_create(self.stem + blackbox.BOX), "r+b") as file:
             file.truncate(blackbox.BOX_BYTES)
@@ -84,16 +74,8 @@ class BlackBox:
         memory[start:end] = payload
         SIZES.pack_into(memory, SIZES_AT, counted, len(self._label_bytes), len(payload))
 
-    def keep_stints(self, serial: int, packed: bytes) -> bool:
-        """All those of that serial so far. False if there is no room."""
-        if len(packed) > blackbox.MAX_UNSENT_BYTES:
-            return False
-        if serial != self._serial:  # a death in the middle must not leave a mix of two
-            self._serial = serial
-            UNSENT.pack_into(self._memory, UNSENT_AT, serial, 0)
-        self._memory[STINTS_AT : STINTS_AT + len(packed)] = packed
-        UNSENT.pack_into(self._memory, UNSENT_AT, serial, len(packed))
-        return True
+    def ledger_page(self) -> memoryview:
+        return memoryview(self._memory)[LEDGER_AT:BATCH_AT]
 
     def dismiss(self) -> None:
         self._memory[blackbox.DISMISSED_AT] = 1

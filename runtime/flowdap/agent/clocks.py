@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from flowdap.agent.routes import Seat
     from flowdap.agent.stints import Stint
     from flowdap.agent.threads import JobThread
+    from flowdap.udfs import NameTask
 
 clock = perf_counter
 
@@ -48,21 +49,27 @@ class Meter:
 class Task:
     """One of the engine's units of work, from the arrival of its input to the end of its output."""
 
-    __slots__ = ("_paused", "_paused_before", "_thread", "_waited", "start", "stints", "usage")
+    __slots__ = (
+        *("_paused", "_paused_before", "_waited"),
+        *("key", "name", "start", "stints", "thread", "usage"),
+    )
 
-    def __init__(self, thread: JobThread, paused: Meter) -> None:
+    def __init__(
+        self, thread: JobThread, paused: Meter, name: NameTask | None, key: object
+    ) -> None:
         self.start = clock()
+        self.thread, self.name, self.key = thread, name, key
         self.stints: tuple[Stint, ...] = ()
         """A list would share the allocator's pools with rows, and scatter them task by task."""
         self.usage: struct_rusage | None = None
         """At its first call."""
-        self._thread, self._waited = thread, thread.held.total + thread.idle.total
+        self._waited = thread.held.total + thread.idle.total
         self._paused, self._paused_before = paused, paused.read()
 
     @property
     def away(self) -> float:
         """For how long it could not get on. A task that waits for its input is held by a pause."""
-        waited = self._thread.held.read() + self._thread.idle.read() - self._waited
+        waited = self.thread.held.read() + self.thread.idle.read() - self._waited
         paused = self._paused.read() - self._paused_before
         return waited if waited > paused else paused
 

@@ -94,6 +94,7 @@ def build(route, seats, keeper):
 
 # It gives up at the first row that the shortcut does not take, and returns that row's arguments.
 # Notes on a call take the seat's token away, so one test after each row serves for both.
+# Nothing is called between the test of the token and SWEEPING, or the seat could be taken for idle.
 SWEEP = """
 def build(route, seats, keeper):
     noted, own_seat = keeper.noted, seats.mine
@@ -101,12 +102,13 @@ def build(route, seats, keeper):
     def gate({optional_arguments}, *, columns, emit, single):
         rows = {rows}
         seat, calls, preparation = own_seat, own_seat.calls, route.preparation
-        if not ({is_free} or keeper.readmit(route, seat) and {is_free}):
+        if not {is_free}: keeper.readmit(route, seat)
+        began = soonest_slow = clock()                              # if is_clocked
+        if not {is_free}:
             for {row} in rows: return ({arguments},)
             return None
         callee = preparation.plain
-        seat.held_before = seat.held.total                          # if is_clocked
-        began = soonest_slow = seat.returned = clock()              # if is_clocked
+        seat.held_before, seat.returned = seat.held.total, began    # if is_clocked
         calls[{BEGUN}] = {SWEEPING}
         try:
             try:

@@ -48,7 +48,7 @@ class Keeper:
             while not self._admit(route, seat, frame):
                 agent.traffic.hold_if_ordered(thread, frame)
             self._begin_afresh(frame)
-            if tracker := self._tracker:
+            if (tracker := self._tracker) and tracker.wants_sample(seat):
                 with thread.idle:
                     tracker.before_call(seat, frame)
 

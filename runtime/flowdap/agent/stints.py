@@ -27,21 +27,27 @@ class Stint:
     """Outside any task, it lasts until the seat falls idle."""
 
     __slots__ = (
-        *("_before", "_compute", "_first_call", "_label"),
-        *("id", "seat", "task", "thread", "told"),
+        *("_compute", "_first_call", "_is_late", "_label"),
+        *("before", "id", "seat", "task", "thread", "told", "udf"),
     )
 
-    def __init__(
-        self, id: int, thread: JobThread, seat: Seat, udf: Udf, task: Task | None, before: Totals
-    ) -> None:
-        self.id, self.thread, self.seat, self.task = id, thread, seat, task
+    def __init__(self, id: int, thread: JobThread, seat: Seat, udf: Udf, before: Totals) -> None:
+        self.id, self.thread, self.seat, self.udf, self.before = id, thread, seat, udf, before
+        self.task: Task | None = None
         self.told: Totals | None = None
-        self._before = before
         self._compute = 0.0
-        self._label = seat.udf
-        if udf.locate:
-            self._label += ", ".join(f"{name} {value}" for name, value in udf.locate().items())
+
+    def begin(self, task: Task | None, *, is_late: bool = False) -> None:
+        """A call is about to, on this thread. If it `is_late`, calls have, and on any thread."""
+        self.task, self._is_late, self._label = task, is_late, self.seat.udf
+        if task and task.name:
+            self._label += task.name(task.key)
+        elif (locate := self.udf.locate) and not is_late:
+            self._label += ", ".join(f"{name} {value}" for name, value in locate().items())
         self._first_call = clock()
+        if task:
+            task.stints += (self,)
+            task.thread.streak = None
 
     @property
     def is_in_call(self) -> bool:
@@ -54,7 +60,7 @@ class Stint:
     def take_stock(self, now: float, is_open: bool) -> float:
         """Returns the seconds in the user's code."""
         self.told = self._totals()
-        seconds = self.told[0] - self._before[0] + (self._seconds_in_flight(now) if is_open else 0)
+        seconds = self.told[0] - self.before[0] + (self._seconds_in_flight(now) if is_open else 0)
         self._compute = seconds if seconds > 0 else 0
         return self._compute
 
@@ -65,17 +71,22 @@ class Stint:
         assert self.told
         seat, task = self.seat, self.task
         _, (calls, rows_in, rows_out), errors = self.told
-        _, (calls_before, in_before, out_before), errors_before = self._before
+        _, (calls_before, in_before, out_before), errors_before = self.before
         cpu, faults, preempted, peak = counters or _UNKNOWN
         last_return = seat.returned if seat.is_timed and not self.is_in_call else now
+        first_call = self._first_call
+        if self._is_late:  # as if the calls had followed each other with no gap
+            first_call = max(min(first_call, last_return - self._compute), self._earliest)
         label = self._label.encode(*ENCODING)
         figures = FIGURES.pack(
             self.id,
             self.thread.number,
-            epoch + (task.start if task else self._first_call),
-            epoch + self._first_call,
-            epoch + last_return,
-            epoch + (now if task else last_return),
+            -1 if seat.slot is None else seat.slot,
+            epoch,
+            task.start if task else first_call,
+            first_call,
+            last_return,
+            now if task else last_return,
             self._compute,
             transfer,
             calls - calls_before,
@@ -94,6 +105,10 @@ class Stint:
         )
         return figures + label
 
+    @property
+    def _earliest(self) -> float:
+        return self.task.start if self.task else 0
+
     def _totals(self) -> Totals:
         return self.seat.seconds, self.seat.rows(), self.seat.errors
 
@@ -103,4 +118,5 @@ class Stint:
         # A held thread may have yet to begin its call, but a sweep has earlier rows.
         if not self.is_in_call or (thread.held_at and not seat.is_sweeping):
             return 0
-        return max(0, now - seat.returned - (thread.held.read() - seat.held_before))
+        since = max(seat.returned, self._earliest)
+        return max(0, now - since - (thread.held.read() - seat.held_before))

@@ -46,8 +46,8 @@ class Testament:
         if box := self._box or self._open():
             box.keep_batch(label, payload)
 
-    def keep_stints(self, serial: int, packed: bytes) -> bool:
-        return self._box is not None and self._box.keep_stints(serial, packed)
+    def ledger_page(self) -> memoryview | None:
+        return self._box.ledger_page() if self._box else None
 
     def dismiss(self) -> None:
         if self._box:

@@ -16,6 +16,7 @@ from flowdap.agent.gate import is_gate
 from flowdap.agent.routes import Seat
 
 if TYPE_CHECKING:
+    from flowdap.agent.spares import Spare
     from flowdap.agent.steps import Step
 
 Errand = Callable[[], None]
@@ -42,6 +43,9 @@ class JobThread:
         self.held, self.idle = Meter(), Meter()
         """Neither is compute or transfer. It is idle while its task waits for another."""
         self.task: Task | None = None
+        self.spares: tuple[Spare, ...] = ()
+        self.streak: Spare | None = None
+        """The only spare, for as long as nothing happens. Tasks then pass it unexamined."""
         self.is_on_errand = False
         self.mailbox: SimpleQueue[Errand | None] = SimpleQueue()
         """Read while the thread is held. None only wakes it."""
@@ -59,6 +63,7 @@ class JobThread:
             with self.held:
                 yield
         finally:
+            self.streak = None
             for seat in self.seats:
                 seat.token, seat.slow = None, -1
 

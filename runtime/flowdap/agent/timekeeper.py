@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING
 
 from flowdap.agent.calls import Call
 from flowdap.agent.clocks import Task, clock
+from flowdap.agent.ledger import Ledger
 from flowdap.agent.routes import Seat
 from flowdap.agent.slowest import Slowest
+from flowdap.agent.spares import Spare, Spares
 from flowdap.agent.stints import NOTHING, Stint, Totals
 from flowdap.agent.threads import JobThread
 from flowdap.udfs import Udf
@@ -37,8 +39,8 @@ class Timekeeper:
         self._open: dict[Seat, Stint] = {}
         self._accounted: dict[Seat, Totals] = {}
         self._slowest: dict[str, Slowest] = defaultdict(Slowest)
-        self._unsent = b""
-        self._serial = 1
+        self._ledger = Ledger(agent.send)
+        self._spares = Spares(self._ledger, agent.lock)
         self.tracker: Tracker | None = None
         if settings.is_recording:
             from flowdap.agent.footprints import tracker
@@ -49,6 +51,11 @@ class Timekeeper:
         return self._kinds is None or udf.kind.lower() in self._kinds
 
     def stint_of(self, seat: Seat | None) -> Stint | None:
+        """Of a call in progress. It takes the lock if it has to."""
+        if seat and self._spares.of(seat):
+            with self._agent.lock:
+                if spare := self._spares.of(seat):
+                    self._give_out(spare)
         return self._open.get(seat) if seat else None
 
     def wants_sample(self, seat: Seat) -> bool:
@@ -56,38 +63,41 @@ class Timekeeper:
 
     def admit(self, thread: JobThread, seat: Seat, udf: Udf) -> None:
         """A call is about to begin, the first in its task or since the thread was held."""
-        if seat not in self._open:
-            task = thread.task or self._only_task(udf)
-            before = self._accounted.get(seat, NOTHING)
-            stint = self._open[seat] = Stint(next(self._ids), thread, seat, udf, task, before)
-            if self.tracker:
-                self.tracker.open(stint)
-            if task:
-                task.stints += (stint,)
-                if task.usage is None and task is thread.task:
-                    task.usage = resource.getrusage(_USAGE_OF)
+        if seat not in self._open and not self._spares.of(seat):
+            if not self._ledger.is_in_box and (page := self._agent.testament.ledger_page()):
+                self._ledger.move_into_box(page)
+            self._give_out_needed(thread)
+            if thread.task and not thread.task.stints:
+                thread.task.usage = resource.getrusage(_USAGE_OF)
+            stint = self._open[seat] = self._new_stint(thread, seat, udf)
+            stint.begin(thread.task or self._only_task(udf))
         seat.held, seat.held_before = thread.held, thread.held.total
         seat.slow, seat.returned = self._slowest[seat.udf].threshold, clock()
 
-    def end(self, task: Task) -> None:
-        """On the task's own thread."""
-        self._describe(task.stints, counters=_counted_since(task.usage) if task.usage else None)
-        for stint in task.stints:
-            self._close(stint)
-        task.stints = ()  # or the cycle would be left to the garbage collector
-        # The engine may kill the process next. To send each task would cost as much again.
-        if not self._agent.testament.keep_stints(self._serial, self._unsent):
-            self._send()
+    def end_task(self, thread: JobThread) -> None:
+        """On that thread, which need not hold the lock, nor have a task."""
+        if not (thread.spares or (thread.task and thread.task.stints)):
+            return
+        with thread, self._agent.lock:
+            if not self._spares.let_pass(thread):
+                self._give_out_needed(thread)
+                task, thread.task, thread.streak = thread.task, None, None
+                if task and task.stints:
+                    self._end_in_full(task)
 
     def announce(self, stint: Stint) -> None:
         """It has touched something, and its process may not live to the next report."""
+        self.stint_of(stint.seat)
         self._describe(stint.task.stints if stint.task else [stint], is_open=True)
-        self._send()
+        self._ledger.send()
 
     def send_news(self, *, is_last: bool) -> None:
         """Tasks that are under way too, if they have got on."""
         if self.tracker:
             self.tracker.catch_up()
+        for spare in self._spares.all():
+            if is_last or spare.is_outlived:
+                self._take_back(spare)
         groups = {stint.task or stint: stint for stint in self._open.values()}
         for each in groups.values():
             stints = each.task.stints if each.task else [each]
@@ -100,10 +110,12 @@ class Timekeeper:
                 if not each.is_in_call:
                     self._describe(stints)
                     self._close(each)
-        self._send()
+        self._ledger.send()
 
     def forget(self, thread: JobThread) -> None:
         """It has ended."""
+        for spare in thread.spares:
+            self._take_back(spare)
         for seat in thread.seats:
             if stint := self._open.get(seat):
                 if stint.task:
@@ -111,7 +123,7 @@ class Timekeeper:
                 self._describe([stint])
                 self._close(stint)
             self._accounted.pop(seat, None)
-        self._send()
+        self._ledger.send()
 
     def note_slow(self, call: Call, seconds: float) -> None:
         from flowdap.agent import slow_rows
@@ -131,6 +143,22 @@ class Timekeeper:
         tasks = [e.task for e in self._agent.threads if e.task] if udf.roams and udf.locate else []
         return tasks[0] if len(tasks) == 1 else None
 
+    def _new_stint(self, thread: JobThread, seat: Seat, udf: Udf) -> Stint:
+        stint = Stint(next(self._ids), thread, seat, udf, self._accounted.get(seat, NOTHING))
+        if self.tracker:
+            self.tracker.open(stint)
+        return stint
+
+    def _end_in_full(self, task: Task) -> None:
+        stints = task.stints
+        self._describe(stints, counters=_counted_since(task.usage) if task.usage else None)
+        for stint in stints:
+            self._close(stint)
+        task.stints = ()  # or the cycle would be left to the garbage collector
+        last, *others = stints
+        if not others and self._spares.is_earned(task, last) and not self.wants_sample(last.seat):
+            self._spares.keep(self._new_stint(last.thread, last.seat, last.udf), task)
+
     def _close(self, stint: Stint) -> None:
         assert stint.told
         seat = stint.seat
@@ -138,6 +166,29 @@ class Timekeeper:
         del self._open[seat]
         if self.tracker:
             self.tracker.close(stint)
+
+    def _give_out_needed(self, thread: JobThread) -> None:
+        for spare in thread.spares:
+            if spare.is_needed:
+                self._give_out(spare)
+
+    def _give_out(self, spare: Spare) -> None:
+        stint = self._open[spare.seat] = spare.as_stint()
+        stint.begin(stint.thread.task, is_late=True)
+        self._spares.remove(spare)  # last, as its thread looks without the lock
+
+    def _take_back(self, spare: Spare) -> None:
+        if self.tracker and spare.calls_passed:
+            self.tracker.make_sample_due(spare.seat)
+        spare.seat.token = None  # first, or a call that begins now would have no stint
+        if spare.is_needed:
+            self._give_out(spare)
+        else:
+            stint = spare.as_stint()
+            self._accounted[spare.seat] = stint.before
+            self._spares.remove(spare)
+            if self.tracker:
+                self.tracker.close(stint)
 
     def _describe(
         self, stints: Sequence[Stint], *, is_open: bool = False, counters: Counters | None = None
@@ -149,13 +200,7 @@ class Timekeeper:
             rest -= each.take_stock(now, is_open)
         transfer = rest / len(stints) if rest > 0 else 0
         for each in stints:
-            self._unsent += each.pack(self._epoch, now, transfer, is_open, counters)
-
-    def _send(self) -> None:
-        if self._unsent:
-            packed, self._unsent = self._unsent, b""
-            self._serial += 1
-            self._agent.send(messages.Stints(packed, self._serial - 1))
+            self._ledger.add(each.pack(self._epoch, now, transfer, is_open, counters))
 
 
 def _counted_since(before: resource.struct_rusage) -> Counters:

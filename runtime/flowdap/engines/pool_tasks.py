@@ -63,7 +63,7 @@ def _work(
     work(*args, **kwargs)
 
 
-def mark_tasks(source: object, method: str, results: Any, begin: Callable[[bytes], None]) -> None:
+def mark_tasks(source: object, method: str, results: Any, begin: Callable[[bytes], object]) -> None:
     """A task begins as the method returns its pickle, and ends with its result pickled."""
 
     def receiving(receive: Callable[[], bytes]) -> bytes:

@@ -1,8 +1,8 @@
 """A process's black box: two files in the run's folder that can be read after it has died.
 
-The box is mapped into the process. It holds a header, the counts of each seat, the stints that
-have yet to be sent, and the batch in hand with the counts as they were when it came. The other file
-takes Python's stack dumps.
+The box is mapped into the process. It holds a header, the counts of each seat, a ledger of the
+tasks that have yet to be sent, and the batch in hand with the counts as they were when it came. The
+other file takes Python's stack dumps.
 """
 
 import os
@@ -21,13 +21,16 @@ SLOT = struct.Struct(f"{COUNTS}q")
 SIZES = struct.Struct("3q")
 """Of the batch's earlier counts, its label and its payload, which follow each other."""
 MAX_BATCH_BYTES = 8 << 20
-UNSENT = struct.Struct("2q")
-"""The serial that the stints will be sent under, and their size."""
-MAX_UNSENT_BYTES = 16 << 10
+LEDGER_HEAD = struct.Struct("2q")
+SERIAL, SIZE = range(2)
+"""What the ledger will be sent under, and the bytes of its stints, which come next."""
+BRIEFS_BYTES = 48 << 10
+"""The ledger's last part. It has room for a whole number of them."""
+LEDGER_BYTES = (16 << 10) + BRIEFS_BYTES
 
-DISMISSED_AT, SIZES_AT, UNSENT_AT, COUNTS_AT = 0, 8, 32, 64
-STINTS_AT = COUNTS_AT + SLOTS * SLOT.size
-BATCH_AT = STINTS_AT + MAX_UNSENT_BYTES
+DISMISSED_AT, SIZES_AT, COUNTS_AT = 0, 8, 64
+LEDGER_AT = COUNTS_AT + SLOTS * SLOT.size
+BATCH_AT = LEDGER_AT + LEDGER_BYTES
 BOX_BYTES = BATCH_AT + MAX_BATCH_BYTES
 
 FATAL = "Fatal Python error: "

@@ -480,10 +480,14 @@ SLOWEST_KEPT = 5
 
 
 class Stints(Record):
-    packed: bytes
-    """For `stints.unpack`."""
     serial: int
     """From 1. A black box holds those of the next, in case its process does not live to send it."""
+    packed: bytes = b""
+    """For `stints.unpack`."""
+    briefs: bytes = b""
+    """Each is a `stints.BRIEF`."""
+    locations: Sequence[tuple[int, str]] = ()
+    """Of the briefs that have one, by index."""
 
 
 class SlowRow(Record):

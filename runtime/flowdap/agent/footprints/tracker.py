@@ -72,6 +72,9 @@ class Tracker:
         self._of_thread.open.append(trail)
         spies.habits.clear()
 
+    def make_sample_due(self, seat: Seat) -> None:
+        self._unsampled[seat.udf] = _ONE_TASK_IN
+
     def close(self, stint: Stint) -> None:
         trail, of_thread = self._trails.pop(stint)
         of_thread.remove(trail)
@@ -92,9 +95,9 @@ class Tracker:
         return is_early or self._unsampled[seat.udf] >= _ONE_TASK_IN
 
     def before_call(self, seat: Seat, frame: FrameType) -> None:
-        """The call at that gate has taken the slow path, as it does where a sample is wanted."""
+        """The call at that gate has taken the slow path, as a sample is wanted."""
         stint = self._timekeeper.stint_of(seat)
-        if stint is None or not self.wants_sample(seat):
+        if stint is None:
             return
         self._sampled[seat.udf] += 1
         self._unsampled[seat.udf] = 0

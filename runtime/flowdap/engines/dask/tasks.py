@@ -28,9 +28,19 @@ def locate() -> Mapping[str, object]:
     key = getattr(current.task, "key", None)
     if key is None:
         return {}
-    if type(key) is tuple and len(key) == 2 and type(key[1]) is int:
+    if _is_of_partition(key):
         return {"partition": key[1], "task": _as_text(key[0])}
     return {"task": _as_text(key)}
+
+
+def _name(key: Any) -> str:
+    if _is_of_partition(key):
+        return f"partition {key[1]}, task {_as_text(key[0])}"
+    return "" if key is None else f"task {_as_text(key)}"
+
+
+def _is_of_partition(key: object) -> bool:
+    return type(key) is tuple and len(key) == 2 and type(key[1]) is int
 
 
 def _as_text(key: object) -> str:
@@ -38,15 +48,16 @@ def _as_text(key: object) -> str:
     return key if type(key) is str and key.isprintable() else repr(key)
 
 
-def _run(original: Callable[..., object], task: object, /, *args: Any, **kwargs: Any) -> object:
+def _run(original: Callable[..., object], task: Any, /, *args: Any, **kwargs: Any) -> object:
     if is_outermost := current.task is None:
         current.task = task
-        udfs.begin_task()
+        has_begun = udfs.begin_task(_name, task.key)
     try:
         return original(task, *args, **kwargs)
     finally:
         if is_outermost:
             current.task = None
-            udfs.end_task()
+            if has_begun:
+                udfs.end_task()
             while current.undo:
                 current.undo.pop()()

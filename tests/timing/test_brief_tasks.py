@@ -1,0 +1,218 @@
+"""After a UDF's first hundred tasks, brief ones take a quicker way. Each still has its figures."""
+
+import json
+from collections import Counter
+
+import pytest
+
+from flowdap_adapter.recording import Recording, profile
+from flowdap_adapter.why import telling
+from flowdap_adapter.why.inquiry import Inquiry
+from tests.support.gates import eventually
+from tests.support.requirements import require
+
+COUNT = 400
+
+
+def pool_job(body, run=f"pool.map(work, range({COUNT}), chunksize=1)"):
+    return f"""
+import functools, multiprocessing, os, threading, time
+from clock import doze
+
+def work(n, *_):
+    {body}
+    return n  # @return
+
+def other(n):
+    return n
+
+if __name__ == "__main__":
+    with multiprocessing.Pool(1) as pool:
+        {run}
+"""
+
+
+def in_order(run, udf="work"):
+    """One worker's tasks, whose times must make sense."""
+    tasks = sorted(run.tasks(udf), key=lambda task: task.start)
+    times = [time for e in tasks for time in (e.start, e.first_call, e.last_return, e.end)]
+    assert times == pytest.approx(sorted(times), abs=2e-6)
+    for task in tasks:
+        assert not task.is_open
+        assert 0 <= task.compute <= task.compute + task.transfer <= task.end - task.start + 2e-6
+    return tasks
+
+
+def went_the_quick_way(run, udf="work"):
+    return f'["briefs","{udf}",' in (run.folder / profile.FILE).read_text()
+
+
+@pytest.mark.parametrize("function", ["work", "functools.partial(work)"])
+def test_each_has_its_own_rows_and_times(run, function):
+    calls = f"pool.map({function}, range({3 * COUNT + 1}), chunksize=3)"
+    run(pool_job("n % 300 or time.sleep(0.0004)", calls))
+    tasks = in_order(run)
+    assert [(e.calls, e.rows_in, e.rows_out) for e in tasks] == [(3, 3, 3)] * COUNT + [(1, 1, 1)]
+    assert all(task.compute >= 0.0004 for task in tasks[::100])
+    assert all(task.counters for task in tasks[:100])
+    assert went_the_quick_way(run)
+
+
+def test_the_live_sums_are_those_of_the_tasks(run):
+    run(pool_job("pass"))
+    (node,) = run.profile.graph.nodes
+    assert went_the_quick_way(run)
+    for field in "compute", "transfer":
+        assert node[f"{field}Seconds"] == pytest.approx(run.total("work", field), abs=1e-6)
+
+
+def test_those_that_are_not_timed_are_counted(run):
+    run(pool_job("pass"), timing="off")
+    tasks = run.tasks("work")
+    assert [(e.rows_in, e.compute, e.transfer) for e in tasks] == [(1, None, None)] * COUNT
+    assert all(e.start <= e.first_call <= e.last_return <= e.end for e in tasks)
+    assert went_the_quick_way(run)
+
+
+def test_udfs_that_take_turns_keep_their_own(run):
+    calls = f"[pool.apply(f, (n,)) for n in range({COUNT}) for f in (work, other, other, abs)]"
+    run(pool_job("time.sleep(0.0002)", calls))
+    work, other = in_order(run), in_order(run, "other")
+    assert [task.rows_in for task in work + other] == [1] * 3 * COUNT
+    assert all(task.compute >= 0.0002 for task in work)
+    assert went_the_quick_way(run, "work")
+    assert went_the_quick_way(run, "other")
+
+
+def test_a_slow_row_among_them_has_its_task(run):
+    run(pool_job("n == 300 and doze(0.6, 'work')"))
+    tasks, slowest = in_order(run), run.profile.slowest["work"]
+    assert [task.rows_in for task in tasks] == [1] * COUNT
+    assert (tasks[300].id, "row == 300") in [(row.task, row.condition) for row in slowest]
+    assert tasks[300].compute >= run.slept("work")
+
+
+def test_a_failure_among_them_has_its_task(run):
+    run(pool_job("1 / (n - 300)"), onError="skip")
+    tasks, (failure,) = in_order(run), Recording.open(run.folder).failures
+    assert [task.errors for task in tasks] == [n == 300 for n in range(COUNT)]
+    assert [task.rows_in for task in tasks] == [1] * COUNT
+    assert failure["task"] == tasks[300].id
+
+
+def test_why_finds_the_one_that_wrote_a_file(run, tmp_path):
+    steps = {200: "open('seed').read()", 250: "open('made', 'w').close()"}
+    steps[300] = "int(open('made').read())"
+    (tmp_path / "seed").touch()
+    run(pool_job("; ".join(f"n == {n} and {e}" for n, e in steps.items())), onError="skip")
+    tasks = in_order(run)
+    touches = [(each.task, each.how) for each in run.profile.touches if each.kind == "file"]
+    assert touches == [(tasks[200].id, "read"), (tasks[250].id, "wrote"), (tasks[300].id, "read")]
+    told = telling.as_text(Inquiry(run.profile, Recording.open(run.folder).failures))
+    assert "made, which work wrote" in told
+    assert "seed" not in told
+
+
+def test_a_pause_is_in_none_of_them(run, debugger):
+    run.launch(pool_job("pass"))
+    debugger.break_at(run.job, "return", condition="n == 300")
+    stop = debugger.start().stop()
+    [node] = debugger.request("flowdap/graph")["nodes"]
+    assert node["rowsIn"] == 300
+    stop.evaluate("time.sleep(0.5)")
+    assert stop.resume().finish() == 0
+    tasks = in_order(run)
+    assert [task.rows_in for task in tasks] == [1] * COUNT
+    assert tasks[300].compute + tasks[300].transfer <= tasks[300].end - tasks[300].start - 0.5
+
+
+def test_one_that_hangs_is_on_disk_with_all_before_it(run):
+    run.launch(pool_job("n == 300 and threading.Event().wait()")).start()
+    eventually((run.folder / profile.FILE).exists)
+    eventually(lambda: len(run.tasks("work")) == 301)
+    tasks = sorted(run.tasks("work"), key=lambda task: task.start)
+    assert [(e.rows_in, e.is_open) for e in tasks] == [(1, False)] * 300 + [(0, True)]
+    assert tasks[300].compute <= tasks[300].end - tasks[300].start + 2e-6
+
+
+def test_dask_s_have_their_keys(run):
+    require("dask")
+    run(f"""
+        import dask
+
+        def work(n):
+            return n
+
+        calls = (dask.delayed(work)(n, dask_key_name=f"é{{n}}") for n in range({COUNT}))
+        dask.compute(*calls, scheduler="threads", num_workers=2)
+        """)
+    tasks = run.tasks("work")
+    assert sorted(e.location for e in tasks) == sorted(f"task é{n}" for n in range(COUNT))
+    assert {task.rows_in for task in tasks} == {1}
+    assert went_the_quick_way(run)
+
+
+def test_tasks_that_a_udf_runs_itself_are_part_of_its_own(run):
+    require("dask")
+    body = "import dask; n in (5, 300, 399) and dask.delayed(abs)(n).compute(scheduler='sync')"
+    run(pool_job(body))
+    assert [(task.rows_in, task.location) for task in in_order(run)] == [(1, "")] * COUNT
+
+
+AT_RANDOM = """
+import json, os, random, sys, threading
+from collections import Counter
+from contextlib import suppress
+from flowdap import udfs
+from flowdap.agent import spares
+
+def first(n):
+    return 1 // n if n != 2 else os.path.exists("absent")
+
+def second(n):
+    return first(n)
+
+def work(name, chance):
+    traits = {"arguments": udfs.ROW_ALONE, "sweeps": True}
+    gates = {f.__name__: udfs.gated(f, udfs.declare(f, **traits)) for f in (first, second)}
+    for number in range(TASKS):
+        key = f"{name} {number}"
+        udfs.begin_task(str, key)
+        mixing = number // 250 % 3 / 4
+        for _ in range(chance.choices([0, 1, 2], [1, 40, 1])[0]):
+            udf = "second" if chance.random() < mixing else "first"
+            rows = [1] * chance.randrange(3) + chance.choices([0, 1, 2], [1, 200, 1])
+            with suppress(ZeroDivisionError):
+                if chance.random() < 0.5:
+                    udfs.sweep(gates[udf], [].append, rows)
+                else:
+                    [*map(gates[udf], rows)]
+            done.append((udf, key, len(rows), rows.count(0)))
+        udfs.end_task()
+
+spares._LIFE_SECONDS = 0.002
+sys.setswitchinterval(1e-5)
+done = []
+threads = [threading.Thread(target=work, args=(n, random.Random(n + SEED))) for n in range(3)]
+for thread in threads:
+    thread.start()
+while any(thread.is_alive() for thread in threads):
+    udfs.debugger.flush()
+    threads[0].join(0.001)
+with open("done.json", "w") as file:
+    json.dump(done, file)
+"""
+
+
+def test_whatever_threads_do_between_reports_each_task_has_its_own_counts(run, tmp_path):
+    run(AT_RANDOM.replace("TASKS", "1500").replace("SEED", "0"), onError="fail")
+    expected, found = Counter(), Counter()
+    for udf, key, rows, errors in json.loads((tmp_path / "done.json").read_text()):
+        expected.update({(udf, key, "rows"): rows, (udf, key, "errors"): errors})
+    for task in run.profile.tasks.values():
+        assert not task.is_open
+        found[task.udf, task.location, "rows"] += task.rows_in
+        found[task.udf, task.location, "errors"] += task.errors
+    assert found == expected
+    assert went_the_quick_way(run, "first")
+    assert went_the_quick_way(run, "second")
