@@ -126,6 +126,52 @@ def test_a_pause_is_in_none_of_them(run, debugger):
     assert tasks[300].compute + tasks[300].transfer <= tasks[300].end - tasks[300].start - 0.5
 
 
+BY_HAND = f"""
+import threading, time
+from contextlib import nullcontext
+from flowdap import udfs
+
+def work(n):
+    return n and time.sleep(0.03)
+
+def run_task(n=0, seconds=0, meanwhile=nullcontext):
+    udfs.begin_task()
+    gate(n)
+    if seconds:
+        with meanwhile():
+            time.sleep(seconds)
+    udfs.end_task()
+
+gate = udfs.gated(work, udfs.declare(work))
+for _ in range({COUNT}):
+    run_task()
+"""
+
+
+def test_a_wait_for_another_task_is_no_transfer(run):
+    run(BY_HAND + "run_task(0, 0.005, udfs.idle)")
+    last = in_order(run)[-1]
+    assert last.compute + last.transfer <= last.end - last.start - 0.005 + 2e-6
+
+
+def test_a_pause_between_two_takes_nothing_from_the_second(run, debugger):
+    run.launch(
+        BY_HAND
+        + """
+def wait():
+    pass  # @elsewhere
+(other := threading.Thread(target=wait)).start()
+other.join()
+run_task(1, 0.02)
+"""
+    )
+    debugger.break_at(run.job, "elsewhere")
+    stop = debugger.start().stop()
+    stop.evaluate("time.sleep(0.1)")
+    assert stop.resume().finish() == 0
+    assert in_order(run)[-1].transfer >= 0.02
+
+
 def test_one_that_hangs_is_on_disk_with_all_before_it(run):
     run.launch(pool_job("n == 300 and threading.Event().wait()")).start()
     eventually((run.folder / profile.FILE).exists)
