@@ -175,6 +175,8 @@ may_take_faulthandler = False
 is_shipping = ContextVar("is_shipping", default=False)
 
 _names: dict[tuple[str, Hashable], str] = {}
+_owners: dict[str, tuple[str, Hashable]] = {}
+"""A name is taken in one step, as threads may declare at the same time."""
 _noted: dict[str, tuple[int, bool, CodeType | None]] = {}
 
 
@@ -198,9 +200,8 @@ def declare(
             bare_name = f"lambda_{code.co_firstlineno}"
     key = bare_name, identity
     if key not in _names:
-        taken = set(_names.values())
         candidates = itertools.chain([bare_name], (f"{bare_name}_{n}" for n in itertools.count(2)))
-        _names[key] = next(candidate for candidate in candidates if candidate not in taken)
+        _names[key] = next(each for each in candidates if _owners.setdefault(each, key) == key)
     udf = Udf(_names[key], bare_name, late_run, **traits)
     entry: CodeType | None = anatomy.entry and _first_code(anatomy.entry)
     # Code compares by value. It is held, so that its id is not used again.
