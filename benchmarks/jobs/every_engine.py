@@ -46,6 +46,11 @@ def rows(count):
     return [{"id": n, "weight": n % 13, "tags": ["new"]} for n in range(count)]
 
 
+@cache
+def wide_rows(count):
+    return [row | {"text": f"{row['id']:1000}"} for row in rows(count)]
+
+
 def pool(chunk):
     with multiprocessing.Pool(1) as workers:
         yield lambda count: sum(workers.map(score, rows(count), chunk))
@@ -56,7 +61,7 @@ def executor(kind):
         yield lambda count: sum(workers.map(score, rows(count)))
 
 
-def workflow():
+def workflow(rows):
     """One run serves all turns, as each run starts its own workers. None ends a turn."""
     from flowdap import Workflow
 
@@ -134,7 +139,8 @@ ENGINES = {
     "small chunks": partial(pool, 100),
     "processes": partial(executor, ProcessPoolExecutor),
     "threads": partial(executor, ThreadPoolExecutor),
-    "workflow": workflow,
+    "workflow": partial(workflow, rows),
+    "wide rows": partial(workflow, wide_rows),
     "bag": dask_bag,
     "frame": dask_frame,
     "delayed": dask_delayed,

@@ -160,6 +160,10 @@ def thread_name(ident: int) -> str:
     return thread.name if thread else "thread"
 
 
+def is_held_here(lock: threading.RLock) -> bool:
+    return bool(lock._is_owned())  # type: ignore[attr-defined]
+
+
 def run_in_background(target: Callable[[], object]) -> None:
     """On a hidden thread or, when there is none to be had, here. Early 3.12 has none at exit."""
     try:

@@ -136,7 +136,7 @@ def test_an_output_that_cannot_be_written_is_left_alone(tmp_path):
         (FILE, '["task", "?"]\n', "is damaged: profile.jsonl"),
         (FILE, '["graph", [{"id": 1}], []]\n', "is damaged: its graph"),
         (FILE, '["graph", [], [{}]]\n', "is damaged: profile.jsonl"),
-        (FILE, '["briefs", "f", 1, true, 0, [1], [], [], [], [], []]\n', "differ in length"),
+        (FILE, '["briefs", "f", 1, true, 0, [1]' + ", []" * 8 + "]\n", "differ in length"),
         (FILE, '["pause", 0, 1e308]\n', "is damaged: profile.jsonl"),
     ],
 )

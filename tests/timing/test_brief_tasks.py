@@ -113,6 +113,63 @@ def test_why_finds_the_one_that_wrote_a_file(run, tmp_path):
     assert "seed" not in told
 
 
+def test_why_sees_a_column_that_only_later_ones_drop(run):
+    run(
+        f"""
+        import multiprocessing
+
+        def tidy(row):
+            return {{key: 1 for key in row if key == "id" or row["id"] < 200}}
+
+        def use(row):
+            return row["price"]
+
+        if __name__ == "__main__":
+            with multiprocessing.Pool(1) as pool:
+                rows = pool.map(tidy, [{{"id": n, "price": 1}} for n in range({COUNT})], 1)
+                pool.map(use, rows[-1:])
+        """,
+        onError="skip",
+    )
+    told = telling.as_text(Inquiry(run.profile, Recording.open(run.folder).failures))
+    assert "column price, which tidy dropped" in told
+
+
+def test_none_is_taken_for_a_task_that_was_lost(run):
+    run(
+        BY_HAND
+        + """
+import os
+udfs.begin_task()
+gate(1)
+os._exit(0)
+"""
+    )
+    recorded = run.profile
+    slow = next(row for row in recorded.slowest["work"] if row.condition == "row == 1")
+    task = recorded.tasks.get(slow.task)
+    assert task is None or task.is_open
+
+
+def test_a_workflow_s_small_batches_have_their_rows_in_and_out(run):
+    run(f"""
+        from flowdap import Workflow
+
+        def work(row):
+            yield from row[:3]
+
+        def is_odd(n):
+            return n % 2
+
+        if __name__ == "__main__":
+            rows = (bytes([n % 2]) * 70_000 for n in range({COUNT}))
+            Workflow().source(rows).flat_map(work).filter(is_odd).collect()
+        """)
+    assert [(e.rows_in, e.rows_out) for e in in_order(run)] == [(1, 3)] * COUNT
+    assert run.total("is_odd", "rows_in") == 2 * run.total("is_odd", "rows_out") == 3 * COUNT
+    assert went_the_quick_way(run)
+
+
 def test_a_pause_is_in_none_of_them(run, debugger):
     run.launch(pool_job("pass"))
     debugger.break_at(run.job, "return", condition="n == 300")
@@ -170,6 +227,26 @@ run_task(1, 0.02)
     stop.evaluate("time.sleep(0.1)")
     assert stop.resume().finish() == 0
     assert in_order(run)[-1].transfer >= 0.02
+
+
+def test_a_signal_s_handler_does_not_stop_while_one_is_being_noted(run, debugger):
+    run.launch(
+        BY_HAND
+        + """
+import signal
+met = []
+def handle(*_):
+    if udfs.debugger.lock._is_owned():
+        met.append(1)  # @handler
+signal.signal(signal.SIGALRM, handle)
+signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+while len(met) < 20:
+    run_task()
+signal.setitimer(signal.ITIMER_REAL, 0)
+"""
+    )
+    debugger.break_at(run.job, "handler")
+    assert debugger.start().finish() == 0
 
 
 def test_one_that_hangs_is_on_disk_with_all_before_it(run):
@@ -242,7 +319,7 @@ done = []
 threads = [threading.Thread(target=work, args=(n, random.Random(n + SEED))) for n in range(3)]
 for thread in threads:
     thread.start()
-while any(thread.is_alive() for thread in threads):
+while threads := [thread for thread in threads if thread.is_alive()]:
     udfs.debugger.flush()
     threads[0].join(0.001)
 with open("done.json", "w") as file:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import operator
 import shlex
 import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter, sub
 from typing import TYPE_CHECKING, Any
 
-from flowdap.wire import messages, stints
+from flowdap.wire import briefs, messages, stints
 from flowdap_adapter.coordinator import tables
 from flowdap_adapter.coordinator.stops import ThreadKey
 from flowdap_adapter.recording import profile
@@ -162,21 +162,22 @@ class Profiler:
 
     def _add_briefs(self, agent: int, news: messages.Stints) -> None:
         """There may be one for each row of the job, so they are left in columns."""
-        for slot, columns in stints.unpack_briefs(news.briefs, dict(news.locations)).items():
+        for slot, columns in briefs.unpack(news.briefs, dict(news.locations)).items():
             if (like := self._last_stints[agent].get(slot)) is None:  # the agent is lost already
                 continue
             worker, offset = self._worker(agent, like.thread), like.epoch - self._began
-            briefs = profile.Briefs(like.udf, worker, like.is_timed, offset, *columns)
+            tasks = profile.Briefs(like.udf, worker, like.is_timed, offset, *columns)
             if like.is_timed:
-                compute = sum(briefs.computes)
-                spent = Spent(compute, sum(map(operator.sub, briefs.ends, briefs.starts)) - compute)
+                compute = sum(tasks.computes)
+                working = sum(map(sub, tasks.ends, tasks.starts)) - sum(tasks.waits)
+                spent = Spent(compute, working - compute)
                 self._by_udf[like.udf].add(spent)
                 self._by_worker[agent][worker].add(spent)
             if self.writer:
-                self.writer.add(briefs)
+                self.writer.add(tasks)
 
     def _rank(self, udf: str, row: profile.SlowRow) -> None:
-        rows = sorted([*self.slowest[udf], row], key=operator.attrgetter("seconds"), reverse=True)
+        rows = sorted([*self.slowest[udf], row], key=attrgetter("seconds"), reverse=True)
         self.slowest[udf] = rows[: messages.SLOWEST_KEPT]
         if self.writer and row in self.slowest[udf]:
             self.writer.replace(udf, profile.Slowest(udf, self.slowest[udf]))

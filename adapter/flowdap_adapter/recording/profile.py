@@ -17,6 +17,8 @@ from flowdap.replay.folder import Recording, RecordingError
 from flowdap.wording import encodable
 
 FILE = "profile.jsonl"
+_FIRST_BRIEF_ID = 1 << 62
+"""Past any that a worker gives: a failure may name a task that never reached the file."""
 
 # Far past any run's, and small enough for sums and squares of them.
 _Measure = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
@@ -89,8 +91,11 @@ class Briefs(_Entry):
     offset: _Seconds
     """To be added to their times."""
     calls: Sequence[_Count]
-    """Each took one row and gave one."""
+    rows_in: Sequence[_Count]
+    rows_out: Sequence[_Count]
     computes: Sequence[_Seconds]
+    waits: Sequence[_Seconds]
+    """For other tasks. The rest of a task is transfer."""
     starts: Sequence[_Seconds]
     last_returns: Sequence[_Seconds]
     ends: Sequence[_Seconds]
@@ -101,32 +106,23 @@ class Briefs(_Entry):
             raise ValueError("its columns differ in length")
 
     def tasks(self, ids: Iterator[int]) -> Iterator[Task]:
-        for calls, compute, start, last_return, end, location in zip(*self._columns(), strict=True):
-            start, last_return, end = (each + self.offset for each in (start, last_return, end))
-            if self.is_timed:  # as if the calls had followed each other with no gap
-                times = (
-                    start,
-                    last_return - compute,
-                    last_return,
-                    end,
-                    compute,
-                    end - start - compute,
-                )
-            else:
-                times = start, start, end, end, None, None
+        """The first call is put as if the calls had followed each other with no gap."""
+        offset = self.offset
+        for row in zip(*self._columns(), strict=True):
+            calls, rows_in, rows_out, compute, wait, start, last_return, end, location = row
+            first_call, transfer = last_return - compute, end - start - compute - wait
+            if not self.is_timed:
+                first_call, last_return, compute, transfer = start, end, None, None
             yield Task(
-                next(ids), self.udf, self.worker, *times, calls, calls, calls, 0, False, location
+                *(next(ids), self.udf, self.worker),
+                *(offset + start, offset + first_call, offset + last_return, offset + end),
+                *(compute, transfer, calls, rows_in, rows_out),
+                errors=0,
+                location=location,
             )
 
-    def _columns(self) -> list[Sequence[Any]]:
-        return [
-            self.calls,
-            self.computes,
-            self.starts,
-            self.last_returns,
-            self.ends,
-            self.locations,
-        ]
+    def _columns(self) -> tuple[Sequence[Any], ...]:
+        return msgspec.structs.astuple(self)[self.__struct_fields__.index("calls") :]
 
 
 class Pause(_Entry):
@@ -254,7 +250,7 @@ class Profile:
         for entry in entries:
             of_kind[type(entry)].append(entry)
         tasks = {each.id: each for each in of_kind[Task]}
-        free_ids = count(max([0, *tasks, *(each.id for each in of_kind[Process])]) + 1)
+        free_ids = count(_FIRST_BRIEF_ID)
         tasks |= {task.id: task for each in of_kind[Briefs] for task in each.tasks(free_ids)}
         return cls(
             unix_time=next((each.unix_time for each in of_kind[Begin]), None),

@@ -246,7 +246,7 @@ class Agent:
 
     def end_task(self) -> None:
         thread = self.threads.current()
-        if (streak := thread.streak) and streak.lets_pass(thread):
+        if (streak := thread.streak) and streak.extend_streak(thread):
             return
         if self.timekeeper:
             self.timekeeper.end_task(thread)
@@ -335,7 +335,8 @@ class Agent:
         if sys.is_finalizing():  # the control thread is gone
             return None
         thread = self.threads.current()
-        if thread.busy:
+        # A signal's handler can run while it has the lock. A stop then would hold up the agent.
+        if thread.busy or cpython.is_held_here(self.lock):
             return None
         callers = self.threads.stack(frame.f_back)
         return None if any(map(self.breakpoints.store.is_in_probe, callers)) else thread

@@ -50,7 +50,7 @@ class Task:
     """One of the engine's units of work, from the arrival of its input to the end of its output."""
 
     __slots__ = (
-        *("_paused", "_paused_before", "_waited"),
+        *("_held_before", "_idle_before", "_paused", "_paused_before"),
         *("key", "name", "start", "stints", "thread", "usage"),
     )
 
@@ -63,15 +63,22 @@ class Task:
         """A list would share the allocator's pools with rows, and scatter them task by task."""
         self.usage: struct_rusage | None = None
         """At its first call."""
-        self._waited = thread.held.total + thread.idle.total
+        self._held_before, self._idle_before = thread.held.total, thread.idle.total
         self._paused, self._paused_before = paused, paused.read()
 
     @property
     def away(self) -> float:
         """For how long it could not get on. A task that waits for its input is held by a pause."""
-        waited = self.thread.held.read() + self.thread.idle.read() - self._waited
+        held, idle = self.thread.held.read(), self.thread.idle.read()
+        waited = (held - self._held_before) + (idle - self._idle_before)
         paused = self._paused.read() - self._paused_before
         return waited if waited > paused else paused
+
+    @property
+    def has_stopped(self) -> bool:
+        """Whether, since it began, its thread has been held or the job paused."""
+        is_held = self.thread.held.read() > self._held_before
+        return is_held or self._paused.read() > self._paused_before
 
 
 class Stopwatch:

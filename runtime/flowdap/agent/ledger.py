@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from flowdap.wire import messages
 from flowdap.wire.blackbox import BRIEFS_BYTES, LEDGER_HEAD, SERIAL, SIZE
-from flowdap.wire.stints import BRIEF
+from flowdap.wire.briefs import BRIEF
 
 if TYPE_CHECKING:
+    from flowdap.agent.clocks import Task
     from flowdap.udfs import NameTask
 
 
@@ -40,9 +41,13 @@ class Ledger:
         else:
             self.send(stint)
 
-    def make_room_for_brief(self) -> None:
-        if self.briefs_end == BRIEFS_BYTES:
+    def add_brief(self, brief: bytes, task: Task) -> None:
+        if self.briefs_end == len(self.briefs):
             self.send()
+        start, self.briefs_end = self.briefs_end, self.briefs_end + len(brief)
+        self.briefs[start : self.briefs_end] = brief
+        if task.name:
+            self.keys.append((self.briefs_end, task.name, task.key))
 
     def send(self, last: bytes = b"") -> None:
         head = self._head

@@ -7,12 +7,13 @@ out to the first task in which something happens, or that a report finds to be t
 
 from __future__ import annotations
 
+import operator
 import struct
 from collections import Counter
 from typing import TYPE_CHECKING
 
 from flowdap.agent.clocks import Task, clock
-from flowdap.wire.stints import BRIEF
+from flowdap.wire.briefs import BRIEF
 
 if TYPE_CHECKING:
     from threading import RLock
@@ -26,9 +27,9 @@ _BRIEF_SECONDS = 0.01
 _TASKS_IN_FULL = 100
 """Of one UDF in one process, before any passes. Those that do have no counters."""
 _LIFE_SECONDS = 2
-"""Of a spare. Then a task is timed in full again, and may be sampled."""
+"""Of a spare, at most. Nor does it outlast a doubling of the seat's calls."""
 
-_pack, _SIZE = BRIEF.pack_into, BRIEF.size
+_pack_into, _SIZE = BRIEF.pack_into, BRIEF.size
 
 
 class Spares:
@@ -47,15 +48,15 @@ class Spares:
 
     def is_earned(self, task: Task, only: Stint) -> bool:
         """By a task that has just been timed in full."""
-        seat, udf = only.seat, only.udf
+        seat = only.seat
         self._tasks_in_full[seat.udf] += 1
         return (
             self._tasks_in_full[seat.udf] >= _TASKS_IN_FULL
             and _is_brief(task)
             and only.thread is task.thread
             and seat.slot is not None
-            and (task.name is not None or udf.locate is None)
-            and not (udf.counts_input or udf.counts_output or only.is_in_call)
+            and (task.name is not None or only.udf.locate is None)
+            and not only.is_in_call
         )
 
     def keep(self, stint: Stint, last: Task) -> None:
@@ -72,62 +73,83 @@ class Spares:
 
     def let_pass(self, thread: JobThread) -> bool:
         """Ends the task if it has been brief and has called one UDF. That may begin a streak."""
-        task, needed = thread.task, [spare for spare in thread.spares if spare.is_needed]
-        if len(needed) != 1 or task is None or task.stints or not _is_brief(task):
+        task, called = thread.task, [spare for spare in thread.spares if spare.is_called]
+        if len(called) != 1 or task is None or task.stints or not _is_brief(task):
             return False
-        (spare,) = needed
-        thread.streak, spare.task = spare, task
-        self._ledger.make_room_for_brief()
-        has_passed = spare.lets_pass(thread)
-        if len(thread.spares) > 1:
-            thread.streak = None
-        return has_passed
+        return called[0].let_pass(task)
 
 
 class Spare:
-    __slots__ = ("_calls", "_expires", "_ledger", "_lock", "_seconds", "_stint", "seat", "task")
+    __slots__ = (
+        *("_calls", "_expires", "_last_call", "_ledger", "_lock"),
+        *("_more_in", "_more_out", "_seconds", "_stint", "seat", "task"),
+    )
 
     def __init__(self, stint: Stint, last: Task, ledger: Ledger, lock: RLock) -> None:
         self._stint, self._ledger, self._lock = stint, ledger, lock
-        self._expires = clock() + _LIFE_SECONDS
-        self.seat = seat = stint.seat
-        self.task = last
+        self.seat = stint.seat
+        # Round figures, so that spares that are cut short do not put the next sample off.
+        self._expires = (clock() // _LIFE_SECONDS + 1) * _LIFE_SECONDS
+        self._last_call = 1 << self.seat.begun.bit_length()
+        self._move_past(last)
+
+    def _move_past(self, task: Task) -> None:
+        """The next task is counted from where the seat stands now."""
+        self.task = task
         """In a streak it stands for each task in turn."""
-        self._calls, self._seconds = seat.begun, seat.seconds
-        """The seat's, as that task ended."""
+        calls, rows_in, rows_out = self.seat.rows()
+        self._calls, self._seconds = calls, self.seat.seconds
+        self._more_in, self._more_out = rows_in - calls, rows_out - calls
 
     @property
-    def is_needed(self) -> bool:
+    def is_called(self) -> bool:
         return self.seat.begun != self._calls or self.seat.is_sweeping
+
+    @property
+    def is_spent(self) -> bool:
+        """It is time for a task to be timed in full, and to be sampled."""
+        return self.seat.begun >= self._last_call or clock() > self._expires
 
     @property
     def is_outlived(self) -> bool:
         """Any thread may ask. After a pause, the last task cannot stand for the next."""
         task = self.task.thread.task
-        is_overtaken = not _is_brief(task) if task else self.is_needed
-        return is_overtaken or self.task.away > 0 or clock() > self._expires
+        is_overtaken = not _is_brief(task) if task else self.is_called
+        return is_overtaken or self.task.has_stopped or self.is_spent
 
-    @property
-    def calls_passed(self) -> int:
-        _, (calls, _, _), _ = self._stint.before
-        return self._calls - calls
+    def let_pass(self, task: Task) -> bool:
+        seat, udf, thread, now = self.seat, self._stint.udf, task.thread, clock()
+        rows, compute, away = seat.rows(), seat.seconds - self._seconds, task.away
+        if self.is_spent or self._stint.is_in_call or compute + away > now - task.start:
+            return False
+        counts = map(operator.sub, rows, self._rows())
+        brief = BRIEF.pack(seat.slot, *counts, compute, away, task.start, seat.returned, now)
+        self._ledger.add_brief(brief, task)
+        self._move_past(task)
+        is_plain = not (away or udf.counts_input or udf.counts_output)
+        thread.task, thread.streak = None, self if is_plain and len(thread.spares) == 1 else None
+        return True
 
-    def lets_pass(self, thread: JobThread) -> bool:
-        """Ends the task, unless the streak has been broken or the ledger is full.
+    def extend_streak(self, thread: JobThread) -> bool:
+        """`let_pass`, for as long as there is nothing to check and the ledger has room.
 
         This runs on cold caches, where each line adds a thousandth to a pool's task.
         """
         with self._lock:
-            if thread.streak is not self:
-                return False
             seat, task, ledger = self.seat, self.task, self._ledger
+            if thread.streak is not self or seat.begun >= self._last_call:
+                return False
+            calls, compute = seat.begun - self._calls, seat.seconds - self._seconds
             try:
-                _pack(
+                _pack_into(
                     ledger.briefs,
                     ledger.briefs_end,
                     seat.slot,
-                    seat.begun - self._calls,
-                    seat.seconds - self._seconds,
+                    calls,
+                    calls,
+                    calls,
+                    compute,
+                    0.0,
                     task.start,
                     seat.returned,
                     clock(),
@@ -142,12 +164,14 @@ class Spare:
 
     def as_stint(self) -> Stint:
         """It begins where the last task that passed has ended."""
-        stint, passed = self._stint, self.calls_passed
-        _, (_, rows_in, rows_out), errors = stint.before
-        stint.before = self._seconds, (self._calls, rows_in + passed, rows_out + passed), errors
-        return stint
+        *_, errors = self._stint.before
+        self._stint.before = self._seconds, self._rows(), errors
+        return self._stint
+
+    def _rows(self) -> tuple[int, int, int]:
+        return self._calls, self._calls + self._more_in, self._calls + self._more_out
 
 
 def _is_brief(task: Task) -> bool:
-    """So far. One that has had to wait is not, and a thread is held whenever a call fails."""
-    return clock() - task.start < _BRIEF_SECONDS and not task.away
+    """So far. A thread is held whenever a call fails, which keeps errors out of brief tasks."""
+    return clock() - task.start < _BRIEF_SECONDS and not task.has_stopped

@@ -66,7 +66,7 @@ class Timekeeper:
         if seat not in self._open and not self._spares.of(seat):
             if not self._ledger.is_in_box and (page := self._agent.testament.ledger_page()):
                 self._ledger.move_into_box(page)
-            self._give_out_needed(thread)
+            self._give_out_called(thread)
             if thread.task and not thread.task.stints:
                 thread.task.usage = resource.getrusage(_USAGE_OF)
             stint = self._open[seat] = self._new_stint(thread, seat, udf)
@@ -80,7 +80,7 @@ class Timekeeper:
             return
         with thread, self._agent.lock:
             if not self._spares.let_pass(thread):
-                self._give_out_needed(thread)
+                self._give_out_called(thread)
                 task, thread.task, thread.streak = thread.task, None, None
                 if task and task.stints:
                     self._end_in_full(task)
@@ -167,28 +167,31 @@ class Timekeeper:
         if self.tracker:
             self.tracker.close(stint)
 
-    def _give_out_needed(self, thread: JobThread) -> None:
+    def _give_out_called(self, thread: JobThread) -> None:
         for spare in thread.spares:
-            if spare.is_needed:
+            if spare.is_called:
                 self._give_out(spare)
 
     def _give_out(self, spare: Spare) -> None:
         stint = self._open[spare.seat] = spare.as_stint()
         stint.begin(stint.thread.task, is_late=True)
-        self._spares.remove(spare)  # last, as its thread looks without the lock
+        self._remove(spare)  # last, as its thread looks without the lock
 
     def _take_back(self, spare: Spare) -> None:
-        if self.tracker and spare.calls_passed:
-            self.tracker.make_sample_due(spare.seat)
         spare.seat.token = None  # first, or a call that begins now would have no stint
-        if spare.is_needed:
+        if spare.is_called:
             self._give_out(spare)
         else:
             stint = spare.as_stint()
             self._accounted[spare.seat] = stint.before
-            self._spares.remove(spare)
+            self._remove(spare)
             if self.tracker:
                 self.tracker.close(stint)
+
+    def _remove(self, spare: Spare) -> None:
+        self._spares.remove(spare)
+        if self.tracker and spare.is_spent:
+            self.tracker.make_sample_due(spare.seat)
 
     def _describe(
         self, stints: Sequence[Stint], *, is_open: bool = False, counters: Counters | None = None

@@ -9,6 +9,8 @@ import os
 import struct
 from contextlib import suppress
 
+from flowdap.wire.briefs import BRIEF
+
 BOX, STACKS = ".box", ".stacks"
 
 SLOTS = 1024
@@ -24,8 +26,8 @@ MAX_BATCH_BYTES = 8 << 20
 LEDGER_HEAD = struct.Struct("2q")
 SERIAL, SIZE = range(2)
 """What the ledger will be sent under, and the bytes of its stints, which come next."""
-BRIEFS_BYTES = 48 << 10
-"""The ledger's last part. It has room for a whole number of them."""
+BRIEFS_BYTES = 1024 * BRIEF.size
+"""The ledger's last part."""
 LEDGER_BYTES = (16 << 10) + BRIEFS_BYTES
 
 DISMISSED_AT, SIZES_AT, COUNTS_AT = 0, 8, 64

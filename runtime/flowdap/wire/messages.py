@@ -485,7 +485,7 @@ class Stints(Record):
     packed: bytes = b""
     """For `stints.unpack`."""
     briefs: bytes = b""
-    """Each is a `stints.BRIEF`."""
+    """Each is a `briefs.BRIEF`."""
     locations: Sequence[tuple[int, str]] = ()
     """Of the briefs that have one, by index."""
 

@@ -1,12 +1,11 @@
-"""Stints and brief tasks as they are sent, and as a black box keeps them.
+"""Stints as they are sent, and as a black box keeps them: for each, its figures and its label.
 
 As JSON they would add half to the cost of a timed task.
 """
 
 import struct
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 COUNTERS = "CPU seconds", "page faults", "times preempted", "peak memory, MB"
 Counters = tuple[float, float, float, float]
@@ -14,12 +13,7 @@ Counters = tuple[float, float, float, float]
 FIGURES = struct.Struct("<3q 7d 4q 3? 4d 2I")
 """The fields of `Stint` up to its counters. Then the characters of `udf`, and the label's bytes."""
 ENCODING = "utf-8", "surrogatepass"
-"""Of the label, which follows the figures and is `udf` and `location`."""
-BRIEF = struct.Struct("<2q 4d")
-"""A brief task's slot, calls, compute, start, last return and end. Each call gave one row.
-
-The rest is as in the last stint with that slot. An entry with no end was never written whole.
-"""
+"""Of the label, which is `udf` and `location`."""
 
 
 class Stint(NamedTuple):
@@ -57,16 +51,3 @@ def unpack(packed: bytes) -> Iterator[Stint]:
         label = packed[end - size : end].decode(*ENCODING)
         counters = cpu, faults, preempted, peak
         yield Stint._make([*figures, counters, label[:udf_size], label[udf_size:]])
-
-
-def unpack_briefs(packed: bytes, locations: Mapping[int, str]) -> dict[int, list[Sequence[Any]]]:
-    """By slot: a column for each of the other fields, and one of locations."""
-    by_slot, located = defaultdict(list), defaultdict(list)
-    for index, brief in enumerate(BRIEF.iter_unpack(packed)):
-        slot, calls, _, _, _, end = brief
-        if calls and end:  # a task may call no UDF
-            by_slot[slot].append(brief)
-            located[slot].append(locations.get(index, ""))
-    return {
-        slot: [*zip(*briefs, strict=True), located[slot]][1:] for slot, briefs in by_slot.items()
-    }
