@@ -56,8 +56,12 @@ def pool(chunk):
         yield lambda count: sum(workers.map(score, rows(count), chunk))
 
 
-def executor(kind):
-    with kind(1) as workers:
+def leave_this_core():
+    os.sched_setaffinity(0, set(range(os.cpu_count())) - os.sched_getaffinity(0))
+
+
+def executor(kind, **options):
+    with kind(1, **options) as workers:
         yield lambda count: sum(workers.map(score, rows(count)))
 
 
@@ -138,6 +142,7 @@ ENGINES = {
     "pool": partial(pool, 1000),
     "small chunks": partial(pool, 100),
     "processes": partial(executor, ProcessPoolExecutor),
+    "apart": partial(executor, ProcessPoolExecutor, initializer=leave_this_core),
     "threads": partial(executor, ThreadPoolExecutor),
     "workflow": partial(workflow, rows),
     "wide rows": partial(workflow, wide_rows),
