@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from urllib.parse import quote, quote_plus
 
 from flowdap.values.static import is_a
 
@@ -119,8 +120,6 @@ def scrub_source(line: str) -> str:
 
 
 def _spellings(text: str) -> set[str]:
-    from urllib.parse import quote, quote_plus  # its objects would slow the job's collections
-
     data = text.encode(errors="replace")
     once = {*_escaped(text), quote(data, safe=""), quote_plus(data)}
     whole = once.union(*map(_escaped, once - {text}))  # a message may quote JSON, say
