@@ -284,7 +284,6 @@ def test_tasks_that_a_udf_runs_itself_are_part_of_its_own(run):
 
 AT_RANDOM = """
 import json, os, random, sys, threading
-from collections import Counter
 from contextlib import suppress
 from flowdap import udfs
 from flowdap.agent import spares
@@ -298,7 +297,7 @@ def second(n):
 def work(name, chance):
     traits = {"arguments": udfs.ROW_ALONE, "sweeps": True}
     gates = {f.__name__: udfs.gated(f, udfs.declare(f, **traits)) for f in (first, second)}
-    for number in range(TASKS):
+    for number in range(1500):
         key = f"{name} {number}"
         udfs.begin_task(str, key)
         mixing = number // 250 % 3 / 4
@@ -316,7 +315,7 @@ def work(name, chance):
 spares._LIFE_SECONDS = 0.002
 sys.setswitchinterval(1e-5)
 done = []
-threads = [threading.Thread(target=work, args=(n, random.Random(n + SEED))) for n in range(3)]
+threads = [threading.Thread(target=work, args=(n, random.Random(n))) for n in range(3)]
 for thread in threads:
     thread.start()
 while threads := [thread for thread in threads if thread.is_alive()]:
@@ -328,7 +327,7 @@ with open("done.json", "w") as file:
 
 
 def test_whatever_threads_do_between_reports_each_task_has_its_own_counts(run, tmp_path):
-    run(AT_RANDOM.replace("TASKS", "1500").replace("SEED", "0"), onError="fail")
+    run(AT_RANDOM, onError="fail")
     expected, found = Counter(), Counter()
     for udf, key, rows, errors in json.loads((tmp_path / "done.json").read_text()):
         expected.update({(udf, key, "rows"): rows, (udf, key, "errors"): errors})

@@ -17,20 +17,22 @@ if TYPE_CHECKING:
 class Ledger:
     """It lies in the black box, as the engine may kill the process as soon as a task has ended."""
 
-    __slots__ = ("_head", "_send", "_stints", "briefs", "briefs_end", "is_in_box", "keys")
+    __slots__ = ("_head", "_send", "_stints", "briefs", "briefs_end", "keys")
 
     def __init__(self, send: Callable[[object], None]) -> None:
         self._send = send
-        self.is_in_box = False
-        """Until it is, it sends each stint at once."""
         self.briefs_end = 0
         self.keys: list[tuple[int, NameTask, object]] = []
         """Of brief tasks, with where each ends. They are put into words only when they are sent."""
         self._open(memoryview(bytearray(LEDGER_HEAD.size)), serial=1)
 
+    @property
+    def is_in_box(self) -> bool:
+        """Until it is, it has no room, and sends each stint at once."""
+        return len(self.briefs) > 0
+
     def move_into_box(self, page: memoryview) -> None:
         self._open(page, self._head[SERIAL])
-        self.is_in_box = True
 
     def add(self, stint: bytes) -> None:
         start = self._head[SIZE]
