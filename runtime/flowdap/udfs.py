@@ -18,7 +18,7 @@ from flowdap.wire.messages import ColumnUse, Operator
 from flowdap.wording import encodable
 
 ReadColumns = Callable[[], Mapping[str, list[ColumnUse]]]
-NameTask = Callable[[Any], str]
+NameTask = Callable[[], str]
 
 ROW_ALONE = ("row",)
 NO_ROW = object()
@@ -129,6 +129,26 @@ class Found(Record):
     """Why the call cannot be made again, if `args` are not all that it took."""
 
 
+class TaskMarks(Protocol):
+    def begin(self, name: NameTask | None = None) -> bool:
+        """The thread has been given work. Until its end, what is not a UDF's time is transfer.
+
+        `name()` is what `Udf.locate` would tell, in words and on any thread. It makes brief tasks
+        cheaper to time. Returns False for work that a UDF does within its own task, which goes on.
+        """
+
+    def end(self) -> None:
+        """The process may be killed as soon as this returns."""
+
+
+class _Unheeded:
+    def begin(self, name: NameTask | None = None) -> bool:
+        return False
+
+    def end(self) -> None:
+        pass
+
+
 class Debugger(Protocol):
     run_folder: str
     is_shared: bool
@@ -154,8 +174,7 @@ class Debugger(Protocol):
     def notify(self, text: str) -> None: ...
     def flush(self, *, is_last: bool) -> None: ...
     def keep_batch(self, label: Label, payload: bytes | bytearray) -> None: ...
-    def begin_task(self, name: NameTask | None, key: object) -> bool: ...
-    def end_task(self) -> None: ...
+    def task_marks(self) -> TaskMarks: ...
     def idle(self) -> AbstractContextManager[None]: ...
     def dismiss(self, pid: int) -> None: ...
 
@@ -309,19 +328,9 @@ def keep_batch(label: Label, payload: bytes | bytearray = b"") -> None:
         debugger.keep_batch(label, payload)
 
 
-def begin_task(name: NameTask | None = None, key: object = None) -> bool:
-    """This thread has been given work. Until its end, what is not a UDF's time is transfer.
-
-    `name(key)` is what `Udf.locate` would tell, in words and on any thread. It makes brief tasks
-    cheaper to time. Returns False for work that a UDF does within its own task, which goes on.
-    """
-    return debugger is not None and debugger.begin_task(name, key)
-
-
-def end_task() -> None:
-    """The process may be killed as soon as this returns."""
-    if debugger is not None:
-        debugger.end_task()
+def task_marks() -> TaskMarks:
+    """For this thread's tasks. An engine whose tasks can be brief should keep them."""
+    return _Unheeded() if debugger is None else debugger.task_marks()
 
 
 def idle() -> AbstractContextManager[None]:

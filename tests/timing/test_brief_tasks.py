@@ -140,7 +140,7 @@ def test_none_is_taken_for_a_task_that_was_lost(run):
         BY_HAND
         + """
 import os
-udfs.begin_task()
+udfs.task_marks().begin()
 gate(1)
 os._exit(0)
 """
@@ -192,12 +192,12 @@ def work(n):
     return n and time.sleep(0.03)
 
 def run_task(n=0, seconds=0, meanwhile=nullcontext):
-    udfs.begin_task()
+    udfs.task_marks().begin()
     gate(n)
     if seconds:
         with meanwhile():
             time.sleep(seconds)
-    udfs.end_task()
+    udfs.task_marks().end()
 
 gate = udfs.gated(work, udfs.declare(work))
 for _ in range({COUNT}):
@@ -299,7 +299,7 @@ def work(name, chance):
     gates = {f.__name__: udfs.gated(f, udfs.declare(f, **traits)) for f in (first, second)}
     for number in range(1500):
         key = f"{name} {number}"
-        udfs.begin_task(str, key)
+        udfs.task_marks().begin(key.__str__)
         mixing = number // 250 % 3 / 4
         for _ in range(chance.choices([0, 1, 2], [1, 40, 1])[0]):
             udf = "second" if chance.random() < mixing else "first"
@@ -310,7 +310,7 @@ def work(name, chance):
                 else:
                     [*map(gates[udf], rows)]
             done.append((udf, key, len(rows), rows.count(0)))
-        udfs.end_task()
+        udfs.task_marks().end()
 
 spares._LIFE_SECONDS = 0.002
 sys.setswitchinterval(1e-5)

@@ -123,9 +123,9 @@ def test_each_figure_of_a_task_arrives_under_its_own_name(run):
 
         counted = {"count_rows": len, "count_output": len, "locate": lambda: {"größe": 7}}
         gate = udfs.gated(work, udfs.declare(work, **counted))
-        udfs.begin_task()
+        udfs.task_marks().begin()
         gate([1, 2]), gate([3, 4, 5])
-        udfs.end_task()
+        udfs.task_marks().end()
         """)
     (task,) = run.tasks("work")
     assert (task.calls, task.rows_in, task.rows_out, task.errors) == (2, 5, 15, 0)
@@ -171,9 +171,9 @@ def test_a_udf_is_not_charged_for_the_iterator_that_it_draws_from(run):
         def total(rows):
             return sum(doze(0.2 if n == 2 else 0.01, "total") or n for n in rows)
 
-        udfs.begin_task()
+        udfs.task_marks().begin()
         udfs.gated(total, udfs.declare(total, draws=True))(source())
-        udfs.end_task()
+        udfs.task_marks().end()
         """)
     run.assert_apart("total", inside="total", outside="source")
     assert run.total("total", "transfer") >= run.slept("source") - 0.001
@@ -384,9 +384,9 @@ def same(n):
 
 udfs.join(open("folder").read())
 for n in range(20):
-    udfs.begin_task()
+    udfs.task_marks().begin()
     udfs.gated(same, udfs.declare(same))(n)
-    udfs.end_task()
+    udfs.task_marks().end()
 open("done", "w").close()
 sys.stdin.read()
 """

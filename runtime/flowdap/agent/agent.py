@@ -15,11 +15,12 @@ from flowdap import cpython, origins
 from flowdap.agent import calls, gate, tracing
 from flowdap.agent.breaches import Breaches
 from flowdap.agent.breakpoints import Breakpoints
-from flowdap.agent.clocks import Meter, Task, clock
+from flowdap.agent.clocks import Meter
 from flowdap.agent.control import Control
 from flowdap.agent.failures import Failures
 from flowdap.agent.fixes import Fixes
 from flowdap.agent.keeper import Keeper
+from flowdap.agent.marks import Marks
 from flowdap.agent.reactions import Reactions
 from flowdap.agent.reports import Reporter
 from flowdap.agent.routes import Route, Seat, Seats
@@ -29,7 +30,7 @@ from flowdap.agent.traffic import Traffic
 from flowdap.callables import Anatomy, Function, Wrappers
 from flowdap.copies import originals, text_behind
 from flowdap.edits import version_of_source
-from flowdap.udfs import Label, NameTask, ReadColumns, Udf
+from flowdap.udfs import Label, ReadColumns, Udf
 from flowdap.wire import blackbox, messages
 from flowdap.wire.handshake import Invitation
 from flowdap.wire.link import Link
@@ -231,26 +232,8 @@ class Agent:
             if self.timekeeper:
                 self.timekeeper.send_news(is_last=is_last)
 
-    def begin_task(self, name: NameTask | None, key: object) -> bool:
-        if self.timekeeper or not self.is_connected:
-            thread = self.threads.current()
-            if thread.task and self.is_in_udf(cpython.get_frame()):
-                return False
-            if streak := thread.streak:
-                task = thread.task = streak.task
-                task.start, task.name, task.key = clock(), name, key
-            else:
-                self.end_task()
-                thread.task = Task(thread, self.traffic.paused, name, key)
-        return True
-
-    def end_task(self) -> None:
-        thread = self.threads.current()
-        if (streak := thread.streak) and streak.extend_streak(thread):
-            return
-        if self.timekeeper:
-            self.timekeeper.end_task(thread)
-        thread.task = None
+    def task_marks(self) -> Marks:
+        return Marks(self, self.threads.current())
 
     def idle(self) -> Meter:
         thread = self.threads.current()
@@ -292,9 +275,7 @@ class Agent:
         self._tracer.follow(False)
         self._control.after_fork_in_child()
         for thread in self.threads:
-            thread.call_to_attention()
-            for seat in thread.seats:
-                seat.reset()
+            thread.leave_to_parent()
         self.testament.after_fork_in_child()
         calls.noted.clear()
         cpython.hidden_threads.clear()

@@ -51,14 +51,12 @@ class Task:
 
     __slots__ = (
         *("_held_before", "_idle_before", "_paused", "_paused_before"),
-        *("key", "name", "start", "stints", "thread", "usage"),
+        *("name", "start", "stints", "thread", "usage"),
     )
 
-    def __init__(
-        self, thread: JobThread, paused: Meter, name: NameTask | None, key: object
-    ) -> None:
+    def __init__(self, thread: JobThread, paused: Meter, name: NameTask | None) -> None:
         self.start = clock()
-        self.thread, self.name, self.key = thread, name, key
+        self.thread, self.name = thread, name
         self.stints: tuple[Stint, ...] = ()
         """A list would share the allocator's pools with rows, and scatter them task by task."""
         self.usage: struct_rusage | None = None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from flowdap.wire import messages
@@ -10,20 +10,20 @@ from flowdap.wire.blackbox import BRIEFS_BYTES, LEDGER_HEAD, SERIAL, SIZE
 from flowdap.wire.briefs import BRIEF
 
 if TYPE_CHECKING:
-    from flowdap.agent.clocks import Task
     from flowdap.udfs import NameTask
 
 
 class Ledger:
     """It lies in the black box, as the engine may kill the process as soon as a task has ended."""
 
-    __slots__ = ("_head", "_send", "_stints", "briefs", "briefs_end", "keys")
+    __slots__ = ("_head", "_send", "_stints", "briefs", "free", "names")
+    free: Iterator[int]
+    """The places for briefs. To draw one is a single step, for which threads need no lock."""
 
     def __init__(self, send: Callable[[object], None]) -> None:
         self._send = send
-        self.briefs_end = 0
-        self.keys: list[tuple[int, NameTask, object]] = []
-        """Of brief tasks, with where each ends. They are put into words only when they are sent."""
+        self.names: dict[int, NameTask] = {}
+        """Of brief tasks, by place. They are put into words only when they are sent."""
         self._open(memoryview(bytearray(LEDGER_HEAD.size)), serial=1)
 
     @property
@@ -43,27 +43,33 @@ class Ledger:
         else:
             self.send(stint)
 
-    def add_brief(self, brief: bytes, task: Task) -> None:
-        if self.briefs_end == len(self.briefs):
+    def add_brief(self, brief: bytes, name: NameTask | None) -> None:
+        assert self.is_in_box
+        while (at := next(self.free, None)) is None:
             self.send()
-        start, self.briefs_end = self.briefs_end, self.briefs_end + len(brief)
-        self.briefs[start : self.briefs_end] = brief
-        if task.name:
-            self.keys.append((self.briefs_end, task.name, task.key))
+        self.briefs[at : at + BRIEF.size] = brief
+        if name:
+            self.names[at] = name
 
     def send(self, last: bytes = b"") -> None:
-        head = self._head
-        stints, briefs = bytes(self._stints[: head[SIZE]]) + last, self.briefs[: self.briefs_end]
-        if stints or briefs:
-            names = [(end // BRIEF.size - 1, name(key)) for end, name, key in self.keys]
-            try:
+        free, self.free = self.free, iter(())  # first, as a streak writes without the lock
+        head, briefs = self._head, self.briefs[: next(free, None)]
+        stints = bytes(self._stints[: head[SIZE]]) + last
+        try:
+            if stints or briefs:
+                names = [(at // BRIEF.size, name()) for at, name in self.names.items()]
                 self._send(messages.Stints(head[SERIAL], stints, bytes(briefs), names))
-            finally:
-                briefs[:] = bytes(len(briefs))
-                head[SIZE], self.briefs_end, self.keys = 0, 0, []
-                head[SERIAL] += 1  # last, or a death just now would have them counted twice
+        finally:
+            briefs[:] = bytes(len(briefs))
+            head[SIZE], self.names = 0, {}
+            head[SERIAL] += 1  # only now, or a death would have them counted twice
+            self._make_room()
 
     def _open(self, page: memoryview, serial: int) -> None:
         self._head, entries = page[: LEDGER_HEAD.size].cast("q"), page[LEDGER_HEAD.size :]
         self._head[SERIAL] = serial
         self._stints, self.briefs = entries[:-BRIEFS_BYTES], entries[-BRIEFS_BYTES:]
+        self._make_room()
+
+    def _make_room(self) -> None:
+        self.free = iter(range(0, len(self.briefs), BRIEF.size))

@@ -8,7 +8,6 @@ out to the first task in which something happens, or that a report finds to be t
 from __future__ import annotations
 
 import operator
-import struct
 from collections import Counter
 from typing import TYPE_CHECKING
 
@@ -16,8 +15,6 @@ from flowdap.agent.clocks import Task, clock
 from flowdap.wire.briefs import BRIEF
 
 if TYPE_CHECKING:
-    from threading import RLock
-
     from flowdap.agent.ledger import Ledger
     from flowdap.agent.routes import Seat
     from flowdap.agent.stints import Stint
@@ -29,14 +26,12 @@ _TASKS_IN_FULL = 100
 _LIFE_SECONDS = 2
 """Of a spare, at most. Nor does it outlast a doubling of the seat's calls."""
 
-_pack_into, _SIZE = BRIEF.pack_into, BRIEF.size
-
 
 class Spares:
     """A process's. The agent's lock guards them."""
 
-    def __init__(self, ledger: Ledger, lock: RLock) -> None:
-        self._ledger, self._lock = ledger, lock
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
         self._by_seat: dict[Seat, Spare] = {}
         self._tasks_in_full: Counter[str] = Counter()
 
@@ -61,7 +56,7 @@ class Spares:
 
     def keep(self, stint: Stint, last: Task) -> None:
         seat = stint.seat
-        spare = self._by_seat[seat] = Spare(stint, last, self._ledger, self._lock)
+        spare = self._by_seat[seat] = Spare(stint, last, self._ledger)
         stint.thread.spares += (spare,)
         seat.token = seat.token[0] if type(seat.token) is tuple else None
 
@@ -69,7 +64,6 @@ class Spares:
         del self._by_seat[spare.seat]
         thread = spare.task.thread
         thread.spares = tuple(each for each in thread.spares if each is not spare)
-        thread.streak = None
 
     def let_pass(self, thread: JobThread) -> bool:
         """Ends the task if it has been brief and has called one UDF. That may begin a streak."""
@@ -81,16 +75,15 @@ class Spares:
 
 class Spare:
     __slots__ = (
-        *("_calls", "_expires", "_last_call", "_ledger", "_lock"),
-        *("_more_in", "_more_out", "_seconds", "_stint", "seat", "task"),
+        *("_expires", "_more_in", "_more_out", "_stint"),
+        *("calls", "last_call", "ledger", "seat", "seconds", "task"),
     )
 
-    def __init__(self, stint: Stint, last: Task, ledger: Ledger, lock: RLock) -> None:
-        self._stint, self._ledger, self._lock = stint, ledger, lock
-        self.seat = stint.seat
+    def __init__(self, stint: Stint, last: Task, ledger: Ledger) -> None:
+        self._stint, self.seat, self.ledger = stint, stint.seat, ledger
         # Round figures, so that spares that are cut short do not put the next sample off.
         self._expires = (clock() // _LIFE_SECONDS + 1) * _LIFE_SECONDS
-        self._last_call = 1 << self.seat.begun.bit_length()
+        self.last_call = 1 << self.seat.begun.bit_length()
         self._move_past(last)
 
     def _move_past(self, task: Task) -> None:
@@ -98,17 +91,17 @@ class Spare:
         self.task = task
         """In a streak it stands for each task in turn."""
         calls, rows_in, rows_out = self.seat.rows()
-        self._calls, self._seconds = calls, self.seat.seconds
+        self.calls, self.seconds = calls, self.seat.seconds
         self._more_in, self._more_out = rows_in - calls, rows_out - calls
 
     @property
     def is_called(self) -> bool:
-        return self.seat.begun != self._calls or self.seat.is_sweeping
+        return self.seat.begun != self.calls or self.seat.is_sweeping
 
     @property
     def is_spent(self) -> bool:
         """It is time for a task to be timed in full, and to be sampled."""
-        return self.seat.begun >= self._last_call or clock() > self._expires
+        return self.seat.begun >= self.last_call or clock() > self._expires
 
     @property
     def is_outlived(self) -> bool:
@@ -119,57 +112,29 @@ class Spare:
 
     def let_pass(self, task: Task) -> bool:
         seat, udf, thread, now = self.seat, self._stint.udf, task.thread, clock()
-        rows, compute, away = seat.rows(), seat.seconds - self._seconds, task.away
+        rows, compute, away = seat.rows(), seat.seconds - self.seconds, task.away
         if self.is_spent or self._stint.is_in_call or compute + away > now - task.start:
             return False
-        counts = map(operator.sub, rows, self._rows())
-        brief = BRIEF.pack(seat.slot, *counts, compute, away, task.start, seat.returned, now)
-        self._ledger.add_brief(brief, task)
+        calls, rows_in, rows_out = map(operator.sub, rows, self._rows())
+        unusual, times = (rows_in - calls, rows_out - calls, away), (task.start, seat.returned, now)
+        self.ledger.add_brief(BRIEF.pack(*unusual, seat.slot, calls, compute, *times), task.name)
         self._move_past(task)
         is_plain = not (away or udf.counts_input or udf.counts_output)
         thread.task, thread.streak = None, self if is_plain and len(thread.spares) == 1 else None
         return True
 
-    def extend_streak(self, thread: JobThread) -> bool:
-        """`let_pass`, for as long as there is nothing to check and the ledger has room.
-
-        This runs on cold caches, where each line adds a thousandth to a pool's task.
-        """
-        with self._lock:
-            seat, task, ledger = self.seat, self.task, self._ledger
-            if thread.streak is not self or seat.begun >= self._last_call:
-                return False
-            calls, compute = seat.begun - self._calls, seat.seconds - self._seconds
-            try:
-                _pack_into(
-                    ledger.briefs,
-                    ledger.briefs_end,
-                    seat.slot,
-                    calls,
-                    calls,
-                    calls,
-                    compute,
-                    0.0,
-                    task.start,
-                    seat.returned,
-                    clock(),
-                )
-            except struct.error:
-                return False
-            self._calls, self._seconds, thread.task = seat.begun, seat.seconds, None
-            ledger.briefs_end += _SIZE
-            if task.name:
-                ledger.keys.append((ledger.briefs_end, task.name, task.key))
-            return True
+    def end_streak(self) -> None:
+        """Whoever else would read or take the spare does this first, as a streak takes no lock."""
+        self.task.thread.streak = None
 
     def as_stint(self) -> Stint:
         """It begins where the last task that passed has ended."""
         *_, errors = self._stint.before
-        self._stint.before = self._seconds, self._rows(), errors
+        self._stint.before = self.seconds, self._rows(), errors
         return self._stint
 
     def _rows(self) -> tuple[int, int, int]:
-        return self._calls, self._calls + self._more_in, self._calls + self._more_out
+        return self.calls, self.calls + self._more_in, self.calls + self._more_out
 
 
 def _is_brief(task: Task) -> bool:

@@ -41,7 +41,7 @@ class Stint:
         """A call is about to, on this thread. If it `is_late`, calls have, and on any thread."""
         self.task, self._is_late, self._label = task, is_late, self.seat.udf
         if task and task.name:
-            self._label += task.name(task.key)
+            self._label += task.name()
         elif (locate := self.udf.locate) and not is_late:
             self._label += ", ".join(f"{name} {value}" for name, value in locate().items())
         self._first_call = clock()

@@ -72,6 +72,13 @@ class JobThread:
         for seat in self.seats:
             seat.token = None
 
+    def leave_to_parent(self) -> None:
+        """After a fork. The gates and marks that the child has inherited must not write for it."""
+        self.task, self.spares, self.streak = None, (), None
+        for seat in self.seats:
+            seat.token = None
+            seat.reset()
+
 
 class Threads:
     def __init__(self, inherited: FrameType | None = None) -> None:

@@ -40,7 +40,7 @@ class Timekeeper:
         self._accounted: dict[Seat, Totals] = {}
         self._slowest: dict[str, Slowest] = defaultdict(Slowest)
         self._ledger = Ledger(agent.send)
-        self._spares = Spares(self._ledger, agent.lock)
+        self._spares = Spares(self._ledger)
         self.tracker: Tracker | None = None
         if settings.is_recording:
             from flowdap.agent.footprints import tracker
@@ -173,11 +173,13 @@ class Timekeeper:
                 self._give_out(spare)
 
     def _give_out(self, spare: Spare) -> None:
+        spare.end_streak()
         stint = self._open[spare.seat] = spare.as_stint()
         stint.begin(stint.thread.task, is_late=True)
         self._remove(spare)  # last, as its thread looks without the lock
 
     def _take_back(self, spare: Spare) -> None:
+        spare.end_streak()
         spare.seat.token = None  # first, or a call that begins now would have no stint
         if spare.is_called:
             self._give_out(spare)

@@ -138,7 +138,8 @@ def _ship(dumps: Callable[..., object], /, *args: Any, **kwargs: Any) -> object:
 
 
 def _work(work: Callable[..., None], calls: Any, results: Any, /, *args: Any) -> None:
-    pool_tasks.mark_tasks(calls, "_recv_bytes", results, lambda _: udfs.begin_task())
+    marks = udfs.task_marks()
+    pool_tasks.mark_tasks(calls, "_recv_bytes", results, lambda _: marks.begin(), marks.end)
     work(calls, results, *args)
 
 

@@ -53,17 +53,24 @@ def _work(
 ) -> None:
     def keep(payload: bytes) -> None:
         if payload.find(_MARK, 0, _MARK_WITHIN) >= 0:
-            udfs.begin_task()
+            marks.begin()
             udfs.keep_batch(label, payload)
 
     tasks, results, *_ = *args, None, None
+    marks = udfs.task_marks()
     source = getattr(tasks, part, None) if part else tasks
     if hasattr(source, method):  # a pool of threads pickles nothing
-        mark_tasks(source, method, results, keep)
+        mark_tasks(source, method, results, keep, marks.end)
     work(*args, **kwargs)
 
 
-def mark_tasks(source: object, method: str, results: Any, begin: Callable[[bytes], object]) -> None:
+def mark_tasks(
+    source: object,
+    method: str,
+    results: Any,
+    begin: Callable[[bytes], object],
+    end: Callable[[], None],
+) -> None:
     """A task begins as the method returns its pickle, and ends with its result pickled."""
 
     def receiving(receive: Callable[[], bytes]) -> bytes:
@@ -71,7 +78,7 @@ def mark_tasks(source: object, method: str, results: Any, begin: Callable[[bytes
         return payload
 
     def sending(send: Callable[..., None], *args: Any) -> None:
-        udfs.end_task()  # once the result is sent, the pool may kill the worker
+        end()  # once the result is sent, the pool may kill the worker
         send(*args)
 
     hooks.around(source, method, receiving)

@@ -5,19 +5,28 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-BRIEF = struct.Struct("<4q 5d")
-"""Slot, calls, rows in, rows out, compute, waiting, start, last return and end.
+BRIEF = struct.Struct("2q d 2q 4d")
+"""Rows in and rows out beyond one a call, and waiting. Then slot, calls, compute, start, last
+return and end.
 
-The rest is as in the last stint with that slot. One with no end was never written whole.
+The rest is as in the last stint with that slot. One with no end was never written whole. It never
+leaves its machine, as only a process with a black box has slots.
 """
+PLAIN_BRIEF = struct.Struct("24x 2q 4d")
+"""The same, where the first three are nil."""
 
 
 def unpack(packed: bytes, locations: Mapping[int, str]) -> dict[int, list[Sequence[Any]]]:
-    """By slot: a column for each of the other fields, and one of locations."""
-    by_slot, located = defaultdict(list), defaultdict(list)
+    """By slot, in columns: calls, rows in and out, compute, waiting, the times, and location."""
+    by_slot = defaultdict(list)
     for index, brief in enumerate(BRIEF.iter_unpack(packed)):
-        slot, calls, end = brief[0], brief[1], brief[-1]
+        more_in, more_out, away, slot, calls, compute, start, returned, end = brief
         if calls and end:  # a task may call no UDF
-            by_slot[slot].append(brief)
-            located[slot].append(locations.get(index, ""))
-    return {slot: [*zip(*each, strict=True), located[slot]][1:] for slot, each in by_slot.items()}
+            rows_in, rows_out, location = (
+                calls + more_in,
+                calls + more_out,
+                locations.get(index, ""),
+            )
+            row = calls, rows_in, rows_out, compute, away, start, returned, end, location
+            by_slot[slot].append(row)
+    return {slot: [*zip(*each, strict=True)] for slot, each in by_slot.items()}

@@ -20,22 +20,23 @@ class Shift:
         self._out = Outbox(sender, on_error)
         self._trail = Trail(operator)
         self._work = operator.start(self._out)
+        self._marks = udfs.task_marks()
 
     def take(self, port: int, payload: bytes) -> None:
         """Returns only once the output has found room, which keeps every queue bounded."""
-        udfs.begin_task()
+        self._marks.begin()
         rows, pickled = batches.unpack(payload)
         self._trail.arrived(pickled, len(rows))
         self._work.take(port, rows)
         self._out.flush()
-        udfs.end_task()
+        self._marks.end()
 
     def finish(self) -> None:
-        udfs.begin_task()
+        self._marks.begin()
         self._trail.ended()
         self._work.finish()
         self._out.close()
-        udfs.end_task()
+        self._marks.end()
 
 
 def tidy_up() -> None:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from flowdap import udfs
@@ -50,14 +51,14 @@ def _as_text(key: object) -> str:
 
 def _run(original: Callable[..., object], task: Any, /, *args: Any, **kwargs: Any) -> object:
     if is_outermost := current.task is None:
-        current.task = task
-        has_begun = udfs.begin_task(_name, task.key)
+        current.task, marks = task, udfs.task_marks()
+        has_begun = marks.begin(partial(_name, task.key))
     try:
         return original(task, *args, **kwargs)
     finally:
         if is_outermost:
             current.task = None
             if has_begun:
-                udfs.end_task()
+                marks.end()
             while current.undo:
                 current.undo.pop()()

@@ -49,13 +49,13 @@ def _current() -> _Location:
 def _begin(original: Callable[..., None], worker: Any, task_id: Any, attempt_number: int) -> None:
     _running[task_id] = get_ident(), {"task": task_id.hex(), "attempt": attempt_number}
     _leave_word()
-    udfs.begin_task()
+    udfs.task_marks().begin()
     original(worker, task_id, attempt_number)
 
 
 def _end(original: Callable[..., None], worker: Any, task_id: Any, attempt_number: int) -> None:
     _running.pop(task_id, None)
-    udfs.end_task()
+    udfs.task_marks().end()
     original(worker, task_id, attempt_number)
 
 

@@ -32,7 +32,7 @@ def install() -> None:
     FITTING.around("pyspark.worker", "report_times", _report_times)
     with FITTING.probing():
         if locate():  # flowdap has come with a UDF, too late for `_read`
-            udfs.begin_task()
+            udfs.task_marks().begin()
         elif is_daemon:
             # Workers collect garbage after every task, and would go through flowdap each time.
             os.register_at_fork(before=cpython.freeze_heap)
@@ -67,7 +67,7 @@ def _hook_daemon() -> None:
 def _read(read: Callable[..., object], /, *args: object, **kwargs: object) -> Any:
     """The imports that its UDFs need are no part of a task's time."""
     found = read(*args, **kwargs)
-    udfs.begin_task()
+    udfs.task_marks().begin()
     return found
 
 
@@ -87,7 +87,7 @@ def _promises_scalars(settings: Any) -> bool:
 
 
 def _report_times(report: Callable[..., None], /, *args: object, **kwargs: object) -> None:
-    udfs.end_task()
+    udfs.task_marks().end()
     if abroad.passport:  # it may exit now, and leaves no black box to take its counts from
         udfs.flush()
     report(*args, **kwargs)
