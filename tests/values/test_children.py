@@ -7,7 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from flowdap.values import Budget, children_of, complete, summarize
+from flowdap.values import Budget, summarize
+from flowdap.values.children import children_of
+from flowdap.values.completion import complete
 
 Row = pytest.importorskip("pyspark.sql").Row
 

@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from flowdap.values import Budget, complete
+from flowdap.values import Budget
+from flowdap.values.completion import complete
 
 Row = pytest.importorskip("pyspark.sql").Row
 

@@ -13,6 +13,8 @@ from flowdap.agent.errands import Refusal, cancellable, printing_to
 from flowdap.agent.threads import JobThread
 from flowdap.agent.views import Variable, View, views_of
 from flowdap.probes import expressions
+from flowdap.values.children import Child, children_of
+from flowdap.values.completion import complete
 from flowdap.wire import messages
 
 if TYPE_CHECKING:
@@ -61,7 +63,7 @@ class Inspector:
         return None
 
     def complete(self, frame: int, text: str) -> list[Json]:
-        length, found = values.complete(text, self.view(frame).namespace(), values.Budget())
+        length, found = complete(text, self.view(frame).namespace(), values.Budget())
         return [{"label": label, "type": kind, "length": length} for label, kind in found]
 
     def mark_row(self, frame: int, term: int, key: str | None) -> str | None:
@@ -148,16 +150,16 @@ class Inspector:
         only: str | None,
         start: int,
         limit: int | None,
-    ) -> tuple[list[values.Child], _Value | None]:
+    ) -> tuple[list[Child], _Value | None]:
         """With whole paths. Also the remainder, if the client does not page and there is one."""
         size = min(limit or MAX_PAGE, MAX_PAGE)
         if isinstance(container, _Scope):
             named = [
-                values.Child(name, value, _path_of(name, container), assign)
+                Child(name, value, _path_of(name, container), assign)
                 for name, value, assign in container.variables()
             ]
             return ([] if only == "indexed" else named[start : start + size]), None
-        children = values.children_of(container.value, budget)
+        children = children_of(container.value, budget)
         if children is None:
             return [], None
         named = [] if only == "indexed" or container.skipped else children.named()
@@ -223,7 +225,7 @@ class Inspector:
             "type": type(value).__name__,
             "variablesReference": 0,
         }
-        if children := values.children_of(value, budget):
+        if children := children_of(value, budget):
             described["variablesReference"] = self._remember(_Value(view, value, path))
             if children.count:
                 described["indexedVariables"] = min(children.count, 2**31 - 1)

@@ -14,6 +14,7 @@ from flowdap.agent.gate import is_gate
 from flowdap.agent.threads import JobThread
 from flowdap.callables import Anatomy, cells_of
 from flowdap.probes import expressions
+from flowdap.values.children import children_of
 
 Variable = tuple[str, object, Callable[[object], None] | None]
 """A name, its value, and how to assign it."""
@@ -118,7 +119,7 @@ class View:
         assert self.call is not None
         anatomy = self.call.route.anatomy
         yield from _state_of(anatomy)
-        if attributes := values.children_of(anatomy.operator, values.Budget()):
+        if attributes := children_of(anatomy.operator, values.Budget()):
             yield from ((each.name, each.value, each.assign) for each in attributes.named())
 
     @staticmethod

@@ -1,18 +1,10 @@
-"""Looks at a job's values in bounded time and space, without changing them."""
+"""Looks at a job's values in bounded time and space, without changing them.
+
+Only a stop needs `children`, `completion` and `grids`, so a worker that runs on is spared them.
+"""
 
 from flowdap.values.budget import Budget
-from flowdap.values.children import Child, Children, children_of
-from flowdap.values.completion import Completion, complete
 from flowdap.values.static import describe_error
 from flowdap.values.summary import summarize
 
-__all__ = [
-    "Budget",
-    "Child",
-    "Children",
-    "Completion",
-    "children_of",
-    "complete",
-    "describe_error",
-    "summarize",
-]
+__all__ = ["Budget", "describe_error", "summarize"]
