@@ -8,7 +8,7 @@ from itertools import takewhile
 
 _LIBRARY = os.path.dirname(os.__file__)
 _OURS = os.path.dirname(__file__)
-_LOADED_ON_DEMAND = ("agent", "agent.spans", "edits", "probes", "replay", "snapshots", "values")
+_LOADED_ON_DEMAND = ("agent", "edits", "probes", "replay", "snapshots", "values")
 
 
 def give_way(already_imported: set[str]) -> None:
@@ -21,17 +21,21 @@ def give_way(already_imported: set[str]) -> None:
     sys.path[:0] = _LIBRARY, os.path.join(_LIBRARY, "lib-dynload")
     try:  # while it still can, flowdap imports all that it may ever need
         for package in _LOADED_ON_DEMAND:
-            for name in _modules_in(os.path.join(_OURS, *package.split("."))) - {
-                "__init__",
-                "__main__",
-            }:
-                import_module(f"flowdap.{package}.{name}")
+            _import_all(f"flowdap.{package}", os.path.join(_OURS, package))
     finally:
         sys.path[:] = path
     for name, module in list(sys.modules.items()):
         is_standard = (getattr(module, "__file__", None) or "").startswith(_LIBRARY)
         if name.partition(".")[0] in shadowed and is_standard:
             del sys.modules[name]
+
+
+def _import_all(package: str, folder: str) -> None:
+    for name in _modules_in(folder) - {"__init__", "__main__"}:
+        import_module(f"{package}.{name}")
+    for name in os.listdir(folder):
+        if os.path.isfile(os.path.join(folder, name, "__init__.py")):
+            _import_all(f"{package}.{name}", os.path.join(folder, name))
 
 
 def _modules_in(folder: str) -> set[str]:

@@ -88,6 +88,22 @@ def test_the_users_modules_win_over_the_standard_librarys(debugger, script, tmp_
     assert (debugger.output(), debugger.output("stderr")) == ("mine 2\n", "")
 
 
+def test_recording_runs_none_of_them_and_still_sees_columns(debugger, script, tmp_path):
+    for name in "dis", "pkgutil", "ipaddress", "resource":
+        script("print('ran')", f"{name}.py")
+    job = script("""
+        from flowdap import udfs
+
+        def work(row):
+            return row | {"price": 1}
+
+        udfs.gated(work, udfs.declare(work))({"id": 1})
+    """)
+    assert debugger.launch(job, record="run").start().finish() == 0
+    assert debugger.output() == ""
+    assert '"price"' in (tmp_path / "run" / "profile.jsonl").read_text()
+
+
 def test_probes_do_not_leak_through_cloudpickle(debugger, script, tmp_path):
     job = script("""
         import cloudpickle, pathlib
