@@ -150,7 +150,7 @@ class Tracker:
         """A UDF may come here on every row."""
         try:
             trail = outside = self._outside
-            for each in self._of_thread.open:
+            for each in self._of_thread.open[:]:  # the control thread may close one
                 if each.counts[BEGUN] > each.counts[ENDED]:
                     trail = each if trail is outside else self._innermost()
             if deed in trail.seen:
