@@ -1,6 +1,7 @@
 """After a UDF's first hundred tasks, brief ones take a quicker way. Each still has its figures."""
 
 import json
+import time
 from collections import Counter
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from flowdap_adapter.recording import Recording, profile
 from flowdap_adapter.why import telling
 from flowdap_adapter.why.inquiry import Inquiry
-from tests.support.gates import eventually
+from tests.support.gates import LIBRARY, Gates, eventually
 from tests.support.requirements import require
 
 COUNT = 400
@@ -183,6 +184,18 @@ def test_a_pause_is_in_none_of_them(run, debugger):
     assert tasks[300].compute + tasks[300].transfer <= tasks[300].end - tasks[300].start - 0.5
 
 
+@pytest.mark.usefixtures("run")
+def test_nor_is_it_in_a_run_that_is_only_timed(debugger, script):
+    debugger.launch(job := script(pool_job("pass")), timing="all")
+    debugger.break_at(job, "return", condition="n in (300, 399)")
+    began, stop = time.monotonic(), debugger.start().stop()
+    stop.evaluate("time.sleep(0.5)")
+    stop = stop.resume().stop()
+    [node] = debugger.request("flowdap/graph")["nodes"]
+    assert node["rowsIn"] == 399
+    assert node["computeSeconds"] + node["transferSeconds"] <= time.monotonic() - began - 0.5
+
+
 BY_HAND = f"""
 import threading, time
 from contextlib import nullcontext
@@ -206,9 +219,84 @@ for _ in range({COUNT}):
 
 
 def test_a_wait_for_another_task_is_no_transfer(run):
-    run(BY_HAND + "run_task(0, 0.005, udfs.idle)")
-    last = in_order(run)[-1]
-    assert last.compute + last.transfer <= last.end - last.start - 0.005 + 2e-6
+    run(BY_HAND + "run_task(0, 0.005, udfs.idle)\nrun_task(0, 0.002)")
+    *_, waited, worked = in_order(run)
+    assert waited.compute + waited.transfer <= waited.end - waited.start - 0.005 + 2e-6
+    assert worked.transfer >= 0.002
+
+
+def test_a_udf_s_own_wait_is_its_compute(run):
+    wait = "with udfs.idle(): n == 300 and time.sleep(0.0003)"
+    run("from flowdap import udfs" + pool_job(wait))
+    assert in_order(run)[300].compute >= 0.0003
+
+
+def test_more_than_the_ledger_holds_may_pass_between_reports(run):
+    run(BY_HAND + "for _ in range(5000): run_task()")
+    assert [task.rows_in for task in in_order(run)] == [1] * (COUNT + 5000)
+
+
+def test_an_edit_reaches_them_as_they_pass(run, debugger):
+    run.launch(
+        BY_HAND
+        + """
+print("passing", flush=True)
+count, marks, result = 0, udfs.task_marks(), 0
+while result == 0:
+    marks.begin()
+    count, result = count + 1, gate(0)
+    marks.end()
+    time.sleep(0.0002)
+print(count)
+"""
+    )
+    debugger.start().wait_for_output("passing")
+    run.job.edit("return n and", "return 1 or")
+    debugger.command("%reload")
+    assert debugger.finish() == 0
+    count = int(debugger.output().split()[-1])
+    assert [task.rows_in for task in in_order(run)] == [1] * (COUNT + count)
+
+
+def test_they_go_on_when_the_coordinator_has_gone(run, debugger, tmp_path):
+    run.launch(
+        BY_HAND
+        + """
+import gates
+gates.open("passing")
+while udfs.debugger.is_connected:
+    run_task()
+for _ in range(5000):
+    run_task()
+gates.open("done")
+""",
+        env={"PYTHONPATH": LIBRARY},
+    )
+    debugger.start()
+    (gates := Gates(tmp_path)).wait("passing")
+    debugger.process.kill()
+    gates.wait("done")
+
+
+def test_a_forked_child_does_not_end_its_parent_s(run):
+    run(
+        BY_HAND
+        + """
+import os
+marks = udfs.task_marks()
+marks.begin()
+gate(0)
+reader, writer = os.pipe()
+if not os.fork():
+    os.read(reader, 1)
+    marks.end()
+    os._exit(0)
+marks.end()
+os.write(writer, b".")
+assert os.wait()[1] == 0
+"""
+    )
+    assert [task.rows_in for task in in_order(run)] == [1] * (COUNT + 1)
 
 
 def test_a_pause_between_two_takes_nothing_from_the_second(run, debugger):

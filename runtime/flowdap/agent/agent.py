@@ -236,9 +236,7 @@ class Agent:
         return Marks(self, self.threads.current())
 
     def idle(self) -> Meter:
-        thread = self.threads.current()
-        thread.streak = None
-        return thread.idle
+        return self.threads.current().idle
 
     def keep_batch(self, label: Label, payload: bytes | bytearray) -> None:
         self.testament.keep_batch(label, payload)

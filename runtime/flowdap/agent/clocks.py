@@ -50,7 +50,7 @@ class Task:
     """One of the engine's units of work, from the arrival of its input to the end of its output."""
 
     __slots__ = (
-        *("_held_before", "_idle_before", "_paused", "_paused_before"),
+        *("_held_before", "_paused", "_paused_before"),
         *("name", "start", "stints", "thread", "usage"),
     )
 
@@ -61,14 +61,13 @@ class Task:
         """A list would share the allocator's pools with rows, and scatter them task by task."""
         self.usage: struct_rusage | None = None
         """At its first call."""
-        self._held_before, self._idle_before = thread.held.total, thread.idle.total
+        self._held_before, thread.idle.total = thread.held.total, 0.0
         self._paused, self._paused_before = paused, paused.read()
 
     @property
     def away(self) -> float:
         """For how long it could not get on. A task that waits for its input is held by a pause."""
-        held, idle = self.thread.held.read(), self.thread.idle.read()
-        waited = (held - self._held_before) + (idle - self._idle_before)
+        waited = self.thread.held.read() - self._held_before + self.thread.idle.read()
         paused = self._paused.read() - self._paused_before
         return waited if waited > paused else paused
 

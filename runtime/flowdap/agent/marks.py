@@ -29,7 +29,7 @@ class Marks:
         thread = self._thread
         if (spare := thread.streak) and not thread.task:
             task = thread.task = spare.task
-            task.start, task.name = clock(), name
+            task.name, thread.idle.total, task.start = name, 0.0, clock()
         elif (agent := self._agent).timekeeper or not agent.is_connected:
             if thread.task and agent.is_in_udf(cpython.get_frame()):
                 return False
@@ -50,7 +50,15 @@ class Marks:
                 if task.name:
                     ledger.names[at] = task.name
                 _pack_into(
-                    ledger.briefs, at, seat.slot, calls, compute, task.start, seat.returned, now
+                    ledger.briefs,
+                    at,
+                    seat.slot,
+                    calls,
+                    compute,
+                    thread.idle.total,
+                    task.start,
+                    seat.returned,
+                    now,
                 )
                 return
         if timekeeper := self._agent.timekeeper:

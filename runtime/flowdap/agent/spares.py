@@ -113,13 +113,14 @@ class Spare:
     def let_pass(self, task: Task) -> bool:
         seat, udf, thread, now = self.seat, self._stint.udf, task.thread, clock()
         rows, compute, away = seat.rows(), seat.seconds - self.seconds, task.away
-        if self.is_spent or self._stint.is_in_call or compute + away > now - task.start:
+        if self.is_spent or self._stint.is_in_call or compute > now - task.start:
             return False
         calls, rows_in, rows_out = map(operator.sub, rows, self._rows())
-        unusual, times = (rows_in - calls, rows_out - calls, away), (task.start, seat.returned, now)
-        self.ledger.add_brief(BRIEF.pack(*unusual, seat.slot, calls, compute, *times), task.name)
+        times = compute, away, task.start, seat.returned, now
+        brief = BRIEF.pack(rows_in - calls, rows_out - calls, seat.slot, calls, *times)
+        self.ledger.add_brief(brief, task.name)
         self._move_past(task)
-        is_plain = not (away or udf.counts_input or udf.counts_output)
+        is_plain = not (udf.counts_input or udf.counts_output)
         thread.task, thread.streak = None, self if is_plain and len(thread.spares) == 1 else None
         return True
 

@@ -41,7 +41,8 @@ class JobThread:
         """The frames that it has left, which are shown in place of the thread's own."""
         self.has_been_held = False
         self.held, self.idle = Meter(), Meter()
-        """Neither is compute or transfer. It is idle while its task waits for another."""
+        """Neither is compute or transfer. It is idle while its task waits for another, and each
+        task counts that from nil."""
         self.task: Task | None = None
         self.spares: tuple[Spare, ...] = ()
         self.streak: Spare | None = None
