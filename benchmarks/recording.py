@@ -47,7 +47,7 @@ CASES = {
     "pool": Case("`Pool.map`, chunks of 1,000", 3000, 24, 48),
     "workflow": Case("`Workflow`", 10_000, 16, 24),
     "bag": Case("Dask, `Bag.map`", 10_000, 12, 24),
-    "frame": Case("Dask, `DataFrame.apply`", 10_000, 12, 16),
+    "frame": Case("Dask, `DataFrame.apply`", 10_000, 12, 32),
     "spark": Case("Spark, `@udf`", 30_000, 24, 5),
     "ray": Case("Ray Data, `map`", 20_000, 48, 8),
     "threads": Case("`ThreadPoolExecutor.map`", 2000, 48, 24),

@@ -104,6 +104,13 @@ def test_recording_runs_none_of_them_and_still_sees_columns(debugger, script, tm
     assert '"price"' in (tmp_path / "run" / "profile.jsonl").read_text()
 
 
+def test_timing_takes_no_name_from_a_path_that_is_added_later(debugger, script):
+    script("print('mine')", "lib/ipaddress.py")
+    job = script("import sys; sys.path.insert(0, 'lib'); import ipaddress")
+    assert debugger.launch(job, timing="all").start().finish() == 0
+    assert debugger.output() == "mine\n"
+
+
 def test_probes_do_not_leak_through_cloudpickle(debugger, script, tmp_path):
     job = script("""
         import cloudpickle, pathlib

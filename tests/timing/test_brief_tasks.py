@@ -382,7 +382,12 @@ def first(n):
 def second(n):
     return first(n)
 
+def hook(*_):
+    return hook
+
 def work(name, chance):
+    if name == 0:
+        sys.settrace(hook)
     traits = {"arguments": udfs.ROW_ALONE, "sweeps": True}
     gates = {f.__name__: udfs.gated(f, udfs.declare(f, **traits)) for f in (first, second)}
     for number in range(1500):

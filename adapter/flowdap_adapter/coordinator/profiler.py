@@ -170,7 +170,7 @@ class Profiler:
             if like.is_timed:
                 compute = sum(tasks.computes)
                 working = sum(map(sub, tasks.ends, tasks.starts)) - sum(tasks.waits)
-                spent = Spent(compute, working - compute)
+                spent = Spent(compute, max(0, working - compute))
                 self._by_udf[like.udf].add(spent)
                 self._by_worker[agent][worker].add(spent)
             if self.writer:

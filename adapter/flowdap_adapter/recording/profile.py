@@ -110,7 +110,7 @@ class Briefs(_Entry):
         offset = self.offset
         for row in zip(*self._columns(), strict=True):
             calls, rows_in, rows_out, compute, wait, start, last_return, end, location = row
-            first_call, transfer = last_return - compute, end - start - compute - wait
+            first_call, transfer = last_return - compute, max(0, end - start - compute - wait)
             if not self.is_timed:
                 first_call, last_return, compute, transfer = start, end, None, None
             yield Task(

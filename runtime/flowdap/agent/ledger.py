@@ -57,7 +57,7 @@ class Ledger:
         stints = bytes(self._stints[: head[SIZE]]) + last
         try:
             if stints or briefs:
-                names = [(at // BRIEF.size, name()) for at, name in self.names.items()]
+                names = [(at // BRIEF.size, name()) for at, name in self.names.copy().items()]
                 self._send(messages.Stints(head[SERIAL], stints, bytes(briefs), names))
         finally:
             briefs[:] = bytes(len(briefs))

@@ -40,8 +40,8 @@ class Marks:
     def end(self) -> None:
         thread = self._thread
         now = thread.streak and clock()
-        # In a streak this is all that `Spare.let_pass` comes to. It takes no lock, so it must call
-        # nothing and make no container before it writes, or another thread could run meanwhile.
+        # What `Spare.let_pass` comes to in a streak. It takes no lock, so it must call nothing and
+        # make no container before it writes, or the GIL could pass to another thread meanwhile.
         if (spare := thread.streak) and (seat := spare.seat).begun < spare.last_call:
             task, ledger = spare.task, spare.ledger
             for at in ledger.free:

@@ -8,6 +8,7 @@ out to the first task in which something happens, or that a report finds to be t
 from __future__ import annotations
 
 import operator
+import sys
 from collections import Counter
 from typing import TYPE_CHECKING
 
@@ -120,7 +121,8 @@ class Spare:
         brief = BRIEF.pack(rows_in - calls, rows_out - calls, seat.slot, calls, *times)
         self.ledger.add_brief(brief, task.name)
         self._move_past(task)
-        is_plain = not (udf.counts_input or udf.counts_output)
+        # A hook would let other threads run in the middle of `Marks.end`.
+        is_plain = not (udf.counts_input or udf.counts_output or sys.gettrace() or sys.getprofile())
         thread.task, thread.streak = None, self if is_plain and len(thread.spares) == 1 else None
         return True
 

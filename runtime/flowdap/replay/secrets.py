@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from urllib.parse import quote, quote_plus
 
 from flowdap.values.static import is_a
 
@@ -45,6 +44,7 @@ _VALUE = re.compile(
 )
 _LITERALS = re.compile(rf"[bru]?{_STRING}|[(\[](?:\s*b?{_STRING}\s*,?)+[)\]]")
 _PAIR = re.compile(rf"""[(\[]["']([\w-]+)["'],\s*({_STRING})[)\]]""")
+_IN_URL = [chr(n) if bytes([n]).isalnum() or n in b"_.-~" else f"%{n:02X}" for n in range(256)]
 _MIN_LENGTH = 6
 _HEAD = 32
 
@@ -120,10 +120,15 @@ def scrub_source(line: str) -> str:
 
 
 def _spellings(text: str) -> set[str]:
-    data = text.encode(errors="replace")
-    once = {*_escaped(text), quote(data, safe=""), quote_plus(data)}
+    in_url = _quoted(text.encode(errors="replace"))
+    once = {*_escaped(text), in_url, in_url.replace("%20", "+")}
     whole = once.union(*map(_escaped, once - {text}))  # a message may quote JSON, say
     return whole | {each[:_HEAD] for each in whole}
+
+
+def _quoted(data: bytes) -> str:
+    """Every timed process loads this. `urllib` would bring in names that may be the job's own."""
+    return "".join(map(_IN_URL.__getitem__, data))
 
 
 def _escaped(text: str) -> set[str]:
