@@ -147,7 +147,9 @@ def test_a_workers_start_is_told_from_transfer(found):
 def test_a_slow_row_comes_with_a_command_that_the_shell_leaves_whole(found, condition):
     rows = [SlowRow(2.0, 1, 1, "{'id': 7}", condition), SlowRow(0.004, 1, 1, "{'id': 8}", "row")]
     planted = Planted(jitter=0).stage("score", EVEN, slow={("task", 0): 3})
-    (step,) = found(planted.add(Slowest("score", rows)))["slow-rows"].steps
+    finding = found(planted.add(Slowest("score", rows)))["slow-rows"]
+    (step,) = finding.steps
+    assert "any arguments" in finding.detail
     assert (step.text, step.row) == ("2 s", "{'id': 7}")
     words = subprocess.check_output(f"printf '%s\\n' {step.command}", shell=True, text=True)
     assert words.splitlines() == ["flowdap", "run", "-b", f"score if {condition}", "job.py"]
@@ -167,6 +169,11 @@ def test_failures_are_counted_by_cause(tmp_path):
     assert first.detail == "At job.py:14. flowdap skipped 2 calls. The first said: 'CHF'"
     assert shlex.split(first.steps[0].command) == ["flowdap", "replay", str(tmp_path / "my run")]
     assert second.title == "1 call of parse failed with ValueError"
+
+
+def test_a_death_is_not_told_as_an_exception(found):
+    planted = Planted().fail("parse", "killed", "", "died")
+    assert found(planted)["failure"].title == "1 call of parse failed (killed)"
 
 
 def test_a_job_that_fails_outside_its_udfs(found):

@@ -108,6 +108,38 @@ def test_each_task_is_recorded_once_though_its_worker_is_killed_after_it(run, co
     assert [(task.rows_in, task.is_open) for task in run.tasks("same")] == [(1, False)] * count
 
 
+@pytest.mark.parametrize(("last", "is_reported"), [(5, True), (6, False), (401, False)])
+def test_a_task_that_is_cut_short_has_the_rows_that_it_did(run, last, is_reported):
+    run(
+        f"""
+        import multiprocessing, os, signal
+        from flowdap import udfs
+
+        def twice(n):
+            if n == {last}:
+                os.kill(os.getpid(), signal.SIGKILL)
+            if n == {last} - 1 and {is_reported}:
+                udfs.debugger.flush()
+            yield from (n, n)
+
+        def work():
+            gate, marks = udfs.gated(twice, udfs.declare(twice, iterates=True)), udfs.task_marks()
+            for first in range(0, 1000, 3):
+                marks.begin()
+                [[*gate(n)] for n in range(first, first + 3)]
+                marks.end()
+
+        if __name__ == "__main__":
+            (worker := multiprocessing.Process(target=work)).start()
+            worker.join()
+        """,
+        onError="fail",
+    )
+    tasks = sorted(run.tasks("twice"), key=lambda task: task.start)
+    expected = [(3, 6, False)] * (last // 3) + [(last % 3, last % 3 * 2, True)] * bool(last % 3)
+    assert [(e.rows_in, e.rows_out, e.is_open) for e in tasks if e.calls] == expected
+
+
 def test_each_figure_of_a_task_arrives_under_its_own_name(run):
     run("""
         import mmap, time

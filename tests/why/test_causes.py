@@ -51,6 +51,7 @@ WORDS = {
     "lacking": "finding no variable LATE, which the driver set, and the worker lacks.",
     "dropped": "dropped failed for lack of column price, which drop_price dropped.",
     "innocent": "No evidence",
+    "unrelated_branch": "Columns are compared in a sample of calls",
     "dies": "dies died after reading file size, which write_size wrote",
 }
 

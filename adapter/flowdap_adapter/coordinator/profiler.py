@@ -5,13 +5,16 @@ from __future__ import annotations
 import shlex
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from operator import attrgetter, sub
+from operator import add, attrgetter, sub
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from flowdap.wire import briefs, messages, stints
-from flowdap_adapter.coordinator import tables
+from flowdap_adapter.coordinator import flights, tables
+from flowdap_adapter.coordinator.blackbox import BlackBox
 from flowdap_adapter.coordinator.stops import ThreadKey
 from flowdap_adapter.recording import profile
 from flowdap_adapter.recording.profile_writer import ProfileWriter
@@ -21,6 +24,12 @@ if TYPE_CHECKING:
     from flowdap_adapter.coordinator.coordinator import Coordinator
 
 _IDS_FOR_EACH_AGENT = 1 << 32
+
+_Seat = tuple[int, int]
+"""Thread and slot."""
+_Rows = tuple[int, ...]
+"""Calls, rows in and rows out."""
+_NO_ROWS = 0, 0, 0
 
 
 @dataclass
@@ -49,6 +58,8 @@ class Profiler:
         self._serials: dict[int, int] = {}
         self._last_stints: defaultdict[int, dict[int, stints.Stint]] = defaultdict(dict)
         """By agent and slot."""
+        self._rows_ended: defaultdict[int, dict[_Seat, _Rows]] = defaultdict(dict)
+        """By agent: the rows of the tasks that have ended."""
         self._paused_at: float | None = None
         self._intake = Intake(self.since_start)
         policy = job.casebook.policy
@@ -93,6 +104,10 @@ class Profiler:
     def lose(self, agent: int) -> None:
         if box := self._job.deaths.boxes.get(agent):
             self.add_stints(agent, box.unsent_stints())
+            if self.writer:
+                for task in self._with_unreported_rows(agent, box):
+                    self.writer.add_task(task)
+        self._rows_ended.pop(agent, None)
         self._by_worker.pop(agent, None)
         self._last_stints.pop(agent, None)
         for task in self._open.pop(agent, {}).values():
@@ -155,6 +170,7 @@ class Profiler:
             self._open[agent][task.id] = task
         else:
             self._open[agent].pop(task.id, None)
+            self._count_ended(agent, stint, (task.calls, task.rows_in, task.rows_out))
             self._by_udf[task.udf].add(task)
             self._by_worker[agent][worker].add(task)
         if self.writer:
@@ -167,6 +183,7 @@ class Profiler:
                 continue
             worker, offset = self._worker(agent, like.thread), like.epoch - self._began
             tasks = profile.Briefs(like.udf, worker, like.is_timed, offset, *columns)
+            self._count_ended(agent, like, map(sum, (tasks.calls, tasks.rows_in, tasks.rows_out)))
             if like.is_timed:
                 compute = sum(tasks.computes)
                 working = sum(map(sub, tasks.ends, tasks.starts)) - sum(tasks.waits)
@@ -175,6 +192,38 @@ class Profiler:
                 self._by_worker[agent][worker].add(spent)
             if self.writer:
                 self.writer.add(tasks)
+
+    def _count_ended(self, agent: int, stint: stints.Stint, rows: Iterable[int]) -> None:
+        by_seat, seat = self._rows_ended[agent], (stint.thread, stint.slot)
+        by_seat[seat] = tuple(map(add, by_seat.get(seat, _NO_ROWS), rows))
+
+    def _with_unreported_rows(self, agent: int, box: BlackBox) -> Iterator[profile.Task]:
+        """The tasks that were cut short. How long their last rows took is not known."""
+        threads = self._job.roster.threads_of(agent)
+        counts = flights.read_counts(box, threads)
+        for thread in threads:
+            for tally in thread.state.tallies:
+                if tally.breach is None and (slot := tally.slot) in counts:
+                    ended = self._rows_ended[agent].get((thread.key.thread, slot), _NO_ROWS)
+                    calls, rows_in, rows_out = map(sub, tally.rows_of(counts[slot][1:-1]), ended)
+                    task = self._cut_short(agent, thread.key.thread, slot, tally.udf)
+                    if calls > task.calls:
+                        rows = {"calls": calls, "rows_in": rows_in, "rows_out": rows_out}
+                        yield msgspec.structs.replace(task, **rows)
+
+    def _cut_short(self, agent: int, thread: int, slot: int, udf: str) -> profile.Task:
+        """A seat's task as last reported, or one to stand for a task that never was."""
+        last = self._last_stints[agent].get(slot)
+        if last and last.is_open and last.thread == thread:
+            return self._open[agent][last.id]
+        id, now = (agent + 1) * _IDS_FOR_EACH_AGENT - 1 - slot, self.since_start(time.time())
+        seconds = 0.0 if self._is_timed(udf) else None
+        times = now, now, now, now, seconds, seconds
+        return profile.Task(id, udf, self._worker(agent, thread), *times, *_NO_ROWS, 0, True)
+
+    def _is_timed(self, udf: str) -> bool:
+        declared = self._job.dataflow.udfs.get(udf)
+        return self._kinds is None or bool(declared and declared.kind.lower() in self._kinds)
 
     def _rank(self, udf: str, row: profile.SlowRow) -> None:
         rows = sorted([*self.slowest[udf], row], key=attrgetter("seconds"), reverse=True)

@@ -89,9 +89,11 @@ def _cause(failure: Entry) -> str:
 
 def _no_evidence(inquiry: Inquiry) -> Iterator[str]:
     yield "No evidence of a cause upstream: no earlier task was seen to write what it read."
-    reads = (lead.read for lead in inquiry.leads if not lead.is_earlier)
+    reads = [lead.read for lead in inquiry.leads if not lead.is_earlier]
     if things := list(dict.fromkeys(_thing(e) for e in reads if e.kind != "env"))[:_MOST_LISTED]:
         yield f"It read {', '.join(things)}."
+    if any(e.kind == "column" for e in reads):
+        yield "Columns are compared in a sample of calls, so a change to a few rows may go unseen."
 
 
 def _sentences(suspect: Suspect, cast: Cast) -> Iterator[str]:

@@ -84,6 +84,8 @@ def slow_rows(run: Run) -> Iterator[Finding]:
             Step(duration(row.seconds), command_to_stop_on(row, udf.name, run), row.preview)
             for row in rows[:MOST_OF_A_KIND]
         ]
+        if any(step.command for step in steps):
+            detail += " To stop on one, run its command with any arguments that the job takes."
         yield Finding("slow-rows", "warning", udf.name, title, detail, steps)
 
 

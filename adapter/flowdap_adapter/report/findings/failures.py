@@ -40,7 +40,8 @@ def failures(run: Run) -> Iterator[Finding]:
     ]
     for number, ((name, error, place), calls) in enumerate(ranked[:_MOST_CAUSES]):
         title = f"{counted(len(calls), 'call')} of {name} failed"
-        title += f" with {error}" if error else ""
+        is_death = all(call.get("action") == "died" for call in calls)
+        title += (f" ({error})" if is_death else f" with {error}") if error else ""
         yield Finding(
             "failure", "problem", name, title, _account(calls, place), [] if number else steps
         )
