@@ -9,8 +9,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-# Now, or at the first slow row its objects would be strewn among the job's rows.
-from flowdap.agent import slow_rows
 from flowdap.agent.calls import Call
 from flowdap.agent.clocks import Task, clock
 from flowdap.agent.ledger import Ledger
@@ -128,6 +126,8 @@ class Timekeeper:
         self._ledger.send()
 
     def note_slow(self, call: Call, seconds: float) -> None:
+        from flowdap.agent import slow_rows
+
         slowest = self._slowest[call.route.udf.name]
         if (stint := self.stint_of(call.seat)) and seconds > slowest.threshold:
             slowest.add(seconds)

@@ -127,7 +127,7 @@ def _spellings(text: str) -> set[str]:
 
 
 def _quoted(data: bytes) -> str:
-    """Every timed process loads this. `urllib` would bring in names that may be the job's own."""
+    """Any slow row loads this. `urllib` would bring in names that may be the job's own."""
     return "".join(map(_IN_URL.__getitem__, data))
 
 
