@@ -76,8 +76,8 @@ class JobThread:
     def leave_to_parent(self) -> None:
         """After a fork. The gates and marks that the child has inherited must not write for it."""
         self.task, self.spares, self.streak = None, (), None
+        self.call_to_attention()
         for seat in self.seats:
-            seat.token = None
             seat.reset()
 
 

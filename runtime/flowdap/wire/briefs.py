@@ -21,11 +21,8 @@ def unpack(packed: bytes, locations: Mapping[int, str]) -> dict[int, list[Sequen
     for index, brief in enumerate(BRIEF.iter_unpack(packed)):
         more_in, more_out, slot, calls, compute, away, start, returned, end = brief
         if calls and end:  # a task may call no UDF
-            rows_in, rows_out, location = (
-                calls + more_in,
-                calls + more_out,
-                locations.get(index, ""),
-            )
+            rows_in, rows_out = calls + more_in, calls + more_out
+            location = locations.get(index, "")
             away = min(away, max(0, end - start - compute))  # a UDF's own wait is its compute
             row = calls, rows_in, rows_out, compute, away, start, returned, end, location
             by_slot[slot].append(row)
