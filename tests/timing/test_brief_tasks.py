@@ -1,4 +1,4 @@
-"""After a UDF's first hundred tasks, brief ones take a quicker way. Each still has its figures."""
+"""After a UDF's first ten tasks, brief ones take a quicker way. Each still has its figures."""
 
 import json
 import time
@@ -55,8 +55,18 @@ def test_each_has_its_own_rows_and_times(run, function):
     tasks = in_order(run)
     assert [(e.calls, e.rows_in, e.rows_out) for e in tasks] == [(3, 3, 3)] * COUNT + [(1, 1, 1)]
     assert all(task.compute >= 0.0004 for task in tasks[::100])
-    assert all(task.counters for task in tasks[:100])
+    assert all(task.counters for task in tasks[:10])
     assert went_the_quick_way(run)
+
+
+def test_some_later_ones_have_counters_too(run):
+    run(pool_job("pass"))
+    assert any(task.counters for task in in_order(run)[COUNT // 2 :])
+
+
+def test_a_run_of_longer_ones_is_timed_in_full(run):
+    run(pool_job("time.sleep(0.05)", "pool.map(work, range(12), chunksize=1)"))
+    assert [bool(task.counters) for task in in_order(run)] == [True] * 12
 
 
 def test_the_live_sums_are_those_of_the_tasks(run):

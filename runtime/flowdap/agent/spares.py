@@ -1,4 +1,4 @@
-"""The quick way through brief tasks, which would cost more to time in full than to run.
+"""The quick way through brief tasks, to which timing in full would add too much.
 
 After a brief task the seat keeps its token, and its next stint is opened ahead of time, as a spare.
 One task after another then passes, and leaves only a few figures in the ledger. The spare is given
@@ -21,8 +21,9 @@ if TYPE_CHECKING:
     from flowdap.agent.stints import Stint
     from flowdap.agent.threads import JobThread
 
-_BRIEF_SECONDS = 0.01
-_TASKS_IN_FULL = 100
+_BRIEF_SECONDS = 0.05
+"""To time a task in full takes 0.1 ms on cold caches, which is a fifth of a percent of this."""
+_TASKS_IN_FULL = 10
 """Of one UDF in one process, before any passes. Those that do have no counters."""
 _LIFE_SECONDS = 2
 """Of a spare, at most. Nor does it outlast a doubling of the seat's calls."""
