@@ -30,6 +30,7 @@ from tests.support.ray import ISOLATED
 
 JOB = JobFile("every_engine.py")
 UDF_SECONDS = 10e-6
+WORDS_IN_A_CACHE_LINE = 8
 
 
 class Case(NamedTuple):
@@ -38,7 +39,8 @@ class Case(NamedTuple):
     """In a turn. Short turns are likelier to find the machine at one speed."""
     rounds: int
     restarts: int
-    """Each process has its own memory layout, which alone is worth a few percent."""
+    """Each process has its own memory layout, which alone is worth a few percent. They go through
+    the places that the UDF's frame can have in a cache line, since a timed gate's is longer."""
 
 
 CONTROL = "the same twice"
@@ -48,7 +50,7 @@ CASES = {
     "workflow": Case("`Workflow`", 10_000, 16, 24),
     "bag": Case("Dask, `Bag.map`", 10_000, 12, 24),
     "frame": Case("Dask, `DataFrame.apply`", 10_000, 12, 32),
-    "spark": Case("Spark, `@udf`", 30_000, 24, 5),
+    "spark": Case("Spark, `@udf`", 30_000, 16, 8),
     "ray": Case("Ray Data, `map`", 20_000, 48, 8),
     "threads": Case("`ThreadPoolExecutor.map`", 2000, 48, 24),
     "small chunks": Case("`Pool.map`, chunks of 100", 3000, 24, 24),
@@ -100,7 +102,7 @@ class Sample(NamedTuple):
 
 @on_one_core()
 def run(engines: Iterable[str] = CASES) -> None:
-    samples = {each: [_sample(each) for _ in range(CASES[each].restarts)] for each in engines}
+    samples = {each: [_sample(each, n) for n in range(CASES[each].restarts)] for each in engines}
     print_table(
         ("job", "µs a row", "median turn", "all turns", "and the coordinator"),
         (_row(CASES[engine], each) for engine, each in samples.items()),
@@ -143,11 +145,12 @@ def _totals(samples: list[Sample]) -> tuple[float, float]:
     return sum(base), sum(own)
 
 
-def _sample(engine: str) -> Sample:
-    case, passes = CASES[engine], _passes_for(UDF_SECONDS)
+def _sample(engine: str, restart: int) -> Sample:
+    case = CASES[engine]
+    udf = {"PASSES": _passes_for(UDF_SECONDS), "SHIFT": restart % WORDS_IN_A_CACHE_LINE}
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as other:
         engine, keys = ("pool", {"record": other}) if engine == CONTROL else (engine, {})
-        with _job(engine, passes, **keys) as base, _job(engine, passes, record=folder) as recorded:
+        with _job(engine, udf, **keys) as base, _job(engine, udf, record=folder) as recorded:
 
             def take_turns(number: int) -> tuple[float, float]:
                 jobs = [base, recorded][:: 1 if number % 2 else -1]
@@ -175,8 +178,8 @@ def _passes_for(seconds: float) -> int:
 
 
 @contextmanager
-def _job(engine: str, passes: int, **keys: object) -> Iterator[Job]:
-    env = {"PASSES": str(passes), "PYTHONPATH": LIBRARY}
+def _job(engine: str, udf: dict[str, int], **keys: object) -> Iterator[Job]:
+    env = {name: str(value) for name, value in udf.items()} | {"PYTHONPATH": LIBRARY}
     prefix = ISOLATED if engine == "ray" else ()
     with debugged_job(JOB, engine, prefix=prefix, env=env, **keys) as (connection, debugger):
         yield Job(connection, debugger.process.pid)

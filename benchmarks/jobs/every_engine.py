@@ -12,10 +12,18 @@ from queue import SimpleQueue
 from threading import Thread
 
 PASSES = int(os.environ.get("PASSES", 200))
+SHIFT = int(os.environ.get("SHIFT", 0))
 
 totals, so_far = None, 0
 
 
+def shifting(udf):
+    """Moves the loop's frame by so many words. Its place in a cache line is worth a few percent."""
+    udf.__code__ = udf.__code__.replace(co_stacksize=udf.__code__.co_stacksize + SHIFT)
+    return udf
+
+
+@shifting
 def score(row):
     return score_number(row["id"])
 
@@ -28,10 +36,17 @@ def score_number(n):
     return total
 
 
+@shifting
+def score_id(n):
+    return score_number(n)
+
+
+@shifting
 def scored(row):
     return {"score": score_number(int(row["id"]))}
 
 
+@shifting
 def add_up(row):
     global so_far
     if row is None:
@@ -83,7 +98,7 @@ def dask_bag():
     import dask.bag
 
     def work(count):
-        scores = dask.bag.range(count, npartitions=count // 10_000).map(score_number)
+        scores = dask.bag.range(count, npartitions=count // 10_000).map(score_id)
         return scores.sum().compute(scheduler="threads", num_workers=1)
 
     yield work
@@ -109,7 +124,7 @@ def dask_delayed():
     import dask
 
     def work(count):
-        scores = [*map(dask.delayed(score_number), range(count))]
+        scores = [*map(dask.delayed(score_id), range(count))]
         return sum(dask.compute(*scores, scheduler="threads", num_workers=1))
 
     yield work
@@ -121,7 +136,7 @@ def spark():
     os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
     builder = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false")
     session = builder.config("spark.ui.showConsoleProgress", "false").getOrCreate()
-    udf = functions.udf(score_number, "long", useArrow=False)
+    udf = functions.udf(score_id, "long", useArrow=False)
     yield lambda count: session.range(0, count, 1, 1).agg(functions.sum(udf("id"))).first()[0]
 
 
