@@ -88,6 +88,22 @@ def test_the_users_modules_win_over_the_standard_librarys(debugger, script, tmp_
     assert (debugger.output(), debugger.output("stderr")) == ("mine 2\n", "")
 
 
+@pytest.mark.parametrize("first", ["pathlib", "urllib.parse"])
+def test_one_may_load_in_the_middle_of_a_standard_import(debugger, script, first):
+    """As in a worker that starts by importing its engine."""
+    for name in "ipaddress", "fnmatch":
+        script("MARK = 'mine'", f"{name}.py")
+    shown = f"{first}.__name__, ipaddress.MARK, fnmatch.MARK"
+    worker = f"import {first}, ipaddress, fnmatch; print({shown})"
+    job = script(f"""
+        import subprocess, sys
+        subprocess.run([sys.executable, "-c", {worker!r}], check=True)
+    """)
+
+    assert debugger.launch(job).start().finish() == 0
+    assert (debugger.output(), debugger.output("stderr")) == (f"{first} mine mine\n", "")
+
+
 def test_recording_runs_none_of_them_and_still_sees_columns(debugger, script, tmp_path):
     for name in "dis", "pkgutil", "ipaddress", "resource":
         script("print('ran')", f"{name}.py")
