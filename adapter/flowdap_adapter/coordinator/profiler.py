@@ -5,16 +5,14 @@ from __future__ import annotations
 import shlex
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from operator import add, attrgetter, sub
+from collections.abc import Iterable
+from functools import partial
+from operator import attrgetter, sub
 from typing import TYPE_CHECKING, Any
 
-import msgspec
-
 from flowdap.wire import briefs, messages, stints
-from flowdap_adapter.coordinator import flights, tables
-from flowdap_adapter.coordinator.blackbox import BlackBox
+from flowdap_adapter.coordinator import tables
+from flowdap_adapter.coordinator.accounts import NO_ROWS, Account, Spent
 from flowdap_adapter.coordinator.stops import ThreadKey
 from flowdap_adapter.recording import profile
 from flowdap_adapter.recording.profile_writer import ProfileWriter
@@ -25,25 +23,6 @@ if TYPE_CHECKING:
 
 _IDS_FOR_EACH_AGENT = 1 << 32
 
-_Seat = tuple[int, int]
-"""Thread and slot."""
-_Rows = tuple[int, ...]
-"""Calls, rows in and rows out."""
-_NO_ROWS = 0, 0, 0
-
-
-@dataclass
-class Spent:
-    compute: float | None = None
-    transfer: float | None = None
-    errors: int = 0
-
-    def add(self, other: Spent | profile.Task) -> None:
-        self.errors += other.errors
-        if other.compute is not None:
-            self.compute = (self.compute or 0) + other.compute
-            self.transfer = (self.transfer or 0) + (other.transfer or 0)
-
 
 class Profiler:
     def __init__(self, job: Coordinator, kinds: list[str] | None) -> None:
@@ -51,15 +30,10 @@ class Profiler:
         self.slowest: defaultdict[str, list[profile.SlowRow]] = defaultdict(list)
         self._job, self._kinds = job, kinds
         self._began = time.time()
-        self._open: defaultdict[int, dict[int, profile.Task]] = defaultdict(dict)
         self._by_udf: defaultdict[str, Spent] = defaultdict(Spent)
-        self._by_worker: defaultdict[int, dict[int, Spent]] = defaultdict(dict)
+        self._accounts: defaultdict[int, Account] = defaultdict(Account)
         """For each agent that is still there."""
         self._serials: dict[int, int] = {}
-        self._last_stints: defaultdict[int, dict[int, stints.Stint]] = defaultdict(dict)
-        """By agent and slot."""
-        self._rows_ended: defaultdict[int, dict[_Seat, _Rows]] = defaultdict(dict)
-        """By agent: the rows of the tasks that have ended."""
         self._paused_at: float | None = None
         self._intake = Intake(self.since_start)
         policy = job.casebook.policy
@@ -105,31 +79,28 @@ class Profiler:
         if box := self._job.deaths.boxes.get(agent):
             self.add_stints(agent, box.unsent_stints())
             if self.writer:
-                for task in self._with_unreported_rows(agent, box):
+                threads, stand_in = self._job.roster.threads_of(agent), partial(self._untold, agent)
+                for task in self._accounts[agent].cut_short(box, threads, stand_in):
                     self.writer.add_task(task)
-        self._rows_ended.pop(agent, None)
-        self._by_worker.pop(agent, None)
-        self._last_stints.pop(agent, None)
-        for task in self._open.pop(agent, {}).values():
+        for task in self._accounts.pop(agent, Account()).open.values():
             self._by_udf[task.udf].add(task)
 
     def of_worker(self, agent: int, worker: int | None) -> Spent:
-        open_tasks = (e for e in self._open.get(agent, {}).values() if e.worker == (worker or 0))
-        return _sum([self._by_worker.get(agent, {}).get(worker or 0, Spent()), *open_tasks])
+        return self._accounts.get(agent, Account()).of_worker(worker or 0)
 
     def annotate(self, nodes: Iterable[dict[str, Any]]) -> None:
         parts: dict[str, list[Spent | profile.Task]] = defaultdict(list)
-        for task in (task for tasks in self._open.values() for task in tasks.values()):
+        for task in (task for each in self._accounts.values() for task in each.open.values()):
             parts[task.udf].append(task)
         for node in nodes:
             if node["udf"]:
-                spent = _sum([self._by_udf.get(node["id"], Spent()), *parts[node["id"]]])
+                spent = Spent.of([self._by_udf.get(node["id"], Spent()), *parts[node["id"]]])
                 node["computeSeconds"], node["transferSeconds"] = spent.compute, spent.transfer
                 node["errors"] = spent.errors
 
     def close(self) -> None:
         self.note_paused(False)
-        for agent in {*self._open, *self._job.deaths.boxes}:
+        for agent in {*self._accounts, *self._job.deaths.boxes}:
             self.lose(agent)
         found = {udf.kind.lower(): udf.kind for udf in self._job.dataflow.udfs.values()}
         if missing := [kind for kind in self._kinds or () if kind not in found]:
@@ -147,8 +118,8 @@ class Profiler:
             self._job.say(tables.operators(self._job.describe_graph()))
 
     def _add(self, agent: int, stint: stints.Stint) -> None:
-        worker = self._worker(agent, stint.thread)
-        self._last_stints[agent][stint.slot] = stint
+        account, worker = self._accounts[agent], self._worker(agent, stint.thread)
+        account.last_stints[stint.slot] = stint
         counters = zip(stints.COUNTERS, stint.counters, strict=True) if stint.has_counters else ()
         task = profile.Task(
             *(stint.id, stint.udf, worker),
@@ -167,59 +138,38 @@ class Profiler:
             counters={name: round(value, 4) for name, value in counters},
         )
         if task.is_open:
-            self._open[agent][task.id] = task
+            account.open[task.id] = task
         else:
-            self._open[agent].pop(task.id, None)
-            self._count_ended(agent, stint, (task.calls, task.rows_in, task.rows_out))
+            account.open.pop(task.id, None)
+            account.count_ended(stint, (task.calls, task.rows_in, task.rows_out))
             self._by_udf[task.udf].add(task)
-            self._by_worker[agent][worker].add(task)
+            account.by_worker[worker].add(task)
         if self.writer:
             self.writer.add_task(task)
 
     def _add_briefs(self, agent: int, news: messages.Stints) -> None:
         """There may be one for each row of the job, so they are left in columns."""
+        account = self._accounts[agent]
         for slot, columns in briefs.unpack(news.briefs, dict(news.locations)).items():
-            if (like := self._last_stints[agent].get(slot)) is None:  # the agent is lost already
+            if (like := account.last_stints.get(slot)) is None:  # the agent is lost already
                 continue
             worker, offset = self._worker(agent, like.thread), like.epoch - self._began
             tasks = profile.Briefs(like.udf, worker, like.is_timed, offset, *columns)
-            self._count_ended(agent, like, map(sum, (tasks.calls, tasks.rows_in, tasks.rows_out)))
+            account.count_ended(like, map(sum, (tasks.calls, tasks.rows_in, tasks.rows_out)))
             if like.is_timed:
                 compute = sum(tasks.computes)
                 working = sum(map(sub, tasks.ends, tasks.starts)) - sum(tasks.waits)
                 spent = Spent(compute, max(0, working - compute))
                 self._by_udf[like.udf].add(spent)
-                self._by_worker[agent][worker].add(spent)
+                account.by_worker[worker].add(spent)
             if self.writer:
                 self.writer.add(tasks)
 
-    def _count_ended(self, agent: int, stint: stints.Stint, rows: Iterable[int]) -> None:
-        by_seat, seat = self._rows_ended[agent], (stint.thread, stint.slot)
-        by_seat[seat] = tuple(map(add, by_seat.get(seat, _NO_ROWS), rows))
-
-    def _with_unreported_rows(self, agent: int, box: BlackBox) -> Iterator[profile.Task]:
-        """The tasks that were cut short. How long their last rows took is not known."""
-        threads = self._job.roster.threads_of(agent)
-        counts = flights.read_counts(box, threads)
-        for thread in threads:
-            for tally in thread.state.tallies:
-                if tally.breach is None and (slot := tally.slot) in counts:
-                    ended = self._rows_ended[agent].get((thread.key.thread, slot), _NO_ROWS)
-                    calls, rows_in, rows_out = map(sub, tally.rows_of(counts[slot][1:-1]), ended)
-                    task = self._cut_short(agent, thread.key.thread, slot, tally.udf)
-                    if calls > task.calls:
-                        rows = {"calls": calls, "rows_in": rows_in, "rows_out": rows_out}
-                        yield msgspec.structs.replace(task, **rows)
-
-    def _cut_short(self, agent: int, thread: int, slot: int, udf: str) -> profile.Task:
-        """A seat's task as last reported, or one to stand for a task that never was."""
-        last = self._last_stints[agent].get(slot)
-        if last and last.is_open and last.thread == thread:
-            return self._open[agent][last.id]
+    def _untold(self, agent: int, thread: int, slot: int, udf: str) -> profile.Task:
         id, now = (agent + 1) * _IDS_FOR_EACH_AGENT - 1 - slot, self.since_start(time.time())
         seconds = 0.0 if self._is_timed(udf) else None
         times = now, now, now, now, seconds, seconds
-        return profile.Task(id, udf, self._worker(agent, thread), *times, *_NO_ROWS, 0, True)
+        return profile.Task(id, udf, self._worker(agent, thread), *times, *NO_ROWS, 0, True)
 
     def _is_timed(self, udf: str) -> bool:
         declared = self._job.dataflow.udfs.get(udf)
@@ -234,8 +184,8 @@ class Profiler:
     def _worker(self, agent: int, thread: int) -> int:
         known = self._job.roster.get(ThreadKey(agent, thread))
         worker = (known and known.worker) or 0
-        if worker not in self._by_worker[agent]:
-            self._by_worker[agent][worker] = Spent()
+        if worker not in (by_worker := self._accounts[agent].by_worker):
+            by_worker[worker] = Spent()
             if self.writer:
                 process = self._job.roster.processes[agent]
                 self.writer.add(profile.Worker(worker, process.pid, process.host))
@@ -244,10 +194,3 @@ class Profiler:
     def _graph(self) -> profile.Graph:
         graph = self._job.describe_graph()
         return profile.Graph(graph["nodes"], graph["edges"])
-
-
-def _sum(parts: Iterable[Spent | profile.Task]) -> Spent:
-    total = Spent()
-    for each in parts:
-        total.add(each)
-    return total
