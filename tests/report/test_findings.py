@@ -137,6 +137,29 @@ def test_transfer_in_a_cheap_udf_is_no_finding(found):
     assert found(planted).keys() == {"even"}
 
 
+@pytest.mark.parametrize(
+    ("worker", "start", "is_blamed"), [(2, 0, False), (1, 0, True), (2, 100, True)]
+)
+def test_a_wait_for_another_process_of_a_spark_task_is_not_held_against_a_udf(
+    found, worker, start, is_blamed
+):
+    planted = Planted()
+    for n in range(4):
+        location = f"stage 0, partition {n}, task {n}, attempt 0"
+        waiting = {"worker": worker, "location": location, "transfer": 2, "udf": "cheap"}
+        planted.add(task(n, 100, n * 3, 2, location=location))
+        planted.add(task(n + 4, 100, start + n * 3, 0.01, **waiting))
+    assert ("transfer" in found(planted)) == is_blamed
+
+
+def test_a_finding_shortens_ray_s_id_of_a_task(found):
+    location = f"task {'d6a85f876d520d7b':f<48}, attempt 0"
+    tasks = [task(n, 100, n * 3, 0.01 if n else 2, location=location) for n in range(4)]
+    assert found(Planted().add(*tasks))["straggler"].detail.startswith(
+        "Task d6a85f876d520d7b…, attempt 0 (worker 1) took 2 s"
+    )
+
+
 def test_a_workers_start_is_told_from_transfer(found):
     tasks = [task(n, 100, n * 3, 0.01, transfer=0.01 if n else 2) for n in range(4)]
     finding = found(Planted().add(*tasks))["transfer"]

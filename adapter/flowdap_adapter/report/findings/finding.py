@@ -1,5 +1,6 @@
 """A finding, the test of whether it is worth making, and its turns of phrase."""
 
+import re
 import shlex
 from typing import Literal
 
@@ -12,6 +13,7 @@ MOST_OF_A_KIND = 3
 LEAST_SECONDS = 0.2
 """A busy machine delays any task by less than this."""
 LEAST_SHARE = 0.1
+_RAY_ID = re.compile(r"\b([0-9a-f]{16})[0-9a-f]{32}\b")
 
 Level = Literal["problem", "warning", "note", "good"]
 
@@ -46,8 +48,8 @@ def command_to_stop_on(row: SlowRow, udf: str, run: Run) -> str | None:
 
 
 def task_name(task: Task, run: Run) -> str:
-    worker = run.worker_name(task.worker)
-    return f"{task.location} ({worker})" if task.location else f"a task of {worker}"
+    worker, location = run.worker_name(task.worker), _RAY_ID.sub(r"\1…", task.location)
+    return f"{location} ({worker})" if location else f"a task of {worker}"
 
 
 def times(ratio: float) -> str:
