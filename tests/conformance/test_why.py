@@ -99,3 +99,40 @@ def test_a_column_leads_to_the_udf_that_added_it(engine, request, script):
     assert "failed reading column units, which add_units" in said.splitlines()[2]
     stop.resume()
     recorded.finish()
+
+
+RAY_COLUMNS = """
+import contextlib, local_ray, ray.data
+
+def count_{name}(batch):
+    batch["{name}"] = batch["id"] * 0
+    return batch{part}
+
+def per_{name}(batch):
+    return {{"share": [1 // int(batch["{name}"][0])]}}
+
+local_ray.start()
+rows = ray.data.range(1)
+with contextlib.suppress(Exception):
+    rows.{steps}.map_batches(per_{name}).take_all()
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "part", "steps"),
+    [
+        ("boxes", "", "map_batches(count_boxes).materialize().split(1)[0]"),
+        ("crates", "['crates']", "add_column('crates', count_crates)"),
+    ],
+)
+def test_so_it_does_past_ray_s_stored_blocks_and_to_add_column(
+    request, engine, script, name, part, steps
+):
+    if request.node.callspec.params["engine"] != "ray-data":
+        pytest.skip("Ray Data's own")
+    recorded = request.getfixturevalue("recorded")
+    stop = recorded.run(script(RAY_COLUMNS.format(name=name, part=part, steps=steps))).stop()
+    said = recorded.command("%why")
+    assert f"failed reading column {name}, which count_{name} added" in said.splitlines()[2]
+    stop.resume()
+    recorded.finish()

@@ -108,7 +108,7 @@ class Dataflow:
         }
 
     def _operator(self, operator: Operator, inputs: tuple[str, ...]) -> str | None:
-        key = operator.label, operator.key, inputs
+        key = operator.label, operator.key, () if operator.is_stored else inputs
         if key not in self._operators and len(self._operators) < MAX_OPERATORS:
             node = self._operators[key] = f"#{len(self._operators) + 1}"
             self._labels[node] = operator.label

@@ -452,6 +452,8 @@ class Operator(Record):
     """Steps of any plan with the same label, inputs and key are one node of the job's graph."""
     unique: str | None = None
     """Of a source: the field that no two of its rows share."""
+    is_stored: bool = False
+    """Its inputs do not tell it apart: one plan ends in it, and others begin there."""
 
 
 class Planned(Record):

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 
+import networkx
 import pytest
 
 from tests.support.dap import PATIENCE_SECONDS, Refused
@@ -99,6 +100,32 @@ def test_every_method_stops_counts_and_changes_nothing(debugger, job):
     nodes = {each["name"]: each for each in debugger.request("flowdap/graph")["nodes"]}
     counts = [(nodes[name]["rowsIn"], nodes[name]["rowsOut"]) for name in NAMES]
     assert counts == [(4, 4), (4, 3), (3, 6), (6, 6), (6, 6), (6, 6), (6, 2)]
+
+
+def test_the_graph_goes_on_from_where_a_dataset_was_stored(debugger, job):
+    script = job("""
+        def stock(row):
+            return row
+
+        def turn(row):
+            return row
+
+        def apart(row):
+            return row
+
+        ray.data.range(1).materialize().map(apart).take_all()
+        rows, _ = ray.data.range(2, override_num_blocks=1).map(stock).split_at_indices([1])
+        for _ in range(4):
+            rows = rows.map(turn).materialize()
+        print(rows.take_all())
+    """)
+    assert debugger.run(script).finish() == "[{'id': 0}]"
+    graph = networkx.DiGraph(
+        (e["from"], e["to"]) for e in debugger.request("flowdap/graph")["edges"]
+    )
+    assert "stock" in networkx.ancestors(graph, "turn")
+    assert not {"stock", "turn"} & networkx.ancestors(graph, "apart")
+    assert graph.in_degree("turn") == 2  # however many rounds there are
 
 
 def test_a_retry_has_the_row_as_it_came_and_a_skip_leaves_nothing(debugger, job):

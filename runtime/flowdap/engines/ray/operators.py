@@ -26,6 +26,12 @@ class Use(NamedTuple):
     wrapper: Any
     """Ray's function that calls it, if there is one."""
 
+    @property
+    def column(self) -> object:
+        """The name that `add_column` gives to its result."""
+        is_added = self.udf.kind == apis.ADD_COLUMN.kind
+        return cells_of(self.wrapper)["col"].cell_contents if is_added else None
+
 
 def find_use(operator: Any) -> Use | None:
     api, wrapper = _BY_OPERATOR.get(type(operator).__name__), None
