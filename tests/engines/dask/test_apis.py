@@ -1,5 +1,6 @@
 """Every API on every scheduler: the same as undebugged, with each real row counted once."""
 
+import networkx
 import pytest
 
 EVERY_API = """
@@ -265,3 +266,44 @@ def test_a_large_graph_is_a_small_plan(debugger, launch):
     graph = debugger.request("flowdap/graph")
     assert [each["name"] for each in graph["nodes"]] == ["load", "add", "clean", "merge"]
     assert len(graph["edges"]) == 3
+
+
+@pytest.mark.parametrize("scheduler", ["threads", "distributed"])
+def test_the_graph_goes_on_through_persist(debugger, launch, scheduler):
+    job = launch(f"""
+        import contextlib, dask, dask.bag, dask.dataframe, distributed
+        from cluster import start_cluster
+
+        def first(n): return n
+        def second(n): return n
+        def apart(n): return n
+        def early(frame): return frame
+        def middle(frame): return frame
+        def late(frame): return frame
+
+        with contextlib.ExitStack() as stack:
+            if {scheduler == "distributed"}:
+                cluster = stack.enter_context(start_cluster(n_workers=1, processes=False))
+                persist = stack.enter_context(distributed.Client(cluster)).persist
+            else:
+                dask.config.set(scheduler="threads")
+                persist = lambda collection: collection.persist()
+            numbers = dask.bag.from_sequence([1, 2])
+            bags = persist(numbers.map(first)).map(second), persist(numbers).map(apart)
+            frame = dask.dataframe.from_dict({{"a": [1, 2]}}, 2).map_partitions(early)
+            frame = persist(frame.map_partitions(middle) + 1).map_partitions(late)
+            results = *dask.compute(*bags), [*frame.compute().a]
+        print(*results)  # @after
+    """)
+    debugger.break_at(job, "after")
+    stop = debugger.start().stop()
+
+    edges = debugger.request("flowdap/graph")["edges"]
+    graph = networkx.DiGraph((each["from"], each["to"]) for each in edges)
+    upstream = {
+        udf: {each for each in networkx.ancestors(graph, udf) if not each.startswith("#")}
+        for udf in ("second", "apart", "late")
+    }
+    assert upstream == {"second": {"first"}, "apart": set(), "late": {"early", "middle"}}
+    assert stop.resume().finish() == 0
+    assert debugger.output() == "[1, 2] [1, 2] [2, 3]\n"

@@ -16,10 +16,13 @@ _MAX_OPERATORS = 200
 _MAX_DEPTH = 5
 _MAX_PARTS = 8
 _MAX_REMEMBERED = 256
+_MAX_PERSISTED = 10_000
 
 _reported: set[tuple[Operator, ...]] = set()
 _submitted: dict[str, str] = {}
 """The UDFs' names, by the prefix of their futures' keys."""
+_persisted: dict[Hashable, list[str]] = {}
+"""By a collection's name, the last UDFs before it, which its own graph has lost."""
 
 
 class _Layer(NamedTuple):
@@ -34,6 +37,12 @@ class _Task(NamedTuple):
     name: Hashable
 
 
+class _Earlier(NamedTuple):
+    """A UDF of an earlier plan."""
+
+    name: str
+
+
 class _Node(NamedTuple):
     label: str
     udfs: Sequence[str]
@@ -43,6 +52,8 @@ class _Node(NamedTuple):
 def hook(fitting: Fitting) -> None:
     collect = partial(_collect, fitting)
     fitting.around("dask.base", "collections_to_expr", collect, takes="collections")
+    for module, kind in ("bag.core", "Bag"), ("dataframe.dask_expr._collection", "FrameBase"):
+        fitting.around(f"dask.{module}", f"{kind}.__dask_postpersist__", partial(_persist, fitting))
 
 
 def report_submitted(function: StandIn, arguments: Iterable[object]) -> None:
@@ -67,6 +78,31 @@ def _collect(
         if any(each.is_udf for each in operators):
             _report(operators)
     return expression
+
+
+def _persist(fitting: Fitting, original: Callable[..., Any], collection: Any) -> object:
+    rebuild, extras = original(collection)
+
+    def remembering(*args: Any, **kwargs: Any) -> object:
+        rebuilt = rebuild(*args, **kwargs)
+        with fitting.probing():
+            is_bag = not hasattr(type(collection), "expr")
+            root = _Layer(collection.dask, collection.name) if is_bag else collection.expr
+            if len(_persisted) >= _MAX_PERSISTED:
+                _persisted.pop(next(iter(_persisted)), None)
+            name = rebuilt.name if is_bag else rebuilt.expr._name
+            _persisted[name] = _last_udfs(_Plan().follow(root))
+        return rebuilt
+
+    return remembering, extras
+
+
+def _last_udfs(operators: Sequence[Operator]) -> list[str]:
+    nearest: list[set[str]] = []
+    for each in operators:
+        inherited = (nearest[index] for index in each.inputs)
+        nearest.append({each.label} if each.is_udf else set().union(*inherited))
+    return sorted(nearest[-1]) if nearest else []
 
 
 def _report(operators: Sequence[Operator]) -> None:
@@ -112,7 +148,7 @@ class _Plan:
 
 
 def _identity(source: Any) -> Hashable:
-    return source.name if isinstance(source, _Layer | _Task) else id(source)
+    return source.name if isinstance(source, _Layer | _Task | _Earlier) else id(source)
 
 
 def _of_expression(expression: Any) -> _Node:
@@ -121,8 +157,16 @@ def _of_expression(expression: Any) -> _Node:
         return _Node("", (), _layers(expression.dsk))
     if kind == "_DelayedExpr":
         return _Node("", (), _layers(expression.obj.dask))
+    if kind == "Fused":  # `persist` optimizes first
+        return _Node("", (), expression.exprs[:1])
+    if kind == "FromGraph" and expression._name in _persisted:
+        return _of_persisted(expression._name)
     names = [each.udf.name for each in expression.operands if isinstance(each, StandIn)]
     return _Node("" if kind.startswith("_") else kind, names, expression.dependencies())
+
+
+def _of_persisted(name: Hashable) -> _Node:
+    return _Node("persist", (), [*map(_Earlier, _persisted.get(name, ()))])
 
 
 def _layers(graph: Any) -> list[_Layer]:
@@ -133,6 +177,8 @@ def _of_layer(source: _Layer) -> _Node:
     graph, name = source
     layer = graph.layers[name]
     needs = sorted((each for each in graph.dependencies[name] if each in graph.layers), key=str)
+    if not needs and _persisted.get(name):
+        return _of_persisted(name)
     tasks = getattr(layer, "mapping", None)
     if type(tasks) is not dict or not tasks:
         samples = [getattr(layer, "task", None)]
@@ -167,4 +213,8 @@ def _stand_ins(parts: Iterable[Any], depth: int) -> Iterator[StandIn]:
             yield from _stand_ins(inner, depth - 1)
 
 
-_READERS: dict[type, Callable[[Any], _Node]] = {_Layer: _of_layer, _Task: _of_task}
+_READERS: dict[type, Callable[[Any], _Node]] = {
+    _Layer: _of_layer,
+    _Task: _of_task,
+    _Earlier: lambda each: _Node("", [each.name], ()),
+}
