@@ -13,13 +13,13 @@ _OURS = os.path.dirname(__file__)
 _LOADED_ON_DEMAND = ("agent", "edits", "probes", "replay", "snapshots", "values")
 
 
-def give_way(already_imported: set[str]) -> None:
-    """Call once the job's path is set. `already_imported` was there before flowdap."""
-    ahead = list(takewhile(_LIBRARY.__ne__, sys.path))
+def give_way(already_imported: set[str], *coming: str) -> None:
+    """To what is on the path, or is `coming` to it. `already_imported` was there before flowdap."""
+    ahead = [*coming, *takewhile(_LIBRARY.__ne__, sys.path)]
     shadowed = {name for folder in ahead for name in _modules_in(folder)} & sys.stdlib_module_names
     if not (shadowed := shadowed - {*already_imported, *sys.builtin_module_names}):
         return
-    path, unfit = sys.path[:], _unfit(shadowed)
+    path, unfit = sys.path[:], _unfit(shadowed) - already_imported
     set_aside = {name: sys.modules.pop(name) for name in _loaded(unfit)}
     sys.path[:0] = _LIBRARY, os.path.join(_LIBRARY, "lib-dynload")
     try:  # while it still can, flowdap imports all that it may ever need

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from flowdap import cpython, engines, hooks, udfs
+from flowdap import cpython, engines, hooks, shadows, udfs
 from flowdap.agent.agent import Agent
 from flowdap.loading import Loading
 from flowdap.wire.handshake import LINE_BUFFERING_VARIABLE
@@ -33,7 +33,11 @@ def install(run_folder: str, already_imported: set[str] | None) -> None:
         sys.stdout.reconfigure(line_buffering=True)
     atexit.register(agent.at_exit)
     hooks.around_system_call("_exit", partial(_on_os_exit, agent))
-    if sys.argv[:1] != ["-m"] and already_imported is not None:
+    if already_imported is None:
+        return
+    if sys.argv[:1] in (["-c"], ["-m"]):  # a library may run long before any file of the job's
+        shadows.give_way(already_imported, *([] if sys.flags.safe_path else [os.curdir]))
+    if sys.argv[:1] != ["-m"]:
         loading.catch_main(sys.argv[0])
 
 

@@ -5,6 +5,7 @@ import pickle
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -88,20 +89,28 @@ def test_the_users_modules_win_over_the_standard_librarys(debugger, script, tmp_
     assert (debugger.output(), debugger.output("stderr")) == ("mine 2\n", "")
 
 
-@pytest.mark.parametrize("first", ["pathlib", "urllib.parse"])
-def test_one_may_load_in_the_middle_of_a_standard_import(debugger, script, first):
-    """As in a worker that starts by importing its engine."""
-    for name in "ipaddress", "fnmatch":
-        script("MARK = 'mine'", f"{name}.py")
-    shown = f"{first}.__name__, ipaddress.MARK, fnmatch.MARK"
-    worker = f"import {first}, ipaddress, fnmatch; print({shown})"
+@pytest.mark.parametrize(
+    ("names", "worker"),
+    [
+        ("queue", "import queue"),
+        ("ipaddress fnmatch", "import pathlib"),
+        ("token", "import inspect, dataclasses; assert dataclasses.inspect is inspect"),
+        ("late/ipaddress late/fnmatch", "import sys; sys.path.insert(0, 'late'); import pathlib"),
+    ],
+)
+def test_they_win_in_a_worker_that_starts_with_a_library(debugger, script, names, worker):
+    """There one may load in the middle of a standard import."""
+    for name in names.split():
+        standard = Path(os.__file__).with_name(f"{Path(name).name}.py").read_text()
+        script("", f"{name}.py").path.write_text(f"{standard}\nMARK = 'mine'\n")
+    worker += "".join(f"; import {Path(e).name} as m; assert m.MARK" for e in names.split())
     job = script(f"""
         import subprocess, sys
-        subprocess.run([sys.executable, "-c", {worker!r}], check=True)
+        print(subprocess.run([sys.executable, "-c", {worker!r}]).returncode)
     """)
 
     assert debugger.launch(job).start().finish() == 0
-    assert (debugger.output(), debugger.output("stderr")) == (f"{first} mine mine\n", "")
+    assert (debugger.output(), debugger.output("stderr")) == ("0\n", "")
 
 
 def test_recording_runs_none_of_them_and_still_sees_columns(debugger, script, tmp_path):
