@@ -54,8 +54,8 @@ CASES = {
     "ray": Case("Ray Data, `map`", 20_000, 48, 8),
     "threads": Case("`ThreadPoolExecutor.map`", 2000, 48, 24),
     "small chunks": Case("`Pool.map`, chunks of 100", 3000, 24, 24),
-    "wide rows": Case("`Workflow`, 60 rows a batch", 4000, 16, 16),
-    "processes": Case("`ProcessPoolExecutor.map`, row by row", 300, 16, 24),
+    "wide rows": Case("`Workflow`, 60 rows a batch", 4000, 16, 48),
+    "processes": Case("`ProcessPoolExecutor.map`, row by row", 300, 16, 72),
     "apart": Case("The same, with the worker on the other core", 300, 16, 24),
     "delayed": Case("Dask, `delayed`, row by row", 200, 16, 16),
 }
