@@ -148,7 +148,7 @@ class _Plan:
 
 
 def _identity(source: Any) -> Hashable:
-    return source.name if isinstance(source, _Layer | _Task | _Earlier) else id(source)
+    return source.name if type(source) in _READERS else id(source)
 
 
 def _of_expression(expression: Any) -> _Node:

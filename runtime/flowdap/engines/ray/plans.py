@@ -1,9 +1,10 @@
 """Ray Data's plans as steps of the job's graph, joined up where a dataset was materialized."""
 
+import json
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from flowdap import udfs
@@ -14,13 +15,12 @@ from flowdap.wire.messages import ColumnUse, Operator
 
 _STORED = "InputData"
 
-_origins: dict[int, frozenset[str]] = {}
-"""By the id of a list of stored blocks, the labels of the steps that led to them. A set stops
-growing when a job materializes in a loop, and so does the graph."""
+_origins: dict[int, str] = {}
+"""By the id of a list of stored blocks."""
 
 
 class _Latest(threading.local):
-    plan: Any = None
+    steps: list[Operator] | None = None
 
 
 _latest = _Latest()
@@ -37,19 +37,20 @@ def install() -> None:
 def _plan(original: Callable[..., object], planner: Any, logical_plan: Any) -> object:
     if cluster.has_agents:
         with FITTING.probing():
-            _latest.plan = _steps_of(logical_plan.dag), _origin_of(logical_plan.dag)
-            udfs.report_plan(_latest.plan[0])
+            _latest.steps = _steps_of(logical_plan.dag)
+            udfs.report_plan(_latest.steps)
             udfs.report_columns(lambda: _added_columns(logical_plan.dag))
     return original(planner, logical_plan)
 
 
 def _store(original: Callable[..., Any], dataset: Any, /, *args: Any, **kwargs: Any) -> object:
-    _latest.plan = None
+    _latest.steps = None
     stored = original(dataset, *args, **kwargs)
     if cluster.has_agents:
         with FITTING.probing():
-            dag = dataset._logical_plan.dag  # if Ray has its blocks already, it plans nothing
-            steps, origin = _latest.plan or (_steps_of(dag), _origin_of(dag))
+            # If Ray has its blocks already, it plans nothing.
+            steps = _latest.steps or _steps_of(dataset._logical_plan.dag)
+            origin = _origin_of(steps)
             if len(steps) > 1 or steps[0].label != _STORED:
                 udfs.report_plan([*steps, _stored_step(origin, [len(steps) - 1])])
             for each in stored if isinstance(stored, list) else [stored]:
@@ -57,18 +58,15 @@ def _store(original: Callable[..., Any], dataset: Any, /, *args: Any, **kwargs: 
     return stored
 
 
-def _remember(source: Any, origin: frozenset[str]) -> None:
+def _remember(source: Any, origin: str) -> None:
     _origins[id(source.input_data)] = origin
     weakref.finalize(source, _origins.pop, id(source.input_data), None)
 
 
-def _known_origin(operator: Any) -> frozenset[str] | None:
-    return _origins.get(id(operator.input_data)) if operator.name == _STORED else None
-
-
-def _origin_of(last: Any) -> frozenset[str]:
-    each_step = (_known_origin(e) or {_step(e, []).label} for e in last.post_order_iter())
-    return frozenset().union(*each_step)
+def _origin_of(steps: Iterable[Operator]) -> str:
+    """The labels that led here. As a set they stop growing in a loop, and so does the graph."""
+    labels = (json.loads(each.key) if each.is_stored else [each.label] for each in steps)
+    return json.dumps(sorted(set().union(*labels)))
 
 
 def _steps_of(last: Any) -> list[Operator]:
@@ -82,14 +80,14 @@ def _steps_of(last: Any) -> list[Operator]:
 
 
 def _step(operator: Any, inputs: list[int]) -> Operator:
-    if origin := _known_origin(operator):
+    if operator.name == _STORED and (origin := _origins.get(id(operator.input_data))):
         return _stored_step(origin, inputs)
     use = find_use(operator)
     return Operator(use.udf.name if use else operator.name, inputs, bool(use))
 
 
-def _stored_step(origin: frozenset[str], inputs: list[int]) -> Operator:
-    return Operator(_STORED, inputs, key=repr(sorted(origin)), is_stored=True)
+def _stored_step(origin: str, inputs: list[int]) -> Operator:
+    return Operator(_STORED, inputs, key=origin, is_stored=True)
 
 
 def _added_columns(last: Any) -> dict[str, list[ColumnUse]]:
