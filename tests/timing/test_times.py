@@ -327,6 +327,23 @@ def test_failures_are_counted_and_their_calls_timed(run):
     assert run.total("work", "compute") >= run.slept("work") - 0.001
 
 
+def test_a_stop_on_a_failure_in_the_middle_of_a_batch_is_left_out(run, debugger):
+    run.launch("""
+        from flowdap import Workflow
+
+        def work(n):
+            return 1 // (n - 700)
+
+        if __name__ == "__main__":
+            Workflow().source(range(1000)).map(work).collect()
+        """)
+    debugger.start().stop().evaluate("__import__('time').sleep(0.5)")
+    debugger.command("%skip")
+    assert debugger.finish() == 0
+    (task,) = (each for each in run.tasks("work") if each.errors)
+    assert task.compute <= task.end - task.start - 0.5
+
+
 TWO_KINDS = """
 from flowdap import Workflow
 def double(n):

@@ -142,7 +142,9 @@ def build(route, seats, keeper):
                     seat.batch, calls[{ENDED}] = None, last         # if skims
                     return None
             finally:
-                keeper.clock_sweep(seat)                            # if is_clocked
+                began, seat.returned = seat.returned, clock()       # if is_clocked
+                seat.seconds += seat.returned - began               # if is_clocked
+                if seat.slow < 0: keeper.clock_off(seat, 0)         # if is_clocked
                 seat.end_sweep()
             value = single(*outcome.args) if type(outcome) is Retry else outcome.value
             if value is not NO_ROW: emit(value)

@@ -73,8 +73,8 @@ class Keeper:
             self.note_slow(seconds - held)
         seat.held_before, seat.returned = seat.held.total, clock()
 
-    def clock_sweep(self, seat: Seat, slow_row: float = 0) -> float:
-        """A sweep adds its time up only at its end, and after a slow row. Returns the time."""
+    def clock_sweep(self, seat: Seat, slow_row: float) -> float:
+        """Short of its end, a sweep adds its time up only after a slow row. Returns the time."""
         seat.seconds += clock() - seat.returned
         self.clock_off(seat, slow_row)
         return seat.returned
