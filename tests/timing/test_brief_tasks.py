@@ -6,6 +6,8 @@ from collections import Counter
 
 import pytest
 
+from flowdap.wire.blackbox import BRIEFS_BYTES
+from flowdap.wire.briefs import BRIEF
 from flowdap_adapter.recording import Recording, profile
 from flowdap_adapter.why import telling
 from flowdap_adapter.why.inquiry import Inquiry
@@ -13,6 +15,7 @@ from tests.support.gates import LIBRARY, Gates, eventually
 from tests.support.requirements import require
 
 COUNT = 400
+LEDGERS_FULL = 3 * BRIEFS_BYTES // BRIEF.size
 
 
 def pool_job(body, run=f"pool.map(work, range({COUNT}), chunksize=1)"):
@@ -242,8 +245,8 @@ def test_a_udf_s_own_wait_is_its_compute(run):
 
 
 def test_more_than_the_ledger_holds_may_pass_between_reports(run):
-    run(BY_HAND + "for _ in range(5000): run_task()")
-    assert [task.rows_in for task in in_order(run)] == [1] * (COUNT + 5000)
+    run(BY_HAND + f"for _ in range({LEDGERS_FULL}): run_task()")
+    assert [task.rows_in for task in in_order(run)] == [1] * (COUNT + LEDGERS_FULL)
 
 
 def test_an_edit_reaches_them_as_they_pass(run, debugger):
@@ -271,12 +274,12 @@ print(count)
 def test_they_go_on_when_the_coordinator_has_gone(run, debugger, tmp_path):
     run.launch(
         BY_HAND
-        + """
+        + f"""
 import gates
 gates.open("passing")
 while udfs.debugger.is_connected:
     run_task()
-for _ in range(5000):
+for _ in range({LEDGERS_FULL}):
     run_task()
 gates.open("done")
 """,

@@ -39,28 +39,30 @@ class Marks:
 
     def end(self) -> None:
         thread = self._thread
-        now = thread.streak and clock()
-        # What `Spare.let_pass` comes to in a streak. It takes no lock, so it must call nothing and
-        # make no container before it writes, or the GIL could pass to another thread meanwhile.
-        if (spare := thread.streak) and (seat := spare.seat).begun < spare.last_call:
-            task, ledger = spare.task, spare.ledger
-            for at in ledger.free:
-                calls, compute = seat.begun - spare.calls, seat.seconds - spare.seconds
-                spare.calls, spare.seconds, thread.task = seat.begun, seat.seconds, None
-                if task.name:
-                    ledger.names[at] = task.name
-                _pack_into(
-                    ledger.briefs,
-                    at,
-                    seat.slot,
-                    calls,
-                    compute,
-                    thread.idle.total,
-                    task.start,
-                    seat.returned,
-                    now,
-                )
-                return
+        if spare := thread.streak:
+            # What `Spare.let_pass` comes to. It takes no lock, so after the clock it must call
+            # nothing and make no container until it writes, or the GIL could pass meanwhile.
+            now, task = clock(), spare.task
+            seat, ledger = spare.seat, spare.ledger
+            begun, seconds = seat.begun, seat.seconds
+            if thread.streak and begun < spare.last_call:
+                for at in ledger.free:
+                    calls, compute = begun - spare.calls, seconds - spare.seconds
+                    spare.calls, spare.seconds, thread.task = begun, seconds, None
+                    if task.name:
+                        ledger.names[at] = task.name
+                    _pack_into(
+                        ledger.briefs,
+                        at,
+                        calls,
+                        seat.slot,
+                        thread.idle.total,
+                        compute,
+                        task.start,
+                        seat.returned,
+                        now,
+                    )
+                    return
         if timekeeper := self._agent.timekeeper:
             timekeeper.end_task(thread)
         thread.task = None

@@ -118,8 +118,8 @@ class Spare:
         if self.is_spent or self._stint.is_in_call or compute > now - task.start:
             return False
         calls, rows_in, rows_out = map(operator.sub, rows, self._rows())
-        times = compute, away, task.start, seat.returned, now
-        brief = BRIEF.pack(rows_in - calls, rows_out - calls, seat.slot, calls, *times)
+        times = away, compute, task.start, seat.returned, now
+        brief = BRIEF.pack(rows_in - calls, rows_out - calls, calls, seat.slot, *times)
         self.ledger.add_brief(brief, task.name)
         self._move_past(task)
         # A hook would let other threads run in the middle of `Marks.end`.
