@@ -6,8 +6,11 @@ from collections import Counter
 
 import pytest
 
+from flowdap.wire import messages
 from flowdap.wire.blackbox import BRIEFS_BYTES
-from flowdap.wire.briefs import BRIEF
+from flowdap.wire.briefs import BRIEF, MAX_NAME_CHARACTERS
+from flowdap.wire.framing import MAX_FRAME_BYTES, encode
+from flowdap.wording import abridged
 from flowdap_adapter.recording import Recording, profile
 from flowdap_adapter.why import telling
 from flowdap_adapter.why.inquiry import Inquiry
@@ -374,6 +377,31 @@ def test_dask_s_have_their_keys(run):
     assert sorted(e.location for e in tasks) == sorted(f"task é{n}" for n in range(COUNT))
     assert {task.rows_in for task in tasks} == {1}
     assert went_the_quick_way(run)
+
+
+def test_long_keys_keep_their_ends_and_lose_no_task(run):
+    require("dask")
+    run(f"""
+        import dask
+
+        def work(n):
+            return n
+
+        keys = (f"{{n}}:{{'😀' * 5000}}:{{n}}" for n in range({5 * COUNT}))
+        dask.compute(*(dask.delayed(work)(0, dask_key_name=key) for key in keys), scheduler="sync")
+        """)
+    locations = [task.location for task in run.tasks("work")]
+    ends = [(first, last) for first, _, last in (each.split(":") for each in locations)]
+    assert sorted(ends) == sorted((f"task {n}", str(n)) for n in range(5 * COUNT))
+    assert max(map(len, locations)) <= MAX_NAME_CHARACTERS + len(" … ")
+    assert went_the_quick_way(run)
+
+
+def test_a_ledger_full_of_the_longest_names_fits_in_a_message():
+    name = abridged("😀" * 5000, MAX_NAME_CHARACTERS)
+    names = [(index, name) for index in range(BRIEFS_BYTES // BRIEF.size)]
+    message = messages.Stints(1, b"", bytes(BRIEFS_BYTES), names)
+    assert len(encode(message)) < MAX_FRAME_BYTES
 
 
 def test_tasks_that_a_udf_runs_itself_are_part_of_its_own(run):

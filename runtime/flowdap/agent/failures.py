@@ -11,6 +11,7 @@ from flowdap.agent import calls, verdicts
 from flowdap.agent.threads import JobThread
 from flowdap.copies import originals
 from flowdap.wire import messages
+from flowdap.wording import abridged
 
 if TYPE_CHECKING:
     from flowdap.agent.agent import Agent
@@ -249,5 +250,4 @@ def _message_of(error: BaseException) -> str:
     except BaseException as problem:
         return f"<str() failed: {type(problem).__name__}>"
     # Engines put the worker's traceback in front of the part that matters.
-    half = MAX_MESSAGE_CHARACTERS // 2
-    return message if len(message) <= 2 * half else f"{message[:half]} … {message[-half:]}"
+    return abridged(message, MAX_MESSAGE_CHARACTERS)

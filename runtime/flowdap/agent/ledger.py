@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from flowdap.wire import messages
 from flowdap.wire.blackbox import BRIEFS_BYTES, LEDGER_HEAD, SERIAL, SIZE
-from flowdap.wire.briefs import BRIEF
+from flowdap.wire.briefs import BRIEF, MAX_NAME_CHARACTERS
+from flowdap.wording import abridged
 
 if TYPE_CHECKING:
     from flowdap.udfs import NameTask
@@ -57,7 +58,10 @@ class Ledger:
         stints = bytes(self._stints[: head[SIZE]]) + last
         try:
             if stints or briefs:
-                names = [(at // BRIEF.size, name()) for at, name in self.names.copy().items()]
+                names = [
+                    (at // BRIEF.size, abridged(name(), MAX_NAME_CHARACTERS))
+                    for at, name in self.names.copy().items()
+                ]
                 self._send(messages.Stints(head[SERIAL], stints, bytes(briefs), names))
         finally:
             briefs[:] = bytes(len(briefs))

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 
 from flowdap.agent.clocks import Task, clock
 from flowdap.wire.blackbox import BEGUN, ENDED
+from flowdap.wire.briefs import MAX_NAME_CHARACTERS
 from flowdap.wire.stints import ENCODING, FIGURES, Counters
+from flowdap.wording import abridged
 
 if TYPE_CHECKING:
     from flowdap.agent.routes import Seat
@@ -41,7 +43,7 @@ class Stint:
         """A call is about to, on this thread. If it `is_late`, calls have, and on any thread."""
         self.task, self._is_late, self._label = task, is_late, self.seat.udf
         if task and task.name:
-            self._label += task.name()
+            self._label += abridged(task.name(), MAX_NAME_CHARACTERS)
         elif (locate := self.udf.locate) and not is_late:
             self._label += ", ".join(f"{name} {value}" for name, value in locate().items())
         self._first_call = clock()

@@ -27,8 +27,8 @@ LEDGER_HEAD = struct.Struct("2q")
 SERIAL, SIZE = range(2)
 """What the ledger will be sent under, and the bytes of its stints, which come next."""
 BRIEFS_BYTES = 4096 * BRIEF.size
-"""The ledger's last part. It holds what a pool's worker can do between two reports, since each
-sending wakes the coordinator."""
+"""The ledger's last part. Up to 16,000 tasks a second, it lasts from one report to the next. That
+matters because each sending wakes the coordinator."""
 LEDGER_BYTES = (16 << 10) + BRIEFS_BYTES
 
 DISMISSED_AT, SIZES_AT, COUNTS_AT = 0, 8, 64

@@ -13,6 +13,8 @@ leaves its machine, as only a process with a black box has slots. It fills one c
 """
 PLAIN_BRIEF = struct.Struct("16x q i f 4d")
 """The same, where the first two are nil."""
+MAX_NAME_CHARACTERS = 300
+"""Of a task. The names of a full ledger must fit in one frame, however JSON spells them."""
 
 
 def unpack(packed: bytes, locations: Mapping[int, str]) -> dict[int, list[Sequence[Any]]]:
