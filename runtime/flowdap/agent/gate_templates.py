@@ -103,12 +103,12 @@ def build(route, seats, keeper):
         rows = {rows}
         seat, calls, preparation = own_seat, own_seat.calls, route.preparation
         if not {is_free}: keeper.readmit(route, seat)
-        began = soonest_slow = clock()                              # if is_clocked
+        seat.lap = soonest_slow = clock()                           # if is_clocked
         if not {is_free}:
             for {row} in rows: return ({arguments},)
             return None
         callee = preparation.plain
-        seat.held_before, seat.returned = seat.held.total, began    # if is_clocked
+        seat.held_before, seat.returned = seat.held.total, seat.lap # if is_clocked
         calls[{BEGUN}] = {SWEEPING}
         try:
             try:
@@ -125,10 +125,10 @@ def build(route, seats, keeper):
                     try:
                         value = callee({arguments})
                         if (now := clock()) > soonest_slow:                     # if is_clocked
-                            if now - began > seat.slow:                         # if is_clocked
-                                now = keeper.clock_sweep(seat, now - began)     # if is_clocked
+                            if now - seat.lap > seat.slow:                      # if is_clocked
+                                now = keeper.clock_sweep(seat, now - seat.lap)  # if is_clocked
                             soonest_slow = now + seat.slow                      # if is_clocked
-                        began = now                                             # if is_clocked
+                        seat.lap = now                                          # if is_clocked
                         if not {is_free}:
                             outcome = Result(keeper.conclude(value) if noted else value)
                             seat.end(has_output=True)
@@ -142,8 +142,8 @@ def build(route, seats, keeper):
                     seat.batch, calls[{ENDED}] = None, last         # if skims
                     return None
             finally:
-                began, seat.returned = seat.returned, clock()       # if is_clocked
-                seat.seconds += seat.returned - began               # if is_clocked
+                seat.seconds += (now := clock()) - seat.returned    # if is_clocked
+                seat.returned = now                                 # if is_clocked
                 if seat.slow < 0: keeper.clock_off(seat, 0)         # if is_clocked
                 seat.end_sweep()
             value = single(*outcome.args) if type(outcome) is Retry else outcome.value

@@ -21,7 +21,7 @@ class Seat:
 
     __slots__ = (
         *("_blank", "batch", "begun", "calls", "slot", "token", "udf"),
-        *("errors", "held", "held_before", "is_timed", "returned", "seconds", "slow"),
+        *("errors", "held", "held_before", "is_timed", "lap", "returned", "seconds", "slow"),
     )
 
     def __init__(self, udf: Udf, breach: Breach | None = None) -> None:
@@ -38,6 +38,8 @@ class Seat:
         """In a sweep that skims: the rows to come, and the position of the last."""
         self.is_timed = False
         self.seconds = self.returned = self.held_before = 0.0
+        self.lap = 0.0
+        """When a sweep's row began. As a local of the gate it measured slower on 3.11."""
         self.held = _NEVER_HELD
         self.slow = float("inf")
         """A timed call that takes longer goes to the keeper. So does one that has been held."""
